@@ -1,0 +1,42 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// Dialect holds an engine's abilities and spellings. A spelling left empty
+// means standard SQL.
+type Dialect struct {
+	// SQL is the language that the engine speaks.
+	SQL sqlast.Dialect
+	// Transactional is true if a rollback undoes both writes and DDL.
+	Transactional bool
+	// MaxName is the most bytes in an identifier. Zero means no limit.
+	MaxName int
+}
+
+// Quote returns a quoted identifier.
+func (d *Dialect) Quote(ident string) string { return d.SQL.Quote(ident) }
+
+// Table returns a quoted table name.
+func (d *Dialect) Table(n Name) string { return d.SQL.Quote(n.Catalog, n.Schema, n.Table) }
+
+// Fit returns stem+suffix. If that is too long for an identifier, the end of
+// stem gives way to a hash of it, so that different stems stay different.
+func (d *Dialect) Fit(stem, suffix string) string {
+	if d.MaxName == 0 || len(stem)+len(suffix) <= d.MaxName {
+		return stem + suffix
+	}
+	sum := sha256.Sum256([]byte(sqlast.Fold(stem)))
+	tail := "_" + hex.EncodeToString(sum[:6]) + suffix
+	keep := max(d.MaxName-len(tail), 0)
+	for keep > 0 && !utf8.RuneStart(stem[keep]) {
+		keep--
+	}
+	return strings.TrimRight(stem[:keep], " ") + tail
+}

@@ -1,0 +1,100 @@
+package materialize
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/interlace-go/interlace/engine"
+)
+
+// Run is what every build of one apply has in common.
+type Run struct {
+	ID  string
+	Env string
+	// Now is the clock, read once for the whole run, in UTC.
+	Now time.Time
+	// Window is the span that the caller asked for. A zero bound was not given.
+	Window Window
+	// CursorStart and CursorEnd are the same for integer cursors.
+	CursorStart, CursorEnd *int64
+	// Restate redoes windows that are recorded as done.
+	Restate bool
+	// AllowSchemaChange confirms changes of columns that a strategy holds back.
+	AllowSchemaChange bool
+}
+
+// State is a strategy's private memory for one table. It commits with the
+// write, is copied when the table forks, and is dropped with it.
+type State map[string]string
+
+// Build is one write of one model. It is valid until Write returns, on the
+// goroutine that called it.
+type Build struct {
+	Run
+	// Model is the model's full name.
+	Model string
+	// Params are the model's, and its namespace's.
+	Params map[string]any
+	// Declared are the columns that the model declares; a Type may be empty.
+	Declared []engine.Column
+
+	// Tx is the model's transaction. The executor commits it, together with
+	// the blocking checks and State. Checkpoint replaces it.
+	Tx engine.Tx
+	// Target is the table to write. Its schema exists.
+	Target engine.Name
+	// Existing are Target's columns, or nil if it does not exist yet.
+	Existing []engine.Column
+	// Source is a SELECT that gives the model's rows, in the engine's dialect
+	// with references resolved. For a statement model it is the statement.
+	Source string
+	// Staged is the table that holds a Go model's output, and is zero for a SQL
+	// model. Source reads it. Write may rename it; if not, it is dropped.
+	Staged engine.Name
+	// Inputs maps the name of each upstream model, as this model would write
+	// it, to a SELECT of all its rows.
+	Inputs map[string]string
+	// Dir is the folder that relative paths start from.
+	Dir string
+
+	// QueryChanged is true if Target was last written by another definition.
+	QueryChanged bool
+	// FullRefresh is true if the caller asked to start again from nothing.
+	FullRefresh bool
+	// Stale are the windows that upstreams have written since the last build.
+	Stale []Window
+	// State is never nil.
+	State State
+	// ChangeLog, unless zero, is the table in which the write methods of Build
+	// record the rows that they change.
+	ChangeLog engine.Name
+
+	// Log writes to the host's logger, with the model's name attached.
+	Log *slog.Logger
+	// Progress reports that done of total steps are finished.
+	Progress func(done, total int, message string)
+	// Render returns Source with inputs restricted or placeholders filled.
+	Render func(ctx context.Context, opts RenderOptions) (string, error)
+	// Scratch returns a new name for a working table, which is dropped afterwards.
+	Scratch func() engine.Name
+	// Companion returns the name of a private table that lives with Target: it
+	// is copied when Target forks and dropped with it. Write creates it.
+	Companion func(label string) engine.Name
+	// CheckDelta runs the contract and the model's delta checks on the rows
+	// about to be written, and returns an error if one blocks. If Write never
+	// calls it, they run on the finished table.
+	CheckDelta func(ctx context.Context, delta engine.Name) error
+	// Checkpoint runs the blocking checks and commits the work so far, with
+	// State, so that a later run resumes from here. Scratch tables are dropped.
+	Checkpoint func(ctx context.Context, sofar Outcome) error
+}
+
+// RenderOptions varies a model's query.
+type RenderOptions struct {
+	// Where maps keys of Build.Inputs to a condition, in the engine's dialect,
+	// that the rows read from that input must meet.
+	Where map[string]string
+	// Placeholders maps @@@name tokens to SQL, in the model's dialect.
+	Placeholders map[string]string
+}
