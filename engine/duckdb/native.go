@@ -1,0 +1,128 @@
+package duckdb
+
+import (
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"unsafe"
+
+	capi "github.com/duckdb/duckdb-go-bindings"
+	duck "github.com/duckdb/duckdb-go/v2"
+)
+
+// The driver offers no streaming results, so this package also calls DuckDB's
+// C API on the driver's own connections. This file alone looks inside the driver.
+
+// handleIn finds the field of type T in one of the driver's structs. Looking
+// by type survives a rename, and a driver without one fails at Open.
+func handleIn[T any](owner any) (*T, error) {
+	v := reflect.ValueOf(owner).Elem()
+	for i := range v.NumField() {
+		if f := v.Field(i); f.Type() == reflect.TypeFor[T]() {
+			return (*T)(f.Addr().UnsafePointer()), nil
+		}
+	}
+	return nil, fmt.Errorf("this version of duckdb-go is not supported: %T holds no %v", owner, reflect.TypeFor[T]())
+}
+
+func nativeConn(dc driver.Conn) (capi.Connection, error) {
+	raw, err := handleIn[capi.Connection](dc)
+	if err != nil {
+		return capi.Connection{}, err
+	}
+	return *raw, nil
+}
+
+// nativeConnector opens a path that the driver's DSN cannot spell, and puts
+// the database in place of an empty connector's.
+func nativeConnector(path string, options map[string]string) (*duck.Connector, error) {
+	var config capi.Config
+	if capi.CreateConfig(&config) == capi.StateError {
+		return nil, errors.New("DuckDB could not make a configuration")
+	}
+	defer capi.DestroyConfig(&config)
+	for name, value := range options {
+		if capi.SetConfig(config, name, value) == capi.StateError {
+			return nil, fmt.Errorf("DuckDB refuses the setting %s=%s", name, value)
+		}
+	}
+	c, err := duck.NewConnector("", nil)
+	if err != nil {
+		return nil, err
+	}
+	db, err := handleIn[capi.Database](c)
+	if err != nil {
+		return nil, closeAfter(err, c)
+	}
+	capi.Close(db)
+	var message string
+	if capi.GetOrCreateFromCache(duck.GetInstanceCache(), path, db, config, &message) == capi.StateError {
+		return nil, closeAfter(&duck.Error{Type: duck.ErrorTypeIO, Msg: message}, c)
+	}
+	return c, nil
+}
+
+// rawQuery runs SQL and hands its whole result to use. Unlike the driver it
+// does not prepare first, so DuckDB plans the statement once.
+func rawQuery(raw capi.Connection, sql string, use func(*capi.Result)) error {
+	var res capi.Result
+	defer capi.DestroyResult(&res)
+	if capi.Query(raw, sql, &res) == capi.StateError {
+		return statementError(capi.ResultError(&res), sql)
+	}
+	use(&res)
+	return nil
+}
+
+func rawExec(raw capi.Connection, sql string) (n int64, err error) {
+	err = rawQuery(raw, sql, func(res *capi.Result) { n = int64(capi.RowsChanged(res)) })
+	return n, err
+}
+
+// rawTexts returns a result's first columns, which are VARCHAR and never NULL.
+func rawTexts(raw capi.Connection, sql string, columns int) (rows [][]string, err error) {
+	err = rawQuery(raw, sql, func(res *capi.Result) {
+		for chunk := capi.FetchChunk(*res); chunk.Ptr != nil; chunk = capi.FetchChunk(*res) {
+			first := len(rows)
+			for range capi.DataChunkGetSize(chunk) {
+				rows = append(rows, make([]string, columns))
+			}
+			for col := range columns {
+				data := capi.VectorGetData(capi.DataChunkGetVector(chunk, capi.IdxT(col)))
+				for i, row := range rows[first:] {
+					row[col] = string(at[text](data, i).bytes())
+				}
+			}
+			capi.DestroyDataChunk(&chunk)
+		}
+	})
+	return rows, err
+}
+
+// at returns element i of a C array.
+func at[T any](data unsafe.Pointer, i int) *T {
+	var zero T
+	return (*T)(unsafe.Add(data, uintptr(i)*unsafe.Sizeof(zero)))
+}
+
+// text is duckdb_string_t. Up to inlineText bytes follow the length in place;
+// a longer value has its first four bytes there, and then a pointer.
+type text struct {
+	length uint32
+	prefix [4]byte
+	rest   uint64
+}
+
+const inlineText = 12
+
+func (t *text) bytes() []byte {
+	if t.length <= inlineText {
+		return unsafe.Slice(&t.prefix[0], t.length)
+	}
+	return unsafe.Slice(*(**byte)(unsafe.Pointer(&t.rest)), t.length)
+}
+
+// hasNUL reports whether C would see only the start of s.
+func hasNUL(s string) bool { return strings.IndexByte(s, 0) >= 0 }
