@@ -18,6 +18,21 @@ type Dialect struct {
 	Transactional bool
 	// MaxName is the most bytes in an identifier. Zero means no limit.
 	MaxName int
+	// TempTables is true if working tables are made with CREATE TEMPORARY
+	// TABLE, under names that have no schema.
+	TempTables bool
+	// LateViews is true if a view finds its table by name whenever it is read,
+	// so that the table can be dropped and made again beneath it.
+	LateViews bool
+	// InheritsNotNull is true if CREATE TABLE AS makes a column NOT NULL when
+	// the query cannot give it a NULL.
+	InheritsNotNull bool
+	// Update is how one table is updated from another.
+	Update UpdateForm
+	// Types are the names that Describe gives to common types.
+	Types Types
+	// Spelling holds the expressions and statements that are not standard.
+	Spelling Spelling
 }
 
 // Quote returns a quoted identifier.

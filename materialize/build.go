@@ -44,8 +44,12 @@ type Build struct {
 	Tx engine.Tx
 	// Target is the table to write. Its schema exists.
 	Target engine.Name
-	// Existing are Target's columns, or nil if it does not exist yet.
+	// Existing are Target's columns, or nil if it does not exist yet. The write
+	// methods of Build update it as they change the table.
 	Existing []engine.Column
+	// Foreign is true if Target is someone else's table, which must never be
+	// dropped. [External] sets it.
+	Foreign bool
 	// Source is a SELECT that gives the model's rows, in the engine's dialect
 	// with references resolved. For a statement model it is the statement.
 	Source string
@@ -88,6 +92,12 @@ type Build struct {
 	// Checkpoint runs the blocking checks and commits the work so far, with
 	// State, so that a later run resumes from here. Scratch tables are dropped.
 	Checkpoint func(ctx context.Context, sofar Outcome) error
+
+	written Outcome
+	// reshaped is true once Target has been created or altered.
+	reshaped bool
+	// logColumns are ChangeLog's, or nil until it is aligned with Target.
+	logColumns []engine.Column
 }
 
 // RenderOptions varies a model's query.

@@ -54,6 +54,22 @@ type Describer interface {
 	Traits() Traits
 }
 
+// TraitsOf returns m's traits, which are the zero value if it is no
+// [Describer]. A nil m stands for [Replace].
+func TraitsOf(m Materializer) Traits {
+	if d, ok := orReplace(m).(Describer); ok {
+		return d.Traits()
+	}
+	return Traits{}
+}
+
+func orReplace(m Materializer) Materializer {
+	if m == nil {
+		return Replace{}
+	}
+	return m
+}
+
 // Output is what a strategy produces.
 type Output int
 
@@ -99,7 +115,7 @@ type Traits struct {
 	// Build, so that [Build.ChangeLog] is complete.
 	Captures bool
 	// AcceptsDelta is true if rows that the source gave before may be left out
-	// of it without changing the result.
+	// of it: Write removes nothing because it is absent.
 	AcceptsDelta bool
 }
 

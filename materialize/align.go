@@ -1,0 +1,163 @@
+package materialize
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// Align makes Target ready for rows: it creates it, or alters it as the policy
+// says. It returns the rows under Target's column names and types, which is how
+// the write methods want them. A change that it refuses is a [SchemaError].
+//
+// Own are columns that the strategy fills itself. Target gains them whatever
+// the policy, and rows must not have them.
+func (b *Build) Align(ctx context.Context, rows *Rows, policy SchemaPolicy, own ...engine.Column) (*Rows, error) {
+	if err := refuseClash(rows.Columns, own); err != nil {
+		return nil, err
+	}
+	existing, err := b.columns(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if existing == nil {
+		b.Existing, b.reshaped = slices.Concat(rows.Columns, own), true
+		return rows, b.exec(ctx, "CREATE TABLE "+b.target()+b.definition(b.Existing))
+	}
+	wanted := slices.Clone(existing)
+	for _, c := range CompareColumns(without(existing, names(own)...), rows.Columns) {
+		typ, err := b.settle(ctx, rows, policy, c)
+		if err != nil {
+			return nil, err
+		}
+		wanted = withType(wanted, c.Column, typ)
+	}
+	if wanted = append(wanted, without(own, names(wanted)...)...); !slices.Equal(wanted, existing) {
+		b.reshaped, b.logColumns = true, nil
+		if b.Existing, err = b.alter(ctx, b.Target, existing, wanted); err != nil {
+			return nil, err
+		}
+	}
+	// Another's table keeps its defaults, and the values that others put in it.
+	return b.conform(ctx, rows, without(b.Existing, names(own)...), policy == SchemaEvolve && !b.Foreign)
+}
+
+// columns returns Target's columns, or nil if it does not exist. A table made
+// straight from the source is described only if something asks.
+func (b *Build) columns(ctx context.Context) ([]engine.Column, error) {
+	var err error
+	if b.Existing == nil && b.reshaped {
+		b.Existing, err = b.describe(ctx, b.Target)
+	}
+	return b.Existing, err
+}
+
+func (b *Build) exists() bool { return b.Existing != nil || b.reshaped }
+
+// settle returns the type that a changed column takes, having made sure that
+// the table's values and the new ones both keep theirs.
+func (b *Build) settle(ctx context.Context, rows *Rows, policy SchemaPolicy, c ColumnChange) (string, error) {
+	typ, _, err := policy.decide(b.dialect(), c)
+	switch {
+	case err != nil:
+		return "", err
+	case policy == SchemaConfirm && c.added() && !b.AllowSchemaChange:
+		return "", c.refused("the model holds back new columns: confirm by allowing the schema change")
+	case policy == SchemaIgnore:
+		b.Log.WarnContext(ctx, "ignoring a change of columns", "column", c.Column, "table", c.From, "source", c.To)
+	}
+	if !c.retyped() {
+		return typ, nil
+	}
+	candidates := []string{typ}
+	if policy == SchemaSync && b.QueryChanged && typ != c.To {
+		// Only an edit narrows a column; a file whose types are guessed does not.
+		candidates = []string{c.To, typ}
+	}
+	for _, typ := range candidates {
+		ok, err := b.survives(ctx, rows, c.Column, typ)
+		if ok {
+			ok, err = b.survives(ctx, &Rows{Table: b.Target, Columns: b.Existing}, c.Column, typ)
+		}
+		if err != nil {
+			return "", fmt.Errorf("%w: %w", c.refused("its values cannot be cast to "+typ), err)
+		}
+		if ok {
+			return typ, nil
+		}
+	}
+	return "", c.refused("a cast to " + typ + " would change some values: cast the column in the model, or rebuild with a full refresh")
+}
+
+// survives reports whether a column's values come back the same from another type.
+func (b *Build) survives(ctx context.Context, rows *Rows, column, typ string) (bool, error) {
+	c, _ := find(rows.Columns, column)
+	if holds(typ, c.Type) {
+		return true, nil
+	}
+	original := []engine.Column{c}
+	there, err := b.convert(ctx, rows, []engine.Column{{Name: c.Name, Type: typ}}, b.dialect().TryCast)
+	if err != nil {
+		return false, err
+	}
+	back, err := b.convert(ctx, there, original, b.dialect().TryCast)
+	if err != nil {
+		return false, err
+	}
+	return b.sameRows(ctx, original, b.table(rows.Table), b.table(back.Table))
+}
+
+func (b *Build) sameRows(ctx context.Context, columns []engine.Column, left, right string) (bool, error) {
+	l, err := b.checksum(ctx, columns, left)
+	if err != nil {
+		return false, err
+	}
+	r, err := b.checksum(ctx, columns, right)
+	return err == nil && l == r, err
+}
+
+// alter gives a table the wanted columns, and returns them as the engine spells them.
+func (b *Build) alter(ctx context.Context, table engine.Name, existing, wanted []engine.Column) ([]engine.Column, error) {
+	var first, last []string
+	alter := "ALTER TABLE " + b.table(table)
+	for _, c := range CompareColumns(existing, wanted) {
+		switch {
+		case c.added():
+			first = append(first, alter+" ADD COLUMN "+b.ref("", c.Column)+" "+c.To)
+		case c.retyped():
+			first = append(first, b.dialect().AlterType(table, engine.Column{Name: c.Column, Type: c.To}))
+		default:
+			// A table cannot lose its only column.
+			last = append(last, alter+" DROP COLUMN "+b.ref("", c.Column))
+		}
+	}
+	if len(first)+len(last) == 0 {
+		return existing, nil
+	}
+	if err := b.exec(ctx, append(first, last...)...); err != nil {
+		return nil, err
+	}
+	return b.describe(ctx, table)
+}
+
+// conform returns rows with those of the table's columns that it has, or with all if fill is set.
+func (b *Build) conform(ctx context.Context, rows *Rows, table []engine.Column, fill bool) (*Rows, error) {
+	have := byName(rows.Columns)
+	var columns []engine.Column
+	same := true
+	for _, c := range table {
+		if from, ok := have[sqlast.Fold(c.Name)]; ok || fill {
+			columns, same = append(columns, c), same && from == c
+		}
+	}
+	if len(columns) == 0 {
+		return nil, fmt.Errorf("the source has none of the columns of %s: rebuild it with a full refresh", b.Target)
+	}
+	if same && len(columns) == len(rows.Columns) {
+		return rows, nil
+	}
+	return b.convert(ctx, rows, columns, b.dialect().Cast)
+}

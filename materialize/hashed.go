@@ -1,0 +1,140 @@
+package materialize
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// HashMerge is [Merge] that stores a hash of each row's other columns, and
+// updates a row only if the hash differs.
+type HashMerge struct {
+	// Key names the columns that identify a row. It is required.
+	Key      []string
+	NullKeys NullKeys
+	// HashColumn is added to the table. Empty means _hash.
+	HashColumn     string
+	OnSchemaChange SchemaPolicy
+}
+
+// Settings implements [Materializer].
+func (m HashMerge) Settings() (Settings, error) {
+	return newSettings("hash_merge").key(m.Key, m.NullKeys).text("hash_column", m.HashColumn).policy(m.OnSchemaChange).done()
+}
+
+// Traits implements [Describer].
+func (m HashMerge) Traits() Traits { return keyedTraits(m.Key) }
+
+func (m HashMerge) hash(d *engine.Dialect) engine.Column {
+	return engine.Column{Name: cmp.Or(m.HashColumn, "_hash"), Type: d.Types.OrStandard().Text}
+}
+
+// Shape implements [Shaper].
+func (m HashMerge) Shape(d *engine.Dialect, source, existing []engine.Column) ([]engine.Column, error) {
+	return m.OnSchemaChange.shape(d, source, existing, m.hash(d))
+}
+
+// Write implements [Materializer].
+func (m HashMerge) Write(ctx context.Context, b *Build) (Outcome, error) {
+	return stageAndApply(ctx, b, m)
+}
+
+func (m HashMerge) apply(ctx context.Context, b *Build, rows *Rows) error {
+	hash := m.hash(b.dialect())
+	rows, err := b.admitKeyed(ctx, rows, m.Key, m.NullKeys, m.OnSchemaChange, hash)
+	if err != nil {
+		return err
+	}
+	if err := b.checkCarriedKey(ctx, m.Key, "TRUE"); err != nil {
+		return err
+	}
+	hash, _ = find(b.Existing, hash.Name)
+	if rows, err = b.derive(ctx, rows, b.withHash(rows, m.Key, hash.Name)); err != nil {
+		return err
+	}
+	return b.upsert(ctx, rows, m.Key, []engine.Column{hash})
+}
+
+// withHash selects rows with a hash of all but their key. The order of the
+// columns does not count, but their names do: a renamed one has yet to be filled.
+func (b *Build) withHash(rows *Rows, key []string, as string) string {
+	d := b.dialect()
+	values := without(rows.Columns, key...)
+	slices.SortFunc(values, func(x, y engine.Column) int { return cmp.Compare(sqlast.Fold(x.Name), sqlast.Fold(y.Name)) })
+	label := sha256.Sum256(fmt.Appendf(nil, "%q", each(values, func(c engine.Column) string { return sqlast.Fold(c.Name) })))
+	// The label takes the hash column's name, which no column of rows has.
+	labelled := fmt.Sprintf("SELECT %s, '%x' AS %s FROM %s", b.refs("", rows.Columns), label[:6], d.Quote(as), b.table(rows.Table))
+	hash := d.RowHash(append(values, engine.Column{Name: as, Type: d.Types.OrStandard().Text}))
+	return "SELECT " + b.refs("", rows.Columns) + ", " + hash + " AS " + d.Quote(as) + " FROM " + subquery(labelled, "_rows")
+}
+
+// Tracked keeps groups of rows: it replaces a group whole if any of its rows
+// changed, and deletes the groups that the source lacks.
+type Tracked struct {
+	// Key names the columns that identify a group. It is required.
+	Key      []string
+	NullKeys NullKeys
+	// HashColumn is added to the table, and holds a hash of the row's group.
+	// Empty means _content_hash.
+	HashColumn     string
+	OnSchemaChange SchemaPolicy
+}
+
+// Settings implements [Materializer].
+func (m Tracked) Settings() (Settings, error) {
+	return newSettings("tracked").key(m.Key, m.NullKeys).text("hash_column", m.HashColumn).policy(m.OnSchemaChange).done()
+}
+
+// Traits implements [Describer].
+func (m Tracked) Traits() Traits {
+	return Traits{Columns: m.Key, History: History{Key: m.Key}, Captures: true}
+}
+
+func (m Tracked) hash(d *engine.Dialect) engine.Column {
+	return engine.Column{Name: cmp.Or(m.HashColumn, "_content_hash"), Type: d.Types.OrStandard().Text}
+}
+
+// Shape implements [Shaper].
+func (m Tracked) Shape(d *engine.Dialect, source, existing []engine.Column) ([]engine.Column, error) {
+	return m.OnSchemaChange.shape(d, source, existing, m.hash(d))
+}
+
+// Write implements [Materializer].
+func (m Tracked) Write(ctx context.Context, b *Build) (Outcome, error) {
+	return stageAndApply(ctx, b, m)
+}
+
+func (m Tracked) apply(ctx context.Context, b *Build, rows *Rows) error {
+	if err := b.checkNulls(ctx, rows, m.Key, m.NullKeys); err != nil {
+		return err
+	}
+	hash := m.hash(b.dialect())
+	rows, err := b.admit(ctx, rows, m.OnSchemaChange, hash)
+	if err != nil {
+		return err
+	}
+	hash, _ = find(b.Existing, hash.Name)
+	key, err := pick(rows.Columns, m.Key...)
+	if err != nil {
+		return err
+	}
+	list, h := b.refs("", key), b.ref("", hash.Name)
+	groups, err := b.derive(ctx, rows, "SELECT "+list+", "+b.dialect().GroupHash(h)+" AS "+h+
+		" FROM "+subquery(b.withHash(rows, m.Key, hash.Name), "_hashed")+" GROUP BY "+list)
+	if err != nil {
+		return err
+	}
+	from := b.table(groups.Table) + " AS _group"
+	intact := b.sameKey(b.self(), "_group", key, rows) + " AND " + b.ref(b.self(), hash.Name) + " = _group." + h
+	if err := b.Delete(ctx, "NOT "+b.anyRow(from, intact)); err != nil {
+		return err
+	}
+	return b.insert(ctx, append(slices.Clone(rows.Columns), hash),
+		"SELECT "+b.refs("_new", rows.Columns)+", _group."+h+" FROM "+b.table(rows.Table)+" AS _new JOIN "+from+" ON "+b.sameKey("_new", "_group", key, rows)+
+			" WHERE NOT "+b.anyRow(b.target()+" AS _old", b.sameKey("_old", "_group", key, rows)))
+}

@@ -1,0 +1,160 @@
+package materialize
+
+import (
+	"context"
+	"slices"
+
+	"github.com/interlace-go/interlace/engine"
+)
+
+// Replace makes the table hold the source's rows and no others. It is the default.
+type Replace struct{}
+
+// Settings implements [Materializer].
+func (Replace) Settings() (Settings, error) { return Settings{Kind: "replace"}, nil }
+
+// Traits implements [Describer].
+func (Replace) Traits() Traits {
+	return Traits{Overwrites: true, History: History{None: true}, Captures: true}
+}
+
+// Shape implements [Shaper].
+func (Replace) Shape(_ *engine.Dialect, source, _ []engine.Column) ([]engine.Column, error) {
+	return source, nil
+}
+
+// Write implements [Materializer].
+func (r Replace) Write(ctx context.Context, b *Build) (Outcome, error) {
+	switch {
+	case b.Foreign:
+		return b.outcome(r.deliver(ctx, b))
+	case !b.exists():
+		return b.outcome(b.create(ctx))
+	case b.dialect().LateViews:
+		return b.outcome(b.recreate(ctx))
+	}
+	return b.outcome(r.refill(ctx, b))
+}
+
+func (Replace) deliver(ctx context.Context, b *Build) error {
+	rows, err := b.StageSource(ctx)
+	if err != nil {
+		return err
+	}
+	if rows, err = b.admit(ctx, rows, SchemaEvolve); err != nil {
+		return err
+	}
+	if err := b.Delete(ctx, "TRUE"); err != nil {
+		return err
+	}
+	return b.Insert(ctx, rows)
+}
+
+// refill keeps the table, for the sake of the views that depend on it.
+func (Replace) refill(ctx context.Context, b *Build) error {
+	source, err := b.Tx.Describe(ctx, b.Source)
+	if err != nil {
+		return err
+	}
+	if !slices.Equal(source, b.Existing) {
+		return b.recreate(ctx)
+	}
+	if err := b.Delete(ctx, "TRUE"); err != nil {
+		return err
+	}
+	n, err := b.Tx.Exec(ctx, "INSERT INTO "+b.target()+" "+b.Source)
+	if err != nil {
+		return err
+	}
+	b.written.Inserted += n
+	return b.logTarget(ctx, changeInsert, b.target())
+}
+
+func (b *Build) recreate(ctx context.Context) error {
+	n, err := b.count(ctx, b.target())
+	if err != nil {
+		return err
+	}
+	if err := b.logTarget(ctx, changeDelete, b.target()); err != nil {
+		return err
+	}
+	if err := b.exec(ctx, "DROP TABLE "+b.target()); err != nil {
+		return err
+	}
+	b.written.Deleted += n
+	return b.create(ctx)
+}
+
+// create makes Target straight from the source, with no working table.
+func (b *Build) create(ctx context.Context) error {
+	b.Existing, b.reshaped, b.logColumns = nil, true, nil
+	n, err := b.load(ctx)
+	if err != nil {
+		return err
+	}
+	b.written.Inserted += n
+	return b.logTarget(ctx, changeInsert, b.target())
+}
+
+func (b *Build) load(ctx context.Context) (int64, error) {
+	d := b.dialect()
+	switch {
+	case b.Staged != engine.Name{} && b.Staged.Catalog == b.Target.Catalog && b.Staged.Schema == b.Target.Schema:
+		if err := b.exec(ctx, d.Rename(b.Staged, b.Target)); err != nil {
+			return 0, err
+		}
+		return b.count(ctx, b.target())
+	case !d.InheritsNotNull:
+		return b.createAs(ctx, "CREATE TABLE ", b.Target, b.Source)
+	}
+	columns, err := b.Tx.Describe(ctx, b.Source)
+	if err != nil {
+		return 0, err
+	}
+	if err := b.exec(ctx, "CREATE TABLE "+b.target()+b.definition(columns)); err != nil {
+		return 0, err
+	}
+	return b.Tx.Exec(ctx, "INSERT INTO "+b.target()+" "+b.Source)
+}
+
+// View stores the query and no rows.
+type View struct{}
+
+// Settings implements [Materializer].
+func (View) Settings() (Settings, error) { return Settings{Kind: "view"}, nil }
+
+// Traits implements [Describer].
+func (View) Traits() Traits {
+	return Traits{Output: OutputView, Overwrites: true, History: History{None: true}, SQLOnly: storeIt}
+}
+
+const storeIt = "its rows must be stored, so use Replace"
+
+// Shape implements [Shaper].
+func (View) Shape(_ *engine.Dialect, source, _ []engine.Column) ([]engine.Column, error) {
+	return source, nil
+}
+
+// Write implements [Materializer].
+func (View) Write(ctx context.Context, b *Build) (Outcome, error) {
+	return Outcome{}, b.exec(ctx, "CREATE OR REPLACE VIEW "+b.target()+" AS "+b.Source)
+}
+
+// Ephemeral stores nothing: its query is inlined into the models that read it.
+type Ephemeral struct{}
+
+// Settings implements [Materializer].
+func (Ephemeral) Settings() (Settings, error) { return Settings{Kind: "ephemeral"}, nil }
+
+// Traits implements [Describer].
+func (Ephemeral) Traits() Traits {
+	return Traits{Output: OutputNone, Overwrites: true, History: History{None: true}, SQLOnly: storeIt}
+}
+
+// Shape implements [Shaper].
+func (Ephemeral) Shape(_ *engine.Dialect, source, _ []engine.Column) ([]engine.Column, error) {
+	return source, nil
+}
+
+// Write implements [Materializer]. There is nothing to write.
+func (Ephemeral) Write(context.Context, *Build) (Outcome, error) { return Outcome{}, nil }

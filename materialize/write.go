@@ -1,0 +1,183 @@
+package materialize
+
+import (
+	"context"
+	"slices"
+
+	"github.com/interlace-go/interlace/engine"
+)
+
+// Written returns what the write methods of Build have done so far. A strategy
+// that changes Target in no other way can return it from Write.
+func (b *Build) Written() Outcome {
+	o := b.written
+	o.Unchanged = !b.reshaped && o.Inserted+o.Updated+o.Deleted == 0
+	return o
+}
+
+// outcome is Written, unless there is an error.
+func (b *Build) outcome(err error) (Outcome, error) {
+	if err != nil {
+		return Outcome{}, err
+	}
+	return b.Written(), nil
+}
+
+// Insert adds rows to Target, by column name.
+func (b *Build) Insert(ctx context.Context, rows *Rows) error {
+	if rows.Count == 0 {
+		return nil
+	}
+	return b.insert(ctx, rows.Columns, "SELECT "+b.refs("", rows.Columns)+" FROM "+b.table(rows.Table))
+}
+
+// insert adds a query's rows, which it gives under the names of columns and in
+// their order. With a change log, the query runs twice.
+func (b *Build) insert(ctx context.Context, columns []engine.Column, query string) error {
+	if err := b.logRows(ctx, changeInsert, columns, subquery(query, "_rows")); err != nil {
+		return err
+	}
+	n, err := b.Tx.Exec(ctx, "INSERT INTO "+b.target()+" ("+b.refs("", columns)+") "+query)
+	b.written.Inserted += n
+	return err
+}
+
+// Delete removes the rows of Target that meet a condition in the engine's
+// dialect, which must not be volatile. See [Build.HasKey].
+func (b *Build) Delete(ctx context.Context, where string) error {
+	from := b.target() + " WHERE " + where
+	if err := b.logTarget(ctx, changeDelete, from); err != nil {
+		return err
+	}
+	n, err := b.Tx.Exec(ctx, "DELETE FROM "+from)
+	b.written.Deleted += n
+	return err
+}
+
+// HasKey returns a condition, for Delete and Overwrite, that holds for the rows
+// of Target whose key is among those of rows. NULL matches NULL.
+func (b *Build) HasKey(rows *Rows, key []string) (string, error) {
+	columns, err := pick(rows.Columns, key...)
+	if err != nil {
+		return "", err
+	}
+	return b.anyRow(b.table(rows.Table)+" AS _new", b.sameKey(b.self(), "_new", columns, rows)), nil
+}
+
+func (b *Build) anyRow(from, where string) string {
+	return "EXISTS (SELECT 1 FROM " + from + " WHERE " + where + ")"
+}
+
+// Overwrite deletes the rows of Target that meet a condition and inserts rows
+// in their place. If the two are the same, it writes nothing.
+func (b *Build) Overwrite(ctx context.Context, where string, rows *Rows) error {
+	old := b.target() + " WHERE " + where
+	n, err := b.count(ctx, old)
+	if err != nil {
+		return err
+	}
+	if n > 0 && n == rows.Count {
+		if same, err := b.sameRows(ctx, rows.Columns, old, b.table(rows.Table)); same || err != nil {
+			return err
+		}
+	}
+	if n > 0 {
+		if err := b.Delete(ctx, where); err != nil {
+			return err
+		}
+	}
+	return b.Insert(ctx, rows)
+}
+
+// Upsert updates the rows of Target that share a key with one of rows and differ
+// from it, and inserts the rest. Call [Build.CheckKey] first.
+func (b *Build) Upsert(ctx context.Context, rows *Rows, key []string) error {
+	return b.upsert(ctx, rows, key, without(rows.Columns, key...))
+}
+
+// upsert takes rows to differ only if they do in the compared columns.
+func (b *Build) upsert(ctx context.Context, rows *Rows, key []string, compared []engine.Column) error {
+	columns, err := pick(rows.Columns, key...)
+	if err != nil || rows.Count == 0 {
+		return err
+	}
+	u := update{
+		from: b.table(rows.Table), key: columns, set: map[string]string{},
+		on: b.sameKey("_old", "_new", columns, rows), when: b.differs("_old", "_new", compared),
+	}
+	for _, c := range without(rows.Columns, key...) {
+		u.columns, u.set[c.Name] = append(u.columns, c.Name), b.ref("_new", c.Name)
+	}
+	if b.dialect().Update == engine.UpdateMerge && !b.logging() {
+		return b.merge(ctx, u, rows.Columns)
+	}
+	if err := b.update(ctx, u); err != nil {
+		return err
+	}
+	return b.insert(ctx, rows.Columns, "SELECT "+b.refs("_new", rows.Columns)+" FROM "+u.from+" AS _new WHERE NOT "+b.anyRow(b.target()+" AS _old", u.on))
+}
+
+// update changes the rows of Target, called _old, that join another relation, called _new.
+type update struct {
+	from     string
+	on, when string
+	// key orders the rows that change.
+	key []engine.Column
+	// set maps each of columns to its new value.
+	columns []string
+	set     map[string]string
+}
+
+func (b *Build) assignments(u update, alias string) string {
+	list := slices.Clone(u.columns)
+	for i, c := range list {
+		list[i] = b.ref(alias, c) + " = " + u.set[c]
+	}
+	return commas(list)
+}
+
+func (b *Build) mergeInto(u update) string {
+	s := "MERGE INTO " + b.target() + " AS _old USING " + u.from + " AS _new ON " + u.on
+	if len(u.columns) == 0 {
+		return s
+	}
+	return s + " WHEN MATCHED AND " + u.when + " THEN UPDATE SET " + b.assignments(u, "")
+}
+
+func (b *Build) update(ctx context.Context, u update) error {
+	if len(u.columns) == 0 {
+		return nil
+	}
+	if err := b.logUpdate(ctx, u); err != nil {
+		return err
+	}
+	statement := "UPDATE " + b.target() + " AS _old "
+	switch b.dialect().Update {
+	case engine.UpdateFrom:
+		statement += "SET " + b.assignments(u, "") + " FROM " + u.from + " AS _new WHERE " + u.on + " AND " + u.when
+	case engine.UpdateJoin:
+		statement += "JOIN " + u.from + " AS _new ON " + u.on + " SET " + b.assignments(u, "_old") + " WHERE " + u.when
+	default:
+		statement = b.mergeInto(u)
+	}
+	n, err := b.Tx.Exec(ctx, statement)
+	b.written.Updated += n
+	return err
+}
+
+// merge updates and inserts with one join. MERGE gives one count for both, so
+// the growth of the table tells them apart.
+func (b *Build) merge(ctx context.Context, u update, columns []engine.Column) error {
+	before, err := b.count(ctx, b.target())
+	if err != nil {
+		return err
+	}
+	n, err := b.Tx.Exec(ctx, b.mergeInto(u)+" WHEN NOT MATCHED THEN INSERT ("+b.refs("", columns)+") VALUES ("+b.refs("_new", columns)+")")
+	if err != nil || n == 0 {
+		return err
+	}
+	after, err := b.count(ctx, b.target())
+	b.written.Inserted += after - before
+	b.written.Updated += n - (after - before)
+	return err
+}
