@@ -188,7 +188,7 @@ func (d Dialect) listLiteral(v reflect.Value, depth int) (string, error) {
 		if d == Postgres {
 			return "((ARRAY[" + zero + "])[1:0])", err
 		}
-		return "([" + zero + "][1:0])", err
+		return "list_slice([" + zero + "], 1, 0)", err
 	}
 	if d == Postgres || d == Trino {
 		return "(ARRAY[" + list + "])", nil

@@ -12,6 +12,9 @@ type Parser interface {
 	Parse(ctx context.Context, sql string) (*Statement, error)
 }
 
+// MaxNesting is how deep the brackets of a DuckDB statement may nest, macros included.
+const MaxNesting = 200
+
 // Error is a fault in a SQL text.
 type Error struct {
 	// Offset is a byte in the text that was given, or -1.
@@ -193,8 +196,6 @@ type TableName struct {
 	Name   []string // parts as written, unquoted
 	Alias  Alias
 	Sample *Sample
-	// AliasAt is where an alias can be inserted, if that is not straight after the name.
-	AliasAt int
 	// Bare is set where the grammar takes a name and no alias, as in TABLE t and DESCRIBE t.
 	Bare bool
 	// At is DuckDB's AT (unit => value).
