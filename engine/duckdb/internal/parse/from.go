@@ -191,8 +191,10 @@ func (c *converter) pivotColumn(o object) sqlast.PivotColumn {
 		col.In = append(col.In, item)
 	}
 	if len(col.In) == 1 {
-		if list, ok := col.In[0].Expr.(*sqlast.Subquery); ok {
-			col.In, col.Query = nil, list.Query
+		if call, ok := col.In[0].Expr.(*sqlast.Call); ok && call.Name == anyValue && len(call.Args) == 1 {
+			if list, ok := call.Args[0].Expr.(*sqlast.Subquery); ok {
+				col.In, col.Query = nil, list.Query
+			}
 		}
 	}
 	return col

@@ -5,7 +5,8 @@ import "github.com/interlace-go/interlace/sqlast"
 // This file recasts valid statements that json_serialize_sql refuses, or serializes without
 // offsets, as ones that hold the same tables and expressions.
 
-// anyValue is the enum that stands in for a PIVOT's missing list of values.
+// anyValue stands in for a PIVOT's list of values: as an enum where there is none, and as a
+// function around a subquery.
 const anyValue = "__interlace_any"
 
 // patchTableKeyword turns TABLE t into FROM t.
@@ -31,9 +32,8 @@ func (s *source) patchPivots() bool {
 			switch list := s.list(start, at); {
 			case at == start:
 			case list > 0 && s.startsQuery(list+1):
-				// A list of one subquery.
-				s.insert(s.tokens[list].Start, "(")
-				s.insert(s.tokens[at-1].End, ")")
+				s.insert(s.tokens[list].Start, "("+anyValue+"(")
+				s.insert(s.tokens[at-1].End, "))")
 			case list < 0:
 				s.insert(s.tokens[start].Start, "(")
 				s.insert(s.tokens[at-1].End, ") IN "+anyValue+" ")
