@@ -1,0 +1,112 @@
+package check
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+var (
+	closers     = map[string]string{"(": ")", "[": "]", "{": "}"}
+	placeholder = regexp.MustCompile(`^(?i:\{\{\s*this\s*\}\}|\{table\})`)
+)
+
+// fragment returns the user's SQL in a form that cannot reach beyond a pair of
+// parentheses: no comments, no semicolon, every bracket matched. Placeholders
+// become [This].
+func fragment(sql string) (string, error) {
+	tokens, err := sqlast.Lex(sqlast.DuckDB, sql)
+	if err != nil {
+		return "", err
+	}
+	var b strings.Builder
+	var open []string
+	done, ended := 0, false
+	for _, t := range tokens {
+		if t.Start < done || t.Kind == sqlast.TokenComment {
+			continue
+		}
+		text, end := sql[t.Start:t.End], t.End
+		switch mark := placeholder.FindString(sql[t.Start:]); {
+		case text == ";":
+			ended = true
+			continue
+		case ended:
+			return "", errors.New("it holds more than one statement")
+		case mark != "":
+			text, end = This, t.Start+len(mark)
+		case closers[text] != "":
+			open = append(open, closers[text])
+		case text == ")" || text == "]" || text == "}":
+			if len(open) == 0 || open[len(open)-1] != text {
+				return "", fmt.Errorf("%s closes nothing", text)
+			}
+			open = open[:len(open)-1]
+		}
+		b.WriteString(gap(sql[done:t.Start]) + text)
+		done = end
+	}
+	switch {
+	case len(open) > 0:
+		return "", fmt.Errorf("a %s is missing", open[len(open)-1])
+	case b.Len() == 0:
+		return "", errors.New("it is empty")
+	}
+	return strings.TrimSpace(b.String()), nil
+}
+
+// gap stands in for layout and comments. It keeps a line break, since one
+// joins the strings on either side of it.
+func gap(between string) string {
+	switch {
+	case strings.Contains(between, "\n"):
+		return "\n"
+	case between != "":
+		return " "
+	}
+	return ""
+}
+
+// typeSQL accepts what can follow AS in a cast.
+func typeSQL(text string) (string, error) {
+	sql, err := fragment(text)
+	if parts, _ := splitOutside(sql, ','); len(parts) > 1 {
+		return "", fmt.Errorf("%q is not one type", text)
+	}
+	return sql, err
+}
+
+// nameSQL quotes a name, which may be quoted already.
+func nameSQL(text string) (string, error) {
+	name, _ := unquote(text, `"`)
+	if name == "" || strings.ContainsRune(name, 0) {
+		return "", fmt.Errorf("%q is not a name", text)
+	}
+	return sqlast.DuckDB.Quote(name), nil
+}
+
+// tableSQL accepts a dotted name or a subquery in parentheses.
+func tableSQL(text string) (string, error) {
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, "(") {
+		sql, err := fragment(text)
+		return "(" + sql + ")", err
+	}
+	if placeholder.FindString(text) == text && text != "" {
+		return This, nil
+	}
+	parts, ok := splitOutside(text, '.')
+	if !ok {
+		parts = strings.Split(text, ".")
+	}
+	for i, part := range parts {
+		var err error
+		if parts[i], err = nameSQL(part); err != nil {
+			return "", fmt.Errorf("%q is not a table's name", text)
+		}
+	}
+	return strings.Join(parts, "."), nil
+}
