@@ -11,9 +11,11 @@ import (
 // that changes Target in no other way can return it from Write.
 func (b *Build) Written() Outcome {
 	o := b.written
-	o.Unchanged = !b.reshaped && o.Inserted+o.Updated+o.Deleted == 0
+	o.Unchanged = !b.reshaped && o.changes() == 0
 	return o
 }
+
+func (o Outcome) changes() int64 { return o.Inserted + o.Updated + o.Deleted }
 
 // outcome is Written, unless there is an error.
 func (b *Build) outcome(err error) (Outcome, error) {
@@ -102,11 +104,11 @@ func (b *Build) upsert(ctx context.Context, rows *Rows, key []string, compared [
 		return err
 	}
 	u := update{
-		from: b.table(rows.Table), key: columns, set: map[string]string{},
+		from: b.table(rows.Table), key: columns,
 		on: b.sameKey("_old", "_new", columns, rows), when: b.differs("_old", "_new", compared),
 	}
 	for _, c := range without(rows.Columns, key...) {
-		u.columns, u.set[c.Name] = append(u.columns, c.Name), b.ref("_new", c.Name)
+		u.assign(c.Name, b.ref("_new", c.Name))
 	}
 	if b.dialect().Update == engine.UpdateMerge && !b.logging() {
 		return b.merge(ctx, u, rows.Columns)
@@ -126,6 +128,13 @@ type update struct {
 	// set maps each of columns to its new value.
 	columns []string
 	set     map[string]string
+}
+
+func (u *update) assign(column, value string) {
+	if u.set == nil {
+		u.set = map[string]string{}
+	}
+	u.columns, u.set[column] = append(u.columns, column), value
 }
 
 func (b *Build) assignments(u update, alias string) string {

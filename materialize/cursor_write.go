@@ -1,0 +1,225 @@
+package materialize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/interlace-go/interlace/engine"
+)
+
+// stateResume holds the start of the next batch while a window is unfinished.
+const stateResume = "cursor_resume"
+
+// cursorWrite is one Write of a [Cursor].
+type cursorWrite struct {
+	Cursor
+	b       *Build
+	asked   reach
+	inputs  []cursorInput
+	windows []Window
+}
+
+type cursorInput struct {
+	name, from string
+	column     engine.Column
+}
+
+func (w *cursorWrite) outcome() Outcome {
+	o := w.b.Written()
+	o.Windows = union(w.windows...)
+	return o
+}
+
+func (w *cursorWrite) replays() bool { return w.b.QueryChanged && !w.Replay.zero() }
+
+// replaces is true if a window's old rows make way. An Append that goes over
+// old ground on request must not double it.
+func (w *cursorWrite) replaces() bool {
+	return w.Strategy == nil || w.appends() && (w.replays() || w.b.Restate || w.b.State[stateRedo] != "")
+}
+
+// stateRedo is set while an unfinished window of an Append replaces old rows.
+const stateRedo = "cursor_redo"
+
+func (w *cursorWrite) run(ctx context.Context) error {
+	if w.asked.empty() {
+		return errors.New("the window's start is not before its end")
+	}
+	if err := w.findInputs(ctx); err != nil {
+		return err
+	}
+	window, err := w.window(ctx)
+	if err != nil {
+		return err
+	}
+	if len(w.inputs) == 0 {
+		return w.writeOutput(ctx, window)
+	}
+	batched := !w.Batch.zero() && !window.empty()
+	if !w.b.exists() && !batched {
+		// A first build is the whole query, rows that have no cursor included.
+		window = reach{max(w.asked.start, w.earliest()), w.asked.end}
+	}
+	if batched {
+		return w.writeBatches(ctx, window)
+	}
+	if window.empty() && w.b.exists() && !w.b.QueryChanged {
+		return nil
+	}
+	return w.writeInputs(ctx, window)
+}
+
+func (w *cursorWrite) findInputs(ctx context.Context) error {
+	known := slices.Sorted(maps.Keys(w.b.Inputs))
+	for _, name := range slices.Sorted(maps.Keys(w.Inputs)) {
+		i := slices.IndexFunc(known, func(k string) bool { return sameName(k, name) })
+		if i < 0 {
+			return fmt.Errorf("cursor input %q is not among the models that this one reads (%s)", name, commas(known))
+		}
+		query := w.b.Inputs[known[i]]
+		column, err := w.b.sourceColumn(ctx, query, w.Inputs[name])
+		if err == nil {
+			err = w.fits([]engine.Column{column}, column.Name)
+		}
+		if err != nil {
+			return fmt.Errorf("cursor input %s: %w", name, err)
+		}
+		w.inputs = append(w.inputs, cursorInput{name: known[i], from: subquery(query, "_input"), column: column})
+	}
+	return nil
+}
+
+// writeOutput writes the source's rows within a window, which reaches no further than they do.
+func (w *cursorWrite) writeOutput(ctx context.Context, window reach) error {
+	column, err := w.b.sourceColumn(ctx, w.b.Source, w.Column)
+	if err != nil {
+		return err
+	}
+	rows, err := w.b.Stage(ctx, filter(w.b.Source, w.within(column, window)))
+	if err != nil {
+		return err
+	}
+	if window, err = w.closeBounds(ctx, rows, window); err != nil {
+		return err
+	}
+	return w.apply(ctx, rows, window)
+}
+
+// closeBounds sets a window's open bounds to those of rows.
+func (w *cursorWrite) closeBounds(ctx context.Context, rows *Rows, window reach) (reach, error) {
+	if window.start != everything.start && window.end != everything.end {
+		return window, nil
+	}
+	column, err := pick(rows.Columns, w.Column)
+	if err != nil {
+		return reach{}, err
+	}
+	first, last, ok, err := w.extent(ctx, column[0], w.b.table(rows.Table))
+	if !ok {
+		return reach{}, err
+	}
+	if window.start == everything.start {
+		window.start = w.Grain.floor(first)
+	}
+	if window.end == everything.end {
+		window.end = w.Grain.next(last)
+	}
+	return window, nil
+}
+
+// writeInputs writes what the source gives when its inputs are restricted to a window.
+func (w *cursorWrite) writeInputs(ctx context.Context, window reach) error {
+	where := map[string]string{}
+	for _, in := range w.inputs {
+		if condition := w.within(in.column, window); condition != "" {
+			where[in.name] = condition
+		}
+	}
+	query, err := w.b.Render(ctx, RenderOptions{Where: where})
+	if err != nil {
+		return err
+	}
+	if w.replaces() && window.start != everything.start && !window.empty() {
+		window.start = w.Grain.floor(window.start)
+	}
+	if (w.replaces() || w.Exclusive) && window != everything {
+		// A row outside the window would be added again by every build.
+		column, err := w.b.sourceColumn(ctx, query, w.Column)
+		if err != nil {
+			return err
+		}
+		query = filter(query, w.within(column, window))
+	}
+	rows, err := w.b.Stage(ctx, query)
+	if err != nil {
+		return err
+	}
+	if window, err = w.closeBounds(ctx, rows, window); err != nil {
+		return err
+	}
+	return w.apply(ctx, rows, window)
+}
+
+func (w *cursorWrite) writeBatches(ctx context.Context, window reach) error {
+	for done := 0; ; done++ {
+		end, err := w.batchEnd(ctx, window)
+		if err != nil {
+			return err
+		}
+		if err := w.writeInputs(ctx, reach{window.start, end}); err != nil {
+			return err
+		}
+		left := int(math.Ceil((float64(window.end) - float64(end)) / (float64(end) - float64(window.start))))
+		w.b.Progress(done+1, done+1+left, fmt.Sprintf("batch %d", done+1))
+		if window.start = end; window.empty() {
+			delete(w.b.State, w.resumeKey())
+			delete(w.b.State, stateRedo)
+			return nil
+		}
+		w.b.State[w.resumeKey()] = strconv.FormatInt(end, 10)
+		if w.appends() && w.replaces() {
+			w.b.State[stateRedo] = "true"
+		}
+		if err := w.b.Checkpoint(ctx, w.outcome()); err != nil {
+			return err
+		}
+	}
+}
+
+// batchEnd returns the end of a window's first batch, which takes in any
+// stretch before it where the inputs have no rows.
+func (w *cursorWrite) batchEnd(ctx context.Context, window reach) (int64, error) {
+	end, g := window.end, w.Grain
+	for _, in := range w.inputs {
+		first, _, ok, err := w.extent(ctx, in.column, in.from+" WHERE "+w.within(in.column, window))
+		if err != nil {
+			return 0, err
+		}
+		if ok {
+			end = min(end, max(g.next(first), g.ceil(g.move(g.floor(first), w.Batch, 1))))
+		}
+	}
+	return end, nil
+}
+
+func (w *cursorWrite) apply(ctx context.Context, rows *Rows, window reach) (err error) {
+	before, policy := w.b.Written(), w.OnSchemaChange
+	if a, ok := w.Strategy.(Append); ok {
+		policy = a.OnSchemaChange
+	}
+	if a, ok := w.Strategy.(applier); ok && !w.replaces() {
+		err = a.apply(ctx, w.b, rows)
+	} else {
+		err = w.b.overwriteBy(ctx, rows, policy, w.Column, func(c engine.Column) string { return w.within(c, window) })
+	}
+	if w.Grain != GrainInteger && w.b.Written().changes() > before.changes() {
+		w.windows = append(w.windows, Window{time.UnixMicro(window.start).UTC(), time.UnixMicro(window.end).UTC()})
+	}
+	return err
+}
