@@ -1,0 +1,253 @@
+package seed
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var (
+	defaultNA = []string{"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", `\N`, "NaN", "nan", "<NA>"}
+
+	// A code is written like a number, but would not survive as one.
+	code        = regexp.MustCompile(`^[-+]?0\d|^\+\d[\d ]{6,}$|^\d+[eE]\d+$|^\d{3}( \d{3}){2,}$`)
+	integerType = regexp.MustCompile(`^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|U?INT\d*|LONG|SHORT)$`)
+	decimalType = regexp.MustCompile(`^(?:DECIMAL|NUMERIC)\s*(\(\s*\d+\s*(?:,\s*(\d+)\s*)?\))?$`)
+	floatType   = regexp.MustCompile(`^(DOUBLE( PRECISION)?|FLOAT[48]?|REAL)$`)
+	textType    = regexp.MustCompile(`^(VARCHAR|TEXT|STRING|CHAR)\b`)
+)
+
+// column is a column on its way from cells to values.
+type column struct {
+	Column
+	rows  []record
+	index int
+	// filled lists the rows that hold a value, unless the column is text, and texts those values.
+	filled []int
+	texts  []string
+	// values are in the form that SQL reads. Nil is NULL.
+	values []*string
+}
+
+func (c *column) isNA(v cell, set Settings, defaults bool) bool {
+	text := strings.TrimSpace(v.text)
+	return v.text == "" && !v.quoted || slices.Contains(set.NA[""], text) || slices.Contains(set.NA[fold(c.Name)], text) ||
+		defaults && slices.Contains(defaultNA, text)
+}
+
+func (c *column) collect(set Settings) {
+	for i, r := range c.rows {
+		if v := r.cells[c.index]; !v.blank() && !c.isNA(v, set, set.DefaultNA == nil || *set.DefaultNA) {
+			c.filled, c.texts = append(c.filled, i), append(c.texts, strings.TrimSpace(v.text))
+		}
+	}
+	c.values = make([]*string, len(c.rows))
+}
+
+// reading is a column's values under one convention. They stop short at the first that does not fit.
+type reading []string
+
+func (c *column) read(parse func(text, convention string) (string, bool), convention string) reading {
+	var out reading
+	for _, text := range c.texts {
+		v, ok := parse(text, convention)
+		if !ok {
+			break
+		}
+		out = append(out, v)
+	}
+	return out
+}
+
+func (c *column) whole(r reading) bool { return len(r) == len(c.texts) }
+
+func (c *column) fault(i int, format string, args ...any) error {
+	return errorAt(c.rows[c.filled[i]].line, "%q in column %s %s", clip(c.texts[i]), c.Name, fmt.Sprintf(format, args...))
+}
+
+// notation is a kind of value that has two conventions.
+type notation struct {
+	parse       func(text, convention string) (string, bool)
+	conventions [2]string
+	setting     string
+	// given is the user's choice, and likely what the rest of the file shows.
+	given, likely string
+}
+
+// shown returns the convention that alone reads all of the column, or "".
+func (c *column) shown(n notation) string {
+	switch a, b := c.whole(c.read(n.parse, n.conventions[0])), c.whole(c.read(n.parse, n.conventions[1])); {
+	case a == b:
+		return ""
+	case a:
+		return n.conventions[0]
+	}
+	return n.conventions[1]
+}
+
+// resolve returns the longest reading, or an error if two whole ones disagree.
+func (c *column) resolve(n notation) (reading, error) {
+	if n.given != "" {
+		return c.read(n.parse, n.given), nil
+	}
+	a, b := c.read(n.parse, n.conventions[0]), c.read(n.parse, n.conventions[1])
+	switch {
+	case len(b) > len(a):
+		return b, nil
+	case !c.whole(b):
+		return a, nil
+	case n.likely != "":
+		return c.read(n.parse, n.likely), nil
+	}
+	for i := range a {
+		if a[i] != b[i] {
+			return nil, c.fault(i, "could be %s or %s: set csv_settings.%s to %q or %q", a[i], b[i], n.setting, n.conventions[0], n.conventions[1])
+		}
+	}
+	return a, nil
+}
+
+func (c *column) keep(r reading) {
+	for i := range r {
+		c.values[c.filled[i]] = &r[i]
+	}
+}
+
+func (c *column) keepText(set Settings) {
+	for i, r := range c.rows {
+		if v := &r.cells[c.index]; !c.isNA(*v, set, set.DefaultNA != nil && *set.DefaultNA) {
+			c.values[i] = &v.text
+		}
+	}
+}
+
+func (c *column) bools(declared bool) reading {
+	return c.read(func(text, _ string) (string, bool) { return readBool(text, declared) }, "")
+}
+
+// infer gives the column the type that holds all its values unharmed.
+func (c *column) infer(set Settings, number, date notation) error {
+	if r := c.bools(false); c.whole(r) && len(r) > 0 {
+		c.Type = "BOOLEAN"
+		c.keep(r)
+		return nil
+	}
+	r, err := c.resolve(date)
+	typeOf := timeType
+	if err == nil && !c.whole(r) && !slices.ContainsFunc(c.texts, code.MatchString) {
+		r, err = c.resolve(number)
+		typeOf = numberType
+	}
+	if c.whole(r) && len(r) > 0 {
+		c.Type = typeOf(r)
+	}
+	if c.Type == "" {
+		c.Type = "VARCHAR"
+		c.keepText(set)
+	} else {
+		c.keep(r)
+	}
+	return err
+}
+
+func timeType(r reading) string {
+	zoned, typ := 0, "DATE"
+	for _, v := range r {
+		if strings.HasSuffix(v, utcSuffix) {
+			zoned++
+		} else if len(v) > len(dateLayout) {
+			typ = "TIMESTAMP"
+		}
+	}
+	switch zoned {
+	case 0:
+		return typ
+	case len(r):
+		return "TIMESTAMPTZ"
+	}
+	return ""
+}
+
+// numberType returns "" if every type would lose digits.
+func numberType(r reading) string {
+	integers, fractions, doubles, exponents := true, false, true, false
+	width, scale := 0, 0
+	for _, v := range r {
+		_, intErr := strconv.ParseInt(v, 10, 64)
+		_, floatErr := strconv.ParseFloat(v, 64)
+		mantissa, _, exponent := strings.Cut(v, "e")
+		whole, fraction, point := strings.Cut(mantissa, ".")
+		integers, fractions, exponents = integers && intErr == nil, fractions || point || exponent, exponents || exponent
+		doubles = doubles && floatErr == nil && (exponent || len(strings.Trim(digits(mantissa), "0")) <= 15)
+		width, scale = max(width, len(digits(whole))), max(scale, len(fraction))
+	}
+	switch {
+	case integers:
+		return "BIGINT"
+	case fractions && doubles:
+		return "DOUBLE"
+	case fractions && !exponents && width+scale <= 38:
+		return fmt.Sprintf("DECIMAL(38,%d)", scale)
+	}
+	return ""
+}
+
+// convert reads the column as its declared type.
+func (c *column) convert(set Settings, number, date notation) (err error) {
+	var r reading
+	fits := func(string) bool { return true }
+	switch decimal := decimalType.FindStringSubmatch(c.Type); {
+	case textType.MatchString(c.Type):
+		c.keepText(set)
+		return nil
+	case c.Type == "BOOLEAN" || c.Type == "BOOL":
+		r = c.bools(true)
+	case c.Type == "DATE" || c.Type == "TIMESTAMP" || c.Type == "DATETIME":
+		r, err = c.resolve(date)
+		fits = func(v string) bool {
+			return c.Type != "DATE" || len(v) == len(dateLayout) || strings.HasSuffix(v, " 00:00:00")
+		}
+	case c.Type == "TIMESTAMPTZ" || c.Type == "TIMESTAMP WITH TIME ZONE":
+		r, err = c.resolve(date)
+	case integerType.MatchString(c.Type):
+		r, err = c.resolve(number)
+		for i := range r {
+			r[i] = strings.TrimSuffix(r[i], ".0")
+		}
+		fits = func(v string) bool { return !strings.ContainsAny(v, ".e") }
+	case decimal != nil:
+		r, err = c.resolve(number)
+		fits = func(v string) bool { return fitsScale(v, decimal) }
+	case floatType.MatchString(c.Type):
+		r, err = c.resolve(number)
+	default:
+		r = c.texts
+	}
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(r, func(v string) bool { return !fits(v) }); i >= 0 {
+		return c.fault(i, "does not fit %s without loss: correct it, or declare another type", c.Type)
+	}
+	if !c.whole(r) {
+		return c.fault(len(r), "is not a valid %s: correct it, or see csv_settings.na_values, decimal and date_order", c.Type)
+	}
+	c.keep(r)
+	return nil
+}
+
+// fitsScale takes decimalType's match. A bare DECIMAL has three places.
+func fitsScale(v string, decimal []string) bool {
+	scale, err := strconv.Atoi("0" + decimal[2])
+	if decimal[1] == "" {
+		scale = 3
+	}
+	mantissa, exponent, _ := strings.Cut(v, "e")
+	_, fraction, _ := strings.Cut(mantissa, ".")
+	if shift, err := strconv.Atoi(exponent); err == nil {
+		scale += shift
+	}
+	return err == nil && len(strings.TrimRight(fraction, "0")) <= scale
+}

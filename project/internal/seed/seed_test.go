@@ -1,0 +1,108 @@
+package seed
+
+import (
+	"strings"
+	"testing"
+)
+
+// show reads a file through Arrow, as "name TYPE value value; …".
+func show(csv string, opts Options) string {
+	table, err := Parse([]byte(csv), opts)
+	if err != nil {
+		return err.Error()
+	}
+	r, err := table.Reader()
+	if err != nil {
+		return err.Error()
+	}
+	defer r.Release()
+	r.Next()
+	var cols []string
+	for i, c := range table.Columns() {
+		text, values := c.Name+" "+c.Type, r.RecordBatch().Column(i)
+		for row := range values.Len() {
+			text += " " + values.ValueStr(row)
+		}
+		cols = append(cols, text)
+	}
+	return strings.Join(cols, "; ")
+}
+
+type m = map[string]any
+
+var files = []struct {
+	csv      string
+	settings m
+	typ      string // declared for column a
+	want     string // all of a table, or the start of an error
+}{
+	{csv: "\ufeffzip;note;flag;rate\r\n01234;\"\";true;1,5\r\n00099;;;2,25\r\n", want: "zip VARCHAR 01234 00099; note VARCHAR  (null); flag BOOLEAN true (null); rate DOUBLE 1.5 2.25"},
+	{csv: "sep=|\nReport|\n\n a | b \n1|\"x\ny\"\n|\n", want: "a BIGINT 1; b VARCHAR x\ny"},
+	{csv: "a\tb\n1.234,5\t1.000\n", want: "a DOUBLE 1234.5; b BIGINT 1000"},
+	{csv: "a,b\n1.234,NA\nNA,DE\n", want: "a DOUBLE 1.234 (null); b VARCHAR NA DE"},
+	{csv: "a,b\n12345678901234567890123,0.12345678901234567891\n", want: "a VARCHAR 12345678901234567890123; b DECIMAL(38,20) 0.12345678901234567891"},
+	{csv: "a,b\n01/02/2024,2024-01-02T03:04:05+01:00\n13/02/2024,\n", want: "a DATE 2024-02-01 2024-02-13; b TIMESTAMPTZ 2024-01-02 02:04:05+00 (null)"},
+	{csv: "a\n1/2/2024 3:04 pm\n", settings: m{"date_order": "mdy"}, want: "a TIMESTAMP 2024-01-02T15:04:00"},
+	{csv: "x\n'p\\'q';-\n", settings: m{"skip_rows": 1, "header": false, "quotechar": "'", "escapechar": `\`, "na_values": []any{"-"}}, want: "column0 VARCHAR p'q; column1 VARCHAR (null)"},
+	{csv: "a\n007\n", typ: "integer", want: "a INTEGER 7"},
+	{csv: "a\n01/02/2024\n", want: `line 2: "01/02/2024" in column a could be 2024-02-01 or 2024-01-02: set csv_settings.date_order`},
+	{csv: "a;b\n1;1.234\n", want: `line 2: "1.234" in column b could be 1.234 or 1234: set csv_settings.decimal`},
+	{csv: "a\n1,5\n2,25\n", want: "line 2: the row has 2 values, but line 1 has one"},
+	{csv: "a\nDoe, J\nRoe, R\n", want: "line 2: the row has 2 values, but line 1 has one"},
+	{csv: "a,b\n1,2\n3\n", want: "line 3: the row has 1 values for 2 columns"},
+	{csv: "a,b\n1,\"x\n", want: "line 2: a quote is never closed"},
+	{csv: "1,2\n3,4\n", want: `line 1: "1" looks like data`},
+	{csv: "a,A\n", want: "line 1: two columns"},
+	{csv: "a\n1.5\n", typ: "INT", want: `line 2: "1.5" in column a does not fit INT`},
+	{csv: "a\n1.255\n", typ: "DECIMAL(9,2)", want: `line 2: "1.255" in column a does not fit`},
+	{csv: "a\n1\nx\n", typ: "INT", want: `line 3: "x" in column a is not a valid INT`},
+}
+
+func TestFiles(t *testing.T) {
+	for _, f := range files {
+		settings, err := ParseSettings(f.settings)
+		if err != nil {
+			t.Fatal(err)
+		}
+		opts := Options{Settings: settings}
+		if f.typ != "" {
+			opts.Columns = []Column{{Name: "a", Type: f.typ}}
+		}
+		got := show(f.csv, opts)
+		if refused := strings.HasPrefix(f.want, "line ") && strings.HasPrefix(got, f.want); got != f.want && !refused {
+			t.Errorf("%q:\n got %s\nwant %s", f.csv, got, f.want)
+		}
+	}
+}
+
+func TestHashFollowsContentOnly(t *testing.T) {
+	hash := func(csv string) string {
+		table, err := Parse([]byte(csv), Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return table.Hash()
+	}
+	plain := hash("a,b,c\n1.5,é,\n")
+	if plain != hash("a;b;c\r\n1,50;\"\xe9\";\r\n") {
+		t.Error("saving the file another way changed the hash")
+	}
+	if plain == hash("a,b,c\n1.5,é,\"\"\n") {
+		t.Error("empty text hashes like NULL")
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, file := range files {
+		f.Add(file.csv)
+	}
+	f.Fuzz(func(t *testing.T, csv string) {
+		if table, err := Parse([]byte(csv), Options{}); err == nil {
+			r, err := table.Reader()
+			if err != nil {
+				t.Fatalf("an inferred type does not hold its values: %v", err)
+			}
+			r.Release()
+		}
+	})
+}
