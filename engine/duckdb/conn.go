@@ -36,16 +36,7 @@ type conn struct {
 	discard bool
 	failure error // the first
 	rows    []*sql.Rows
-	stream  liveResult
-}
-
-// liveResult is a result that DuckDB is still producing. The connection's
-// next statement would cut it short.
-type liveResult interface {
-	// drain fetches the rest.
-	drain()
-	// stop gives up the rest.
-	stop(cause error)
+	stream  *stream // a result that DuckDB is still producing
 }
 
 // borrow takes a connection, which cannot be used once ctx has ended.

@@ -202,6 +202,9 @@ func realPath(path string, create bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if dir := filepath.Dir(path[len(filepath.VolumeName(path)):]); create && strings.Contains(dir, "?") {
+		return "", errors.New("DuckDB cannot write its log in a folder whose path holds a question mark: use another folder")
+	}
 	resolved, err := filepath.EvalSymlinks(path)
 	if !create || !errors.Is(err, fs.ErrNotExist) {
 		return resolved, err

@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
-	"unsafe"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
 	duck "github.com/duckdb/duckdb-go/v2"
+
+	"github.com/interlace-go/interlace/engine/duckdb/internal/chunk"
 )
 
 // The driver offers no streaming results, so this package also calls DuckDB's
@@ -84,44 +85,20 @@ func rawExec(raw capi.Connection, sql string) (n int64, err error) {
 // rawTexts returns a result's first columns, which are VARCHAR and never NULL.
 func rawTexts(raw capi.Connection, sql string, columns int) (rows [][]string, err error) {
 	err = rawQuery(raw, sql, func(res *capi.Result) {
-		for chunk := capi.FetchChunk(*res); chunk.Ptr != nil; chunk = capi.FetchChunk(*res) {
+		for c := capi.FetchChunk(*res); c.Ptr != nil; c = capi.FetchChunk(*res) {
 			first := len(rows)
-			for range capi.DataChunkGetSize(chunk) {
+			for range capi.DataChunkGetSize(c) {
 				rows = append(rows, make([]string, columns))
 			}
-			for col := range columns {
-				data := capi.VectorGetData(capi.DataChunkGetVector(chunk, capi.IdxT(col)))
-				for i, row := range rows[first:] {
-					row[col] = string(at[text](data, i).bytes())
+			for column := range columns {
+				for i, text := range chunk.Texts(c, column) {
+					rows[first+i][column] = text
 				}
 			}
-			capi.DestroyDataChunk(&chunk)
+			capi.DestroyDataChunk(&c)
 		}
 	})
 	return rows, err
-}
-
-// at returns element i of a C array.
-func at[T any](data unsafe.Pointer, i int) *T {
-	var zero T
-	return (*T)(unsafe.Add(data, uintptr(i)*unsafe.Sizeof(zero)))
-}
-
-// text is duckdb_string_t. Up to inlineText bytes follow the length in place;
-// a longer value has its first four bytes there, and then a pointer.
-type text struct {
-	length uint32
-	prefix [4]byte
-	rest   uint64
-}
-
-const inlineText = 12
-
-func (t *text) bytes() []byte {
-	if t.length <= inlineText {
-		return unsafe.Slice(&t.prefix[0], t.length)
-	}
-	return unsafe.Slice(*(**byte)(unsafe.Pointer(&t.rest)), t.length)
 }
 
 // hasNUL reports whether C would see only the start of s.

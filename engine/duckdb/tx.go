@@ -2,7 +2,6 @@ package duckdb
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/interlace-go/interlace/engine"
@@ -76,7 +75,7 @@ func (t tx) Commit() error {
 	}
 	if err == nil {
 		_, err = rawExec(t.raw, "COMMIT")
-		t.inTx = err != nil
+		t.inTx = err != nil // so that closing rolls back only a failure
 	}
 	return join(err, t.closeLocked())
 }
@@ -96,5 +95,3 @@ func (e *Engine) Publish(ctx context.Context, t engine.Tx, views []engine.View) 
 	}
 	return nil
 }
-
-var errNoArrow = errors.New("streaming Arrow is not built yet")
