@@ -129,10 +129,32 @@ func newScanner(text string, set Settings) (scanner, error) {
 	for i := 0; set.SkipRows != nil && i < *set.SkipRows && s.rest != ""; i++ {
 		s.skipLine()
 	}
-	if s.Delimiter != "" {
-		return s, nil
+	if s.Delimiter == "" {
+		if err := s.detectDelimiter(); err != nil {
+			return s, err
+		}
 	}
-	return s, s.detectDelimiter()
+	s.SkipInitialSpace = s.SkipInitialSpace || s.spaced()
+	return s, nil
+}
+
+// spaced reports whether a space follows every delimiter in the first rows,
+// which makes it layout and not data.
+func (s *scanner) spaced() bool {
+	// A fault only ends the trial: the real reading reports it.
+	sample, _ := s.records(200)
+	spaced := false
+	for _, r := range sample {
+		for _, c := range r.cells[1:] {
+			if c.quoted || c.text == "" {
+				continue
+			}
+			if spaced = c.text[0] == ' '; !spaced {
+				return false
+			}
+		}
+	}
+	return spaced
 }
 
 func (s *scanner) skipLine() {

@@ -73,6 +73,9 @@ func Parse(data []byte, opts Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := t.refuseTotal(); err != nil {
+		return nil, err
+	}
 	number := t.notation(notation{parse: readNumber, conventions: [2]string{".", ","}, setting: "decimal", given: opts.Decimal})
 	date := t.notation(notation{parse: readTime, conventions: [2]string{"dmy", "mdy"}, setting: "date_order", given: opts.DateOrder})
 	for _, c := range t.columns {
@@ -98,7 +101,7 @@ func layOut(records []record, opts Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(names) == 0 {
+	if strings.Join(names, "") == "" {
 		return nil, errorAt(1, "the file is empty: it needs at least a header")
 	}
 	for _, r := range rows {
@@ -127,6 +130,19 @@ func layOut(records []record, opts Options) (*Table, error) {
 		t.columns[i].Name, t.columns[i].Type = d.Name, typ
 	}
 	return t, nil
+}
+
+// refuseTotal catches a spreadsheet's last row of sums below a column of
+// numbers or dates, which it would otherwise turn into text.
+func (t *Table) refuseTotal() error {
+	c := t.columns[0]
+	last := len(c.texts) - 1
+	if c.Type != "" || last < 1 || c.filled[last] != len(c.rows)-1 ||
+		!slices.Contains([]string{"total", "totals", "grand total", "sum"}, fold(c.texts[last])) ||
+		slices.ContainsFunc(c.texts[:last], func(v string) bool { return !looksLikeData(cell{text: v}) }) {
+		return nil
+	}
+	return c.fault(last, "starts a row of totals: remove the row, or declare the column VARCHAR to keep it")
 }
 
 // notation fills in the convention that the columns agree on, if they do.
@@ -208,6 +224,8 @@ func appendValue(b array.Builder, v *string) error {
 		return nil
 	case *array.Date32Builder:
 		return b.AppendValueFromString((*v)[:len(dateLayout)])
+	case *array.TimestampBuilder:
+		return b.AppendValueFromString(strings.TrimSuffix(*v, utcSuffix))
 	}
-	return b.AppendValueFromString(strings.TrimSuffix(*v, utcSuffix))
+	return b.AppendValueFromString(*v)
 }

@@ -15,6 +15,7 @@ func numberPattern(mark, other string) *regexp.Regexp {
 
 var (
 	numbers     = map[string]*regexp.Regexp{".": numberPattern(".", ","), ",": numberPattern(",", ".")}
+	accounting  = regexp.MustCompile(`^(?:\((\d[\d.,]*[.,]\d+)\)|(\d[\d.,]*[.,]\d+)-)$`)
 	datePattern = regexp.MustCompile(`^(\d{1,4})([-/.])(\d{1,2})[-/.](\d{1,4})(?:(?:T|,? +)(\d.*))?$`)
 	namedDates  = []string{"2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"}
 	clocks      = []string{"15:04:05", "15:04", "3:04:05 PM", "3:04 PM"}
@@ -23,6 +24,10 @@ var (
 
 // readNumber returns the number in plain SQL form, with no needless zeros.
 func readNumber(text, mark string) (string, bool) {
+	// Accountants write -5.00 as (5.00) or 5.00-. A whole (5) may be a footnote.
+	if m := accounting.FindStringSubmatch(text); m != nil {
+		text = "-" + m[1] + m[2]
+	}
 	m := numbers[mark].FindStringSubmatch(text)
 	if m == nil || m[2]+m[3] == "" {
 		return "", false
