@@ -24,7 +24,10 @@ type patch struct {
 	text       string
 }
 
-func (s *source) insert(at int, text string) { s.patches = append(s.patches, patch{at, at, text}) }
+// insert adds text at an offset, ahead of any that is already there.
+func (s *source) insert(at int, text string) {
+	s.patches = slices.Insert(s.patches, 0, patch{at, at, text})
+}
 
 // replace patches the tokens from i up to j.
 func (s *source) replace(i, j int, text string) {
@@ -48,7 +51,7 @@ func (s *source) patched() string {
 	blank(text[end:])
 
 	slices.SortStableFunc(s.patches, func(a, b patch) int {
-		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end), cmp.Compare(b.text, a.text))
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end))
 	})
 	var b strings.Builder
 	end = 0
