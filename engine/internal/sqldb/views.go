@@ -1,0 +1,54 @@
+package sqldb
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/interlace-go/interlace/engine"
+)
+
+// Survey is the first step of a publish that cannot be rolled back. It fails
+// if a target is missing or a table holds a view's name, and reports which of
+// the views exist. spelling gives the form in which the database keeps a name.
+func Survey(ctx context.Context, s engine.Session, views []engine.View, spelling func(string) string) (exists []bool, err error) {
+	wanted := map[engine.Name][]string{}
+	for _, v := range views {
+		for _, n := range []engine.Name{v.Name, v.Target} {
+			if n.Table != "" {
+				schema := engine.Name{Catalog: n.Catalog, Schema: n.Schema}
+				wanted[schema] = append(wanted[schema], n.Table)
+			}
+		}
+	}
+	key := func(n engine.Name) engine.Name { n.Table = spelling(n.Table); return n }
+	found := map[engine.Name]engine.Relation{}
+	for schema, tables := range wanted {
+		relations, err := s.Relations(ctx, schema.Catalog, schema.Schema, tables...)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range relations {
+			found[key(r.Name)] = r
+		}
+	}
+	exists = make([]bool, len(views))
+	for i, v := range views {
+		var holder engine.Relation
+		if holder, exists[i] = found[key(v.Name)]; exists[i] && !holder.IsView {
+			return nil, Fail(s, fmt.Errorf("publish %s: a table has that name", v.Name))
+		}
+		if _, ok := found[key(v.Target)]; !ok && v.Target.Table != "" {
+			return nil, Fail(s, fmt.Errorf("publish %s: its table %s does not exist", v.Name, v.Target))
+		}
+	}
+	return exists, nil
+}
+
+// Fail returns err as a statement's failure, which keeps s from committing.
+func Fail(s engine.Session, err error) error {
+	err = &engine.Error{Offset: -1, Message: err.Error(), Err: err}
+	if c, ok := s.(*Conn); ok {
+		return c.fail(err)
+	}
+	return err
+}

@@ -1,0 +1,94 @@
+package mysql
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/interlace-go/interlace/engine/internal/sqldb"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// setting is a session variable, with its value as the server prints it.
+type setting struct{ name, value string }
+
+type driver struct {
+	// collation compares text byte by byte, trailing spaces too, as other engines do.
+	collation string
+	settings  []setting
+}
+
+func newDriver(mariaDB bool) *driver {
+	d := &driver{collation: "utf8mb4_0900_bin"}
+	if mariaDB {
+		d.collation = "utf8mb4_nopad_bin"
+		d.settings = []setting{
+			// At this limit a recursive query stops with only a warning.
+			{"max_recursive_iterations", "4294967295"},
+			// Hash joins, which are off by default: models' tables have no indexes.
+			{"join_cache_level", "4"},
+			{"join_buffer_size", "67108864"},
+			{"join_buffer_space_limit", "268435456"},
+		}
+	}
+	d.settings = append(d.settings, []setting{
+		{"time_zone", "+00:00"},
+		{"autocommit", "1"},
+		{"sql_mode", "STRICT_ALL_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_ENGINE_SUBSTITUTION"},
+		{"character_set_client", "utf8mb4"},
+		{"character_set_results", "utf8mb4"},
+		{"collation_connection", d.collation},
+		// The default of the databases that this session creates.
+		{"collation_server", d.collation},
+		// Longer results are cut short.
+		{"group_concat_max_len", "1073741824"},
+	}...)
+	return d
+}
+
+// Setup changes the settings that differ, and remembers what they were.
+func (d *driver) Setup(ctx context.Context, conn *sql.Conn) (session sqldb.Session, err error) {
+	var id uint64
+	query, found, dest := "SELECT CONNECTION_ID()", make([]sql.NullString, len(d.settings)), []any{&id}
+	for i, s := range d.settings {
+		query += ", @@SESSION." + s.name
+		dest = append(dest, &found[i])
+	}
+	if err := conn.QueryRowContext(ctx, query).Scan(dest...); err != nil {
+		return session, err
+	}
+	session.Kill = fmt.Sprint("KILL ", id)
+	var set, restore []string
+	for i, s := range d.settings {
+		if found[i].String == s.value {
+			continue
+		}
+		wanted, err := assignment(s.name, sql.NullString{String: s.value, Valid: true})
+		if err != nil {
+			return session, err
+		}
+		before, err := assignment(s.name, found[i])
+		if err != nil {
+			return session, err
+		}
+		set, restore = append(set, wanted), append(restore, before)
+	}
+	if set != nil {
+		session.Restore = "SET " + strings.Join(restore, ", ")
+		_, err = conn.ExecContext(ctx, "SET "+strings.Join(set, ", "))
+	}
+	return session, err
+}
+
+func assignment(name string, value sql.NullString) (string, error) {
+	var v any
+	if n, err := strconv.ParseUint(value.String, 10, 64); err == nil {
+		v = n
+	} else if value.Valid {
+		v = value.String
+	}
+	literal, err := sqlast.MySQL.Literal(v)
+	return "SESSION " + name + " = " + literal, err
+}

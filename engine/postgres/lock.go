@@ -1,0 +1,204 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	sqldriver "database/sql/driver"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/engine/internal/sqldb"
+)
+
+// These decide which advisory lock stands for a key, so every process
+// that shares a warehouse must agree on them, as on the hash in slotOf.
+const (
+	// buckets bounds the locks of one space: the server has room for a few thousand in all.
+	buckets = 512
+	// lockClass keeps our spaces away from the small numbers that applications use.
+	lockClass = 0x494c4345
+)
+
+// releaseTimeout is how long the server gets to let go before we hang up on it.
+const releaseTimeout = 10 * time.Second
+
+// ErrLockLost means that the connection that held this engine's locks was cut,
+// so another process may have taken them. No transaction of the engine commits
+// until those locks have been unlocked.
+var ErrLockLost = errors.New("postgres: the connection that held the locks was lost")
+
+// Lock implements [engine.Locker]. The locks are advisory, and belong to a
+// connection outside any pool: the server frees them if the process dies.
+func (e *Engine) Lock(ctx context.Context, locks []engine.Lock) (unlock func() error, err error) {
+	return e.locks.take(ctx, locks, true)
+}
+
+// TryLock implements [engine.Locker].
+func (e *Engine) TryLock(ctx context.Context, locks []engine.Lock) (unlock func() error, err error) {
+	return e.locks.take(ctx, locks, false)
+}
+
+// locker holds each set of locks in an open transaction, which unlike a
+// session survives a pooler such as PgBouncer.
+type locker struct {
+	db *sql.DB
+	mu sync.Mutex
+	// held is keyed by a lock that only its holder takes, which shows that it is alive.
+	held map[int64]*sql.Conn
+}
+
+func newLocker(src source) *locker {
+	db := src.open(func(config *pgx.ConnConfig) {
+		// Giving up waits for the server, so the locks taken so far are free on return.
+		config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
+			return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: releaseTimeout}
+		}
+	})
+	db.SetMaxIdleConns(1)
+	return &locker{db: db, held: map[int64]*sql.Conn{}}
+}
+
+type slot struct{ class, bucket int32 }
+
+func slotOf(l engine.Lock) slot {
+	h := fnv.New32a()
+	h.Write([]byte(l.Key))
+	sum := h.Sum32()
+	return slot{class: lockClass ^ l.Space, bucket: int32((sum ^ sum>>16) % buckets)}
+}
+
+// lockScript takes the locks in one order. Each statement gives false if it failed to.
+func lockScript(locks []engine.Lock, token int64, wait bool) string {
+	exclusive := map[slot]bool{}
+	for _, l := range locks {
+		s := slotOf(l)
+		exclusive[s] = exclusive[s] || !l.Shared
+	}
+	var b strings.Builder
+	b.WriteString(`BEGIN ISOLATION LEVEL READ COMMITTED;
+		SELECT set_config(name, '0', true)
+		FROM unnest('{statement_timeout,lock_timeout,idle_in_transaction_session_timeout,transaction_timeout}'::text[]) name
+		WHERE current_setting(name, true) <> '0';
+		SET LOCAL tcp_keepalives_idle = 30; SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 6;`)
+	fmt.Fprintf(&b, "SELECT pg_advisory_xact_lock(%d);", token)
+	for _, s := range slices.SortedFunc(maps.Keys(exclusive), func(a, b slot) int {
+		return cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(a.bucket, b.bucket))
+	}) {
+		function := "advisory_xact_lock"
+		if !exclusive[s] {
+			function += "_shared"
+		}
+		if !wait {
+			function = "try_" + function
+		}
+		fmt.Fprintf(&b, "SELECT pg_%s('%d', %d);", function, s.class, s.bucket)
+	}
+	return b.String()
+}
+
+func (l *locker) take(ctx context.Context, locks []engine.Lock, wait bool) (func() error, error) {
+	if len(locks) == 0 {
+		return func() error { return nil }, ctx.Err()
+	}
+	conn, err := l.db.Conn(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("postgres: take locks: %w", err)
+	}
+	token := rand.Int64()
+	err = conn.Raw(func(raw any) error {
+		results, err := unwrap(raw).Exec(ctx, lockScript(locks, token, wait)).ReadAll()
+		if slices.ContainsFunc(results, func(r *pgconn.Result) bool { return len(r.Rows) > 0 && string(r.Rows[0][0]) == "f" }) {
+			return engine.ErrLocked
+		}
+		return err
+	})
+	if err == nil {
+		err = l.register(token, conn)
+	}
+	if err != nil {
+		_ = release(conn) // at worst it hangs up, which frees the locks too
+		return nil, fmt.Errorf("postgres: take locks: %w", cmp.Or(ctx.Err(), err))
+	}
+	return func() error { return l.unlock(token) }, nil
+}
+
+func (l *locker) register(token int64, conn *sql.Conn) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.held == nil {
+		return sqldb.ErrClosed
+	}
+	l.held[token] = conn
+	return nil
+}
+
+func (l *locker) unlock(token int64) error {
+	l.mu.Lock()
+	conn := l.held[token]
+	delete(l.held, token)
+	l.mu.Unlock()
+	if conn == nil {
+		return nil
+	}
+	return release(conn)
+}
+
+func release(conn *sql.Conn) error {
+	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
+	defer cancel()
+	defer conn.Close()
+	if _, err := conn.ExecContext(ctx, "ROLLBACK"); err != nil {
+		_ = conn.Raw(func(any) error { return sqldriver.ErrBadConn }) // makes the pool close it
+		return fmt.Errorf("%w: %w", ErrLockLost, err)
+	}
+	return nil
+}
+
+func (l *locker) tokens() []int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Collect(maps.Keys(l.held))
+}
+
+// check refuses a commit if locks that the caller believes it holds are gone.
+func (l *locker) check(ctx context.Context, c *sqldb.Conn) error {
+	tokens := l.tokens()
+	if len(tokens) == 0 {
+		return nil
+	}
+	free, err := sqldb.Collect(ctx, c, sqldb.ScanValue[int64],
+		`SELECT token FROM unnest(?::bigint[]) token WHERE pg_try_advisory_xact_lock_shared(token)`, tokens)
+	if err != nil {
+		return err
+	}
+	// A token is also free if it was unlocked just now.
+	if slices.ContainsFunc(l.tokens(), func(token int64) bool { return slices.Contains(free, token) }) {
+		return ErrLockLost
+	}
+	return nil
+}
+
+func (l *locker) close() error {
+	l.mu.Lock()
+	held := l.held
+	l.held = nil
+	l.mu.Unlock()
+	var errs []error
+	for _, conn := range held {
+		errs = append(errs, release(conn))
+	}
+	return errors.Join(append(errs, l.db.Close())...)
+}

@@ -1,0 +1,178 @@
+// Package postgres runs models on PostgreSQL, through pgx. It can also be the
+// home engine, which lets several processes share one warehouse.
+package postgres
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/engine/internal/sqldb"
+)
+
+// Config says where the database is. Set exactly one field.
+//
+// The engine never closes a Pool or DB, and gives their connections back in the
+// time zone that they had. It opens further connections with the same settings
+// to hold locks, and when waiting for the pool could deadlock.
+type Config struct {
+	// DSN is a URL or a list of key=value settings, as libpq takes them.
+	DSN string
+	// Pool is the host's own pool.
+	Pool *pgxpool.Pool
+	// DB is the host's own pool, opened with pgx's database/sql driver.
+	DB *sql.DB
+}
+
+// Engine is a PostgreSQL database.
+type Engine struct {
+	*core
+	db    *sql.DB
+	locks *locker
+}
+
+type core = sqldb.Engine
+
+var _ engine.Home = (*Engine)(nil)
+
+// idleConnections are kept for the next statement. Open ones have no limit.
+const idleConnections = 8
+
+// Open connects to the database.
+func Open(ctx context.Context, cfg Config) (*Engine, error) {
+	src, err := cfg.source(ctx)
+	if err != nil {
+		return nil, err
+	}
+	own := src.open(func(*pgx.ConnConfig) {})
+	e := &Engine{db: own, locks: newLocker(src)}
+	opts := sqldb.Options{Driver: driver{}, BeforeCommit: e.locks.check}
+	switch {
+	case cfg.Pool != nil:
+		e.db = stdlib.OpenDBFromPool(cfg.Pool)
+	case cfg.DB != nil:
+		e.db = cfg.DB
+	}
+	if opts.DB = e.db; e.db != own {
+		opts.Borrowed, opts.Overflow = true, own
+	}
+	opts.Close = func() error {
+		err := errors.Join(e.locks.close(), own.Close())
+		if cfg.Pool != nil {
+			err = errors.Join(err, e.db.Close()) // leaves the pool open
+		}
+		return err
+	}
+	e.core = sqldb.New(opts)
+	if err := e.db.PingContext(ctx); err != nil {
+		return nil, errors.Join(connectError(ctx, err), e.Close())
+	}
+	return e, nil
+}
+
+// DB implements [engine.Home]. If the engine was given a pool, these are that
+// pool's connections, with the host's settings.
+func (e *Engine) DB() *sql.DB { return e.db }
+
+// source is how to make a connection of our own.
+type source struct {
+	config  *pgx.ConnConfig
+	options []stdlib.OptionOpenDB
+}
+
+func (cfg Config) source(ctx context.Context) (source, error) {
+	switch dsn, pool, db := cfg.DSN != "", cfg.Pool != nil, cfg.DB != nil; {
+	case dsn && !pool && !db:
+		// pgxpool's parser also knows the pool_ settings, which the server would refuse.
+		parsed, err := pgxpool.ParseConfig(cfg.DSN)
+		if err != nil {
+			// The parser's error quotes the DSN.
+			return source{}, errors.New("postgres: the DSN is not valid; write postgres://user:password@host:port/database, " +
+				"with special characters percent-encoded, and check its settings and the files that they name")
+		}
+		return source{config: parsed.ConnConfig}, nil
+	case pool && !dsn && !db:
+		return poolSource(cfg.Pool.Config()), nil
+	case db && !dsn && !pool:
+		return dbSource(ctx, cfg.DB)
+	}
+	return source{}, errors.New("postgres: set exactly one of Config.DSN, Config.Pool and Config.DB")
+}
+
+func poolSource(pool *pgxpool.Config) source {
+	src := source{config: pool.ConnConfig}
+	if pool.BeforeConnect != nil {
+		src.options = append(src.options, stdlib.OptionBeforeConnect(pool.BeforeConnect))
+	}
+	if pool.AfterConnect != nil {
+		src.options = append(src.options, stdlib.OptionAfterConnect(pool.AfterConnect))
+	}
+	return src
+}
+
+func dbSource(ctx context.Context, db *sql.DB) (src source, err error) {
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return src, connectError(ctx, err)
+	}
+	defer conn.Close()
+	err = conn.Raw(func(raw any) error {
+		c, ok := raw.(*stdlib.Conn)
+		if !ok {
+			return fmt.Errorf("postgres: Config.DB has connections of type %T; open it with pgx's own driver", raw)
+		}
+		src.config = c.Conn().Config()
+		return nil
+	})
+	return src, err
+}
+
+func (s source) open(adjust func(*pgx.ConnConfig)) *sql.DB {
+	config := s.config.Copy()
+	for key := range config.RuntimeParams {
+		if isTimeZone(key) {
+			delete(config.RuntimeParams, key)
+		}
+	}
+	config.RuntimeParams["TimeZone"] = "UTC"
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	if config.RuntimeParams["application_name"] == "" {
+		config.RuntimeParams["application_name"] = "interlace"
+	}
+	// A cached statement fails once the view that it reads has other columns.
+	if config.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement {
+		config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
+	}
+	adjust(config)
+	// A connection that died while idle must not fail the next statement.
+	ping := stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return true })
+	db := stdlib.OpenDB(*config, append([]stdlib.OptionOpenDB{ping}, s.options...)...)
+	db.SetMaxIdleConns(idleConnections)
+	return db
+}
+
+func connectError(ctx context.Context, err error) error {
+	refusal := ""
+	if server := new(pgconn.PgError); errors.As(err, &server) {
+		reason := map[string]string{
+			"28P01": "the user or the password is wrong",
+			"28000": "the server does not let this user in",
+			"3D000": "the database does not exist",
+			"42704": "the DSN has a setting that the server does not know",
+			"53300": "the server has too many connections",
+			"57P03": "the server is starting or stopping",
+		}[server.Code]
+		if reason == "" {
+			reason = "the server refused"
+		}
+		refusal = fmt.Sprintf("%s (SQLSTATE %s)", reason, server.Code)
+	}
+	return sqldb.ConnectError(ctx, "postgres", err, refusal)
+}
