@@ -11,18 +11,18 @@ import (
 func TestExternalKeepsTheOwnersTable(t *testing.T) {
 	r := openDuckDB(t).rig(t)
 	r.exec("ATTACH ':memory:' AS outside")
-	r.exec("CREATE TABLE outside.main._new (id BIGINT PRIMARY KEY, v INTEGER, note VARCHAR DEFAULT 'theirs')")
-	r.exec("INSERT INTO outside.main._new VALUES (1, 1, 'mine'), (9, 9, 'mine')")
-	r.exec("CREATE VIEW " + r.table() + " AS FROM outside.main._new")
+	r.exec("CREATE TABLE outside.main._other (id BIGINT PRIMARY KEY, v INTEGER, note VARCHAR DEFAULT 'theirs')")
+	r.exec("INSERT INTO outside.main._other VALUES (1, 1, 'mine'), (9, 9, 'mine')")
+	r.exec("CREATE VIEW " + r.table() + " AS FROM outside.main._other")
 	deliver := func(m Materializer, source string) Outcome {
 		e := External{Strategy: m}
-		e.Table.Catalog, e.Table.Schema, e.Table.Table = "outside", "main", "_new"
+		e.Table.Catalog, e.Table.Schema, e.Table.Table = "outside", "main", "_other"
 		return r.write(e, source, func(b *Build) { b.Target = e.Table })
 	}
 	wantCounts(t, deliver(Merge{Key: byID}, "SELECT 2 AS v, unnest([1, 2]) AS id"), "+1 ~1 -0")
 	r.want("id v note", "1|2|mine", "2|2|theirs", "9|9|mine")
 	wantCounts(t, deliver(FullMerge{Key: byID}, "SELECT 2 AS v, unnest([1, 2]) AS id"), "+0 ~0 -1")
-	wantCounts(t, deliver(nil, "SELECT id, v + 1 AS v, 'x' AS more FROM outside.main._new WHERE id = 1"), "+1 ~0 -2")
+	wantCounts(t, deliver(nil, "SELECT id, v + 1 AS v, 'x' AS more FROM outside.main._other WHERE id = 1"), "+1 ~0 -2")
 	r.want("id v note more", "1|3|theirs|x")
 }
 

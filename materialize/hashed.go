@@ -129,12 +129,13 @@ func (m Tracked) apply(ctx context.Context, b *Build, rows *Rows) error {
 	if err != nil {
 		return err
 	}
-	from := b.table(groups.Table) + " AS _group"
-	intact := b.sameKey(b.self(), "_group", key, rows) + " AND " + b.ref(b.self(), hash.Name) + " = _group." + h
+	group := b.other()
+	from, groupHash := b.table(groups.Table)+" AS "+group, b.ref(group, hash.Name)
+	intact := b.sameKey(b.self(), group, key, rows) + " AND " + b.ref(b.self(), hash.Name) + " = " + groupHash
 	if err := b.Delete(ctx, "NOT "+b.anyRow(from, intact)); err != nil {
 		return err
 	}
-	return b.insert(ctx, append(slices.Clone(rows.Columns), hash),
-		"SELECT "+b.refs("_new", rows.Columns)+", _group."+h+" FROM "+b.table(rows.Table)+" AS _new JOIN "+from+" ON "+b.sameKey("_new", "_group", key, rows)+
-			" WHERE NOT "+b.anyRow(b.target()+" AS _old", b.sameKey("_old", "_group", key, rows)))
+	return b.insert(ctx, append(slices.Clone(rows.Columns), hash), fmt.Sprintf("SELECT %s, %s FROM %s AS _new JOIN %s ON %s WHERE NOT %s",
+		b.refs("_new", rows.Columns), groupHash, b.table(rows.Table), from, b.sameKey("_new", group, key, rows),
+		b.anyRow(b.target()+" AS _old", b.sameKey("_old", group, key, rows))))
 }

@@ -171,7 +171,7 @@ func TestHashesFollowNamesButNotOrder(t *testing.T) {
 	r, m := openDuckDB(t).rig(t), HashMerge{Key: byID, OnSchemaChange: SchemaSync}
 	r.write(m, "SELECT 1 AS id, 'x' AS a, NULL::VARCHAR AS b")
 	// The hash is stored, so a change to it would rewrite every user's rows.
-	r.want("_hash", "PIN")
+	r.want("_hash", "6bc3fbbb5ea379ca18360d33922ef9a5")
 	wantCounts(t, r.write(m, "SELECT NULL::VARCHAR AS b, 'x' AS a, 1 AS id"), "+0 ~0 -0")
 	wantCounts(t, r.write(m, "SELECT 1 AS id, 'x' AS a2, NULL::VARCHAR AS b", changed), "+0 ~1 -0")
 	r.want("a2", "x")

@@ -100,6 +100,14 @@ func (b *Build) target() string             { return b.table(b.Target) }
 // self qualifies Target's columns in a DELETE, where not every engine takes an alias.
 func (b *Build) self() string { return b.dialect().Quote(b.Target.Table) }
 
+// other is an alias that cannot hide self.
+func (b *Build) other() string {
+	if sameName(b.Target.Table, "_other") {
+		return "_another"
+	}
+	return "_other"
+}
+
 // ref returns a quoted column, qualified unless alias is empty.
 func (b *Build) ref(alias, column string) string {
 	if alias == "" {

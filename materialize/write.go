@@ -63,7 +63,7 @@ func (b *Build) HasKey(rows *Rows, key []string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return b.anyRow(b.table(rows.Table)+" AS _new", b.sameKey(b.self(), "_new", columns, rows)), nil
+	return b.anyRow(b.table(rows.Table)+" AS "+b.other(), b.sameKey(b.self(), b.other(), columns, rows)), nil
 }
 
 func (b *Build) anyRow(from, where string) string {
