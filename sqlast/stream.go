@@ -142,20 +142,18 @@ func (s *stream) unnamedItems(q *Query, matches func(Node) bool) []run {
 			return true
 		}
 		for _, it := range sel.Items {
-			hull, ok := unnamedHull(it, matches)
+			if _, plain := it.Expr.(*ColumnName); plain || it.Name != "" || spreads(it.Expr) {
+				continue
+			}
+			hull, ok := hullOf(it.Expr, matches)
 			if !ok {
 				continue
 			}
 			if all == nil {
 				all = s.selectItems()
 			}
-			for _, r := range slices.Backward(all) {
-				if sp := s.span(r); sp.Start <= hull.Start && hull.End < sp.End {
-					if !s.aliased(r) && !slices.Contains(found, r) {
-						found = append(found, r)
-					}
-					break
-				}
+			if r, ok := s.around(all, hull); ok && !s.aliased(r) && !slices.Contains(found, r) {
+				found = append(found, r)
 			}
 		}
 		return true
@@ -163,11 +161,18 @@ func (s *stream) unnamedItems(q *Query, matches func(Node) bool) []run {
 	return found
 }
 
-// unnamedHull returns the first and last offsets at which a node of the item starts.
-func unnamedHull(it Item, matches func(Node) bool) (hull Span, ok bool) {
-	if _, plain := it.Expr.(*ColumnName); plain || it.Name != "" || spreads(it.Expr) {
-		return hull, false
+// around returns the innermost of the select items that holds a hull.
+func (s *stream) around(items []run, hull Span) (run, bool) {
+	for _, r := range slices.Backward(items) {
+		if at := s.span(r); at.Start <= hull.Start && hull.End < at.End {
+			return r, true
+		}
 	}
+	return run{}, false
+}
+
+// hullOf returns the first and last offsets at which a node of e starts, and whether one matches.
+func hullOf(e Expr, matches func(Node) bool) (hull Span, ok bool) {
 	hull.Start = -1
 	var visit func(Node) bool
 	visit = func(n Node) bool {
@@ -186,7 +191,7 @@ func unnamedHull(it Item, matches func(Node) bool) (hull Span, ok bool) {
 		}
 		return true
 	}
-	Walk(it.Expr, visit)
+	Walk(e, visit)
 	return hull, ok
 }
 

@@ -40,19 +40,25 @@ type TableRef struct {
 
 // Summarize lists what a statement uses. It fails on a read that hides its table, such as query_table(expr).
 func Summarize(s *Statement) (*Summary, error) {
+	sum, err := summarize(s)
+	if err != nil {
+		return nil, err
+	}
+	return sum, nil
+}
+
+// summarize returns what it found even with an error.
+func summarize(s *Statement) (*Summary, error) {
 	z := &summarizer{
 		sum:   &Summary{Kind: s.Kind, Limit: -1},
 		files: map[string]bool{}, params: map[string]bool{}, functions: map[string]bool{},
 	}
 	z.sum.Layout = z.statement(s, nil, -1)
-	if z.err != nil {
-		return nil, z.err
-	}
 	z.sortTables()
 	z.sum.Files = slices.Sorted(maps.Keys(z.files))
 	z.sum.Params = slices.Sorted(maps.Keys(z.params))
 	z.sum.Functions = slices.Sorted(maps.Keys(z.functions))
-	return z.sum, nil
+	return z.sum, z.err
 }
 
 type summarizer struct {
