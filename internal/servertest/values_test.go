@@ -34,7 +34,7 @@ func eachServer(t *testing.T, f func(t *testing.T, s *testserver.Server)) {
 	}
 }
 
-func exec(t *testing.T, e engine.Session, statements ...string) {
+func exec(t testing.TB, e engine.Session, statements ...string) {
 	t.Helper()
 	for _, statement := range statements {
 		_, err := e.Exec(t.Context(), statement)
@@ -70,14 +70,14 @@ func want(t *testing.T, e engine.Session, query, expected string) {
 	}
 }
 
-func openDuckDB(t *testing.T) engine.Engine {
+func openDuckDB(t testing.TB) engine.Engine {
 	e, err := duckdb.Open(t.Context(), duckdb.Config{})
 	must(t, err)
 	t.Cleanup(func() { e.Close() })
 	return e
 }
 
-func copyRows(t *testing.T, from engine.Session, query string, to engine.Session, table engine.Name) error {
+func copyRows(t testing.TB, from engine.Session, query string, to engine.Session, table engine.Name) error {
 	rows, err := from.Read(t.Context(), query)
 	if err != nil {
 		return err
