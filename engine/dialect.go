@@ -24,9 +24,13 @@ type Dialect struct {
 	// LateViews is true if a view finds its table by name whenever it is read,
 	// so that the table can be dropped and made again beneath it.
 	LateViews bool
-	// InheritsNotNull is true if CREATE TABLE AS makes a column NOT NULL when
-	// the query cannot give it a NULL.
-	InheritsNotNull bool
+	// DeclareColumns is true if CREATE TABLE AS may not give just the columns
+	// that Describe does: it refuses some types, say, or adds NOT NULL. Tables
+	// are then declared first and filled afterwards.
+	DeclareColumns bool
+	// RetypeByCopy is true if ALTER TABLE can make few changes of type, but
+	// CREATE OR REPLACE TABLE can read the table that it replaces.
+	RetypeByCopy bool
 	// Update is how one table is updated from another.
 	Update UpdateForm
 	// Types are the names that Describe gives to common types.

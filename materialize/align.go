@@ -121,26 +121,35 @@ func (b *Build) sameRows(ctx context.Context, columns []engine.Column, left, rig
 
 // alter gives a table the wanted columns, and returns them as the engine spells them.
 func (b *Build) alter(ctx context.Context, table engine.Name, existing, wanted []engine.Column) ([]engine.Column, error) {
+	changes := CompareColumns(existing, wanted)
+	if len(changes) == 0 {
+		return existing, nil
+	}
+	statements := b.alterations(table, changes)
+	if d := b.dialect(); d.RetypeByCopy && !b.Foreign && slices.ContainsFunc(changes, ColumnChange.retyped) {
+		statements = []string{"CREATE OR REPLACE TABLE " + b.table(table) + " AS " + b.selectAs(&Rows{Table: table, Columns: existing}, wanted, d.Cast)}
+	}
+	if err := b.exec(ctx, statements...); err != nil {
+		return nil, err
+	}
+	return b.describe(ctx, table)
+}
+
+// alterations drops columns last, because a table cannot lose its only one.
+func (b *Build) alterations(table engine.Name, changes []ColumnChange) []string {
 	var first, last []string
 	alter := "ALTER TABLE " + b.table(table)
-	for _, c := range CompareColumns(existing, wanted) {
+	for _, c := range changes {
 		switch {
 		case c.added():
 			first = append(first, alter+" ADD COLUMN "+b.ref("", c.Column)+" "+c.To)
 		case c.retyped():
 			first = append(first, b.dialect().AlterType(table, engine.Column{Name: c.Column, Type: c.To}))
 		default:
-			// A table cannot lose its only column.
 			last = append(last, alter+" DROP COLUMN "+b.ref("", c.Column))
 		}
 	}
-	if len(first)+len(last) == 0 {
-		return existing, nil
-	}
-	if err := b.exec(ctx, append(first, last...)...); err != nil {
-		return nil, err
-	}
-	return b.describe(ctx, table)
+	return append(first, last...)
 }
 
 // conform returns rows with those of the table's columns that it has, or with all if fill is set.

@@ -133,14 +133,23 @@ func (b *Build) alignLog(ctx context.Context, columns []engine.Column) error {
 		return err
 	}
 	if len(found) == 0 {
-		b.logColumns = wanted
-		return b.exec(ctx, "CREATE TABLE "+b.table(b.ChangeLog)+b.definition(wanted))
+		return b.createLog(ctx, wanted)
 	}
 	existing, err := b.describe(ctx, b.ChangeLog)
 	if err != nil {
 		return err
 	}
-	for _, c := range CompareColumns(existing, wanted) {
+	changes := CompareColumns(existing, wanted)
+	if slices.ContainsFunc(changes, ColumnChange.retyped) {
+		// An empty log starts afresh: there may be no cast between the types.
+		switch n, err := b.count(ctx, b.table(b.ChangeLog)); {
+		case err != nil:
+			return err
+		case n == 0:
+			return b.createLog(ctx, wanted, "DROP TABLE "+b.table(b.ChangeLog))
+		}
+	}
+	for _, c := range changes {
 		if !c.retyped() {
 			continue
 		}
@@ -155,13 +164,23 @@ func (b *Build) alignLog(ctx context.Context, columns []engine.Column) error {
 	return err
 }
 
+func (b *Build) createLog(ctx context.Context, columns []engine.Column, first ...string) error {
+	b.logColumns = columns
+	return b.exec(ctx, append(first, "CREATE TABLE "+b.table(b.ChangeLog)+b.definition(columns))...)
+}
+
 // logType returns the target's type for a retyped column, unless waiting changes need another.
 func (b *Build) logType(ctx context.Context, existing []engine.Column, c ColumnChange) (string, error) {
-	switch ok, err := b.survives(ctx, &Rows{Table: b.ChangeLog, Columns: existing}, c.Column, c.To); {
-	case ok || err != nil:
-		return c.To, err
+	switch {
+	case holds(c.To, c.From):
+		return c.To, nil
 	case holds(c.From, c.To):
 		return c.From, nil
+	}
+	if typ, _ := widen(b.dialect(), c.From, c.To); typ != c.From {
+		if ok, err := b.survives(ctx, &Rows{Table: b.ChangeLog, Columns: existing}, c.Column, typ); ok || err != nil {
+			return typ, err
+		}
 	}
 	return b.dialect().Types.OrStandard().Text, nil
 }

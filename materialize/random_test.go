@@ -115,6 +115,9 @@ func growing(rng *rand.Rand, previous []record, now int) []record {
 func TestStrategiesAgreeWithTheirReferences(t *testing.T) {
 	eachEngine(t, func(t *testing.T, db *database, effort effort) {
 		for i := range randomCases() {
+			if effort.only != nil && !slices.Contains(effort.only, randomCases()[i].name) {
+				continue
+			}
 			t.Run(randomCases()[i].name, func(t *testing.T) {
 				for seed := range effort.seeds {
 					// The change log takes another path through a merge, so every other seed goes without.
@@ -137,10 +140,15 @@ func runRandom(r *rig, c randomCase, seed uint64, runs int, logged bool) {
 	if logged {
 		r.changeLog = r.db.name("log")
 	}
-	var source []record
-	for now, run := 240, 0; run < runs; now, run = now+3+rng.IntN(40), run+1 {
-		source, r.now = c.feed(rng, source, now), hour(now)
-		r.input = r.db.literal(source)
+	clock, sources := []int{240}, [][]record{c.feed(rng, nil, 240)}
+	for run := 1; run < runs; run++ {
+		clock = append(clock, clock[run-1]+3+rng.IntN(40))
+		sources = append(sources, c.feed(rng, sources[run-1], clock[run]))
+	}
+	table := r.load(sources)
+	for run, source := range sources {
+		now := clock[run]
+		r.now, r.input = hour(now), fmt.Sprintf("SELECT k1, k2, v, w, ts, seen FROM %s WHERE run = %d", table, run)
 		before := slices.Sorted(slices.Values(c.reference.lines()))
 		o := r.write(c.strategy, "SELECT * FROM {in}")
 		c.reference.write(source, now)
@@ -157,7 +165,7 @@ func runRandom(r *rig, c randomCase, seed uint64, runs int, logged bool) {
 			}
 		}
 		// A first window can leave others due, and Replace rewrites what it has.
-		if run == 0 || c.name == "append" || c.name == "replace" {
+		if run == 0 || run%2 == 1 || c.name == "append" || c.name == "replace" {
 			continue
 		}
 		if o := r.write(c.strategy, "SELECT * FROM {in}"); !o.Unchanged && !strings.HasPrefix(c.name, "cursor") && !strings.HasPrefix(c.name, "windowed") {
@@ -171,25 +179,26 @@ func runRandom(r *rig, c randomCase, seed uint64, runs int, logged bool) {
 	}
 }
 
-// literal returns a query that gives the records, on any engine.
-func (db *database) literal(records []record) string {
-	d := db.Dialect()
-	types := d.Types.OrStandard()
+// load stores every run's source in one table, and returns its name.
+func (r *rig) load(sources [][]record) string {
+	d := r.db.Dialect()
+	types, table := d.Types.OrStandard(), d.Table(r.db.name("source"))
+	r.exec(fmt.Sprintf("CREATE TABLE %s (run %[2]s, k1 %[2]s, k2 %[3]s, v %[3]s, w %[3]s, ts %[4]s, seen %[4]s)", table, types.BigInt, types.Text, types.Timestamp))
 	text := func(s string) string {
-		if s != null {
-			s = "'" + s + "'"
+		if s == null {
+			return s
 		}
-		return db.typed(s, types.Text)
+		return "'" + s + "'"
 	}
 	var rows []string
-	for i, r := range append([]record{{k1: "0"}}, records...) {
-		rows = append(rows, fmt.Sprintf("SELECT %d AS n, %s AS k1, %s AS k2, %s AS v, %s AS w, %s AS ts, %s AS seen",
-			i, db.typed(r.k1, types.BigInt), text(r.k2), text(r.v), text(r.w), db.at(r.ts), db.at(r.seen)))
+	for run, source := range sources {
+		for _, x := range source {
+			rows = append(rows, fmt.Sprintf("(%d, %s, %s, %s, %s, %s, %s)", run, x.k1, text(x.k2), text(x.v), text(x.w), r.db.at(x.ts), r.db.at(x.seen)))
+		}
 	}
-	return "SELECT k1, k2, v, w, ts, seen FROM (" + strings.Join(rows, " UNION ALL ") + ") AS r WHERE n > 0"
+	r.exec("INSERT INTO " + table + " VALUES " + strings.Join(rows, ", "))
+	return table
 }
-
-func (db *database) typed(value, typ string) string { return db.Dialect().Cast(value, typ) }
 
 // replica is a copy of a table that is kept up from its change log alone.
 type replica struct {

@@ -97,24 +97,13 @@ func (b *Build) create(ctx context.Context) error {
 }
 
 func (b *Build) load(ctx context.Context) (int64, error) {
-	d := b.dialect()
-	switch {
-	case b.Staged != engine.Name{} && b.Staged.Catalog == b.Target.Catalog && b.Staged.Schema == b.Target.Schema:
-		if err := b.exec(ctx, d.Rename(b.Staged, b.Target)); err != nil {
-			return 0, err
-		}
-		return b.count(ctx, b.target())
-	case !d.InheritsNotNull:
+	if b.Staged == (engine.Name{}) || b.Staged.Catalog != b.Target.Catalog || b.Staged.Schema != b.Target.Schema {
 		return b.createAs(ctx, "CREATE TABLE ", b.Target, b.Source)
 	}
-	columns, err := b.Tx.Describe(ctx, b.Source)
-	if err != nil {
+	if err := b.exec(ctx, b.dialect().Rename(b.Staged, b.Target)); err != nil {
 		return 0, err
 	}
-	if err := b.exec(ctx, "CREATE TABLE "+b.target()+b.definition(columns)); err != nil {
-		return 0, err
-	}
-	return b.Tx.Exec(ctx, "INSERT INTO "+b.target()+" "+b.Source)
+	return b.count(ctx, b.target())
 }
 
 // View stores the query and no rows.

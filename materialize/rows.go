@@ -70,6 +70,16 @@ func (b *Build) createScratch() string {
 }
 
 func (b *Build) createAs(ctx context.Context, create string, table engine.Name, query string) (int64, error) {
+	if b.dialect().DeclareColumns {
+		columns, err := b.Tx.Describe(ctx, query)
+		if err != nil {
+			return 0, err
+		}
+		if err := b.exec(ctx, create+b.table(table)+b.definition(columns)); err != nil {
+			return 0, err
+		}
+		return b.Tx.Exec(ctx, "INSERT INTO "+b.table(table)+" "+query)
+	}
 	n, err := b.Tx.Exec(ctx, create+b.table(table)+" AS "+query)
 	if err != nil || n > 0 {
 		return n, err
@@ -88,24 +98,26 @@ func (b *Build) analyze(ctx context.Context, rows *Rows) error {
 // convert copies rows into a working table with other columns. Those that rows lacks are NULL.
 func (b *Build) convert(ctx context.Context, rows *Rows, columns []engine.Column, cast func(expr, typ string) string) (*Rows, error) {
 	converted := &Rows{Table: b.Scratch(), Columns: columns, Count: rows.Count, notNull: rows.notNull}
-	have := byName(rows.Columns)
-	values := each(columns, func(c engine.Column) string {
-		from, ok := have[sqlast.Fold(c.Name)]
-		switch {
-		case !ok:
-			return cast("NULL", c.Type)
-		case from.Type != c.Type:
-			return cast(b.ref("", from.Name), c.Type)
-		}
-		return b.ref("", from.Name)
-	})
 	table := b.table(converted.Table)
-	err := b.exec(ctx, b.createScratch()+table+b.definition(columns),
-		"INSERT INTO "+table+" SELECT "+commas(values)+" FROM "+b.table(rows.Table))
-	if err != nil {
+	if err := b.exec(ctx, b.createScratch()+table+b.definition(columns), "INSERT INTO "+table+" "+b.selectAs(rows, columns, cast)); err != nil {
 		return nil, err
 	}
 	return converted, b.analyze(ctx, converted)
+}
+
+func (b *Build) selectAs(rows *Rows, columns []engine.Column, cast func(expr, typ string) string) string {
+	have := byName(rows.Columns)
+	return "SELECT " + commas(each(columns, func(c engine.Column) string {
+		from, ok := have[sqlast.Fold(c.Name)]
+		value := "NULL"
+		if ok {
+			value = b.ref("", from.Name)
+		}
+		if from.Type != c.Type {
+			value = cast(value, c.Type)
+		}
+		return value + " AS " + b.ref("", c.Name)
+	})) + " FROM " + b.table(rows.Table)
 }
 
 // CheckKey returns a [DuplicateKeyError] if two rows share a key, and a

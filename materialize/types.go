@@ -80,7 +80,11 @@ var knownTypes = func() map[string]dataType {
 var typeArguments = regexp.MustCompile(`\((\d+)(?:, ?(\d+))?\)`)
 
 func parseType(name string) dataType {
-	name = strings.ToLower(name)
+	if name == "timestamp" {
+		// Only MySQL spells it so, and means whole seconds.
+		name = "datetime"
+	}
+	name, _, _ = strings.Cut(strings.ToLower(name), " collate ")
 	if t, ok := knownTypes[name]; ok {
 		return t
 	}

@@ -5,4 +5,27 @@ import (
 	"github.com/interlace-go/interlace/sqlast"
 )
 
-var dialect = &engine.Dialect{SQL: sqlast.Postgres, Transactional: true, MaxName: 63}
+var dialect = &engine.Dialect{
+	SQL:           sqlast.Postgres,
+	Transactional: true,
+	MaxName:       63,
+	TempTables:    true,
+	Update:        engine.UpdateFrom,
+	Types: engine.Types{
+		Text: "text", Timestamp: "timestamp without time zone", BigInt: "bigint", Double: "double precision", Boolean: "boolean",
+	},
+	Spelling: engine.Spelling{
+		// IS NOT DISTINCT FROM alone makes a nested loop. Arrays can be hashed,
+		// and take their NULL elements for equal.
+		SameKey: func(a, b, _ string) string {
+			return "(ARRAY[" + a + "] = ARRAY[" + b + "] AND " + a + " IS NOT DISTINCT FROM " + b + ")"
+		},
+		Text:      func(expr, _ string) string { return "CAST(" + expr + " AS text)" },
+		Bytewise:  func(text string) string { return "(" + text + ` COLLATE "C")` },
+		HexNumber: func(text string) string { return "CAST(CAST('x' || " + text + " AS bit(60)) AS bigint)" },
+		AlterType: func(table, column, typ string) string {
+			return "ALTER TABLE " + table + " ALTER COLUMN " + column + " TYPE " + typ + " USING CAST(" + column + " AS " + typ + ")"
+		},
+		Analyze: func(table string) string { return "ANALYZE " + table },
+	},
+}

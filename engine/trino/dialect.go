@@ -1,8 +1,41 @@
 package trino
 
 import (
+	"strings"
+
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/sqlast"
 )
 
-var dialect = &engine.Dialect{SQL: sqlast.Trino, MaxName: 128}
+var dialect = &engine.Dialect{
+	SQL:            sqlast.Trino,
+	MaxName:        128,
+	LateViews:      true,
+	DeclareColumns: true,
+	RetypeByCopy:   true,
+	Types:          engine.Types{Text: "varchar", Timestamp: "timestamp(6)", BigInt: "bigint", Double: "double", Boolean: "boolean"},
+	Spelling: engine.Spelling{
+		// Only an equality lets the cluster hash the join.
+		SameKey: func(a, b, typ string) string {
+			return "(coalesce(" + asText(a, typ) + ", '') = coalesce(" + asText(b, typ) + ", '') AND " + a + " IS NOT DISTINCT FROM " + b + ")"
+		},
+		Text:      asText,
+		TryCast:   func(expr, typ string) string { return "TRY_CAST(" + expr + " AS " + typ + ")" },
+		MD5:       func(text string) string { return "lower(to_hex(md5(to_utf8(" + text + "))))" },
+		HexNumber: func(text string) string { return "CAST(from_base(" + text + ", 16) AS decimal(38, 0))" },
+		Rename: func(from, to engine.Name) string {
+			quote := sqlast.Trino.Quote
+			return "ALTER TABLE " + quote(from.Catalog, from.Schema, from.Table) + " RENAME TO " + quote(to.Catalog, to.Schema, to.Table)
+		},
+	},
+}
+
+func asText(expr, typ string) string {
+	switch typ[:strings.IndexAny(typ+" ", "( ")] {
+	case "varbinary":
+		return "to_hex(" + expr + ")"
+	case "array", "map", "row", "json":
+		return "json_format(CAST(" + expr + " AS json))"
+	}
+	return "CAST(" + expr + " AS varchar)"
+}
