@@ -173,8 +173,11 @@ func (cs columns) nth(i int) *value {
 
 var (
 	plainName    = regexp.MustCompile(`^[\pL_][\pL\d_]*$`)
-	numberedName = regexp.MustCompile(`^(.*)_\d+$`)
+	numberedName = regexp.MustCompile(`^(.+?)(_\d+)+$`)
 )
+
+// stem returns a name without the numbers that DuckDB may have added to it.
+func stem(name string) string { return numberedName.ReplaceAllString(name, "$1") }
 
 // find returns what a name may mean among the columns, and how many of them surely have it.
 func (cs columns) find(name string) (candidates []*value, sure int) {
@@ -199,8 +202,8 @@ func (cs columns) find(name string) (candidates []*value, sure int) {
 	}
 	// DuckDB numbers a repeated name, and a run may repeat any name.
 	if m := numberedName.FindStringSubmatch(name); m != nil {
-		if bases, _ := cs.find(m[1]); len(bases) > 1 {
-			candidates = append(candidates, derive(tag("renumbered", Fold(name)), bases...))
+		if runs > 1 || slices.ContainsFunc(cs, func(c column) bool { return sameName(stem(c.name), m[1]) && !sameName(c.name, name) }) {
+			candidates = append(candidates, derive(tag("renumbered", Fold(name)), cs.whole()))
 		}
 	}
 	return candidates, sure
