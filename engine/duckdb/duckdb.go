@@ -52,8 +52,9 @@ type Engine struct {
 }
 
 var (
-	_ engine.Home      = (*Engine)(nil)
-	_ engine.Cataloger = (*Engine)(nil)
+	_ engine.Home         = (*Engine)(nil)
+	_ engine.Cataloger    = (*Engine)(nil)
+	_ engine.FunctionHost = (*Engine)(nil)
 )
 
 var errClosed = errors.New("the DuckDB engine is closed")

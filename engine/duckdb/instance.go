@@ -39,6 +39,7 @@ type instance struct {
 	settings  map[string]string
 	catalog   string // the default one; empty until prepare has run
 	attached  map[string]string
+	functions map[string]*function
 }
 
 // instances holds the open files, by real path.
@@ -104,7 +105,7 @@ func (in *instance) unref() {
 // a new file is made, with its block size, by an open of its own.
 func (in *instance) open(settings map[string]string, readOnly, private bool) (err error) {
 	in.settings, in.readOnly, in.catalog = settings, readOnly, ""
-	in.attached = map[string]string{}
+	in.attached, in.functions = map[string]string{}, map[string]*function{}
 
 	options := maps.Clone(settings)
 	if readOnly {

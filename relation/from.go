@@ -1,0 +1,186 @@
+package relation
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
+
+// batchRows is the number of structs in a batch.
+const batchRows = 2048
+
+// FromSlice streams structs as Arrow, as [FromSeq] does. The slice must not
+// change until the reader is done.
+func FromSlice[T any](rows []T) (array.RecordReader, error) {
+	return FromSeq(func(yield func(T, error) bool) {
+		for _, row := range rows {
+			if !yield(row, nil) {
+				return
+			}
+		}
+	})
+}
+
+// FromSeq streams structs as Arrow, a batch at a time. The sequence runs as
+// the reader is read, and its first error becomes the reader's.
+//
+// A field's column is named by its `arrow` or `db` tag, or else is its own
+// name in snake case. After a comma, the tag may give the type: date,
+// timestamp or decimal(precision,scale). A nil pointer, slice or map is NULL.
+func FromSeq[T any](rows iter.Seq2[T, error]) (array.RecordReader, error) {
+	columns, write, err := newStructWriter(reflect.TypeFor[T](), nil)
+	if err != nil {
+		return nil, err
+	}
+	schema := arrow.NewSchema(columns, nil)
+	return array.ReaderFromIter(schema, func(yield func(arrow.RecordBatch, error) bool) {
+		b := array.NewRecordBuilder(memory.DefaultAllocator, schema)
+		defer b.Release()
+		var current T
+		src, column, n := reflect.ValueOf(&current).Elem(), b.Field, 0
+		for row, err := range rows {
+			if current = row; err == nil {
+				err = write(column, src)
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if n++; n%batchRows == 0 && !yield(b.NewRecordBatch(), nil) {
+				return
+			}
+		}
+		if n%batchRows != 0 {
+			yield(b.NewRecordBatch(), nil)
+		}
+	}), nil
+}
+
+// writer appends Go values to the builder of an Arrow type.
+type writer struct {
+	typ   arrow.DataType
+	write func(b array.Builder, v reflect.Value) error
+}
+
+type structWriter func(column func(int) array.Builder, v reflect.Value) error
+
+// newStructWriter is given the types that enclose t, to refuse one that holds itself.
+func newStructWriter(t reflect.Type, within []reflect.Type) ([]arrow.Field, structWriter, error) {
+	fields, err := fieldsOf(t)
+	if err != nil {
+		return nil, nil, err
+	}
+	columns, writers := make([]arrow.Field, len(fields)), make([]writer, len(fields))
+	for n, f := range fields {
+		if other := slices.IndexFunc(fields[:n], func(g field) bool { return strings.EqualFold(g.column, f.column) }); other >= 0 {
+			return nil, nil, fmt.Errorf("fields %s and %s are both the column %q: rename one with a tag", fields[other].goName, f.goName, f.column)
+		}
+		if writers[n], err = newWriter(f.typ, f.option, within); err != nil {
+			return nil, nil, fmt.Errorf("field %s: %w", f.goName, err)
+		}
+		columns[n] = arrow.Field{Name: f.column, Type: writers[n].typ, Nullable: true}
+	}
+	return columns, func(column func(int) array.Builder, v reflect.Value) error {
+		for n, w := range writers {
+			if err := w.write(column(n), v.FieldByIndex(fields[n].index)); err != nil {
+				return fmt.Errorf("field %s: %w", fields[n].goName, err)
+			}
+		}
+		return nil
+	}, nil
+}
+
+func newWriter(t reflect.Type, option string, within []reflect.Type) (w writer, err error) {
+	if slices.Contains(within, t) {
+		return writer{}, fmt.Errorf("%v holds itself, which a column's type cannot", t)
+	}
+	within = append(slices.Clip(within), t)
+	switch kind := t.Kind(); {
+	case kind == reflect.Pointer:
+		w, err = newWriter(t.Elem(), option, within)
+		return w.orNull(func(v reflect.Value) (reflect.Value, bool) { return v.Elem(), !v.IsNil() }), err
+	case isNullWrapper(t):
+		w, err = newWriter(t.Field(0).Type, option, within)
+		return w.orNull(func(v reflect.Value) (reflect.Value, bool) { return v.Field(0), v.Field(1).Bool() }), err
+	case kind == reflect.Map:
+		w, err = newMapWriter(t, option, within)
+	case (kind == reflect.Slice || kind == reflect.Array) && !isBytes(t):
+		w, err = newListWriter(t, option, within)
+	case kind == reflect.Struct && !isValue(t) && t != intervalType && option == "":
+		columns, write, err := newStructWriter(t, within)
+		return writer{arrow.StructOf(columns...), func(b array.Builder, v reflect.Value) error {
+			b.(*array.StructBuilder).Append(true)
+			return write(b.(*array.StructBuilder).FieldBuilder, v)
+		}}, err
+	default:
+		w, err = newLeafWriter(t, option)
+	}
+	if t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
+		w = w.orNull(func(v reflect.Value) (reflect.Value, bool) { return v, !v.IsNil() })
+	}
+	return w, err
+}
+
+// orNull writes what unwrap finds in a value, or NULL if it finds nothing.
+func (w writer) orNull(unwrap func(reflect.Value) (reflect.Value, bool)) writer {
+	return writer{w.typ, func(b array.Builder, v reflect.Value) error {
+		if inner, ok := unwrap(v); ok {
+			return w.write(b, inner)
+		}
+		b.AppendNull()
+		return nil
+	}}
+}
+
+func newListWriter(t reflect.Type, option string, within []reflect.Type) (writer, error) {
+	elem, err := newWriter(t.Elem(), option, within)
+	if err != nil {
+		return writer{}, err
+	}
+	return writer{arrow.ListOf(elem.typ), func(b array.Builder, v reflect.Value) (err error) {
+		lists := b.(*array.ListBuilder)
+		lists.Append(true)
+		for i := 0; i < v.Len() && err == nil; i++ {
+			err = elem.write(lists.ValueBuilder(), v.Index(i))
+		}
+		return err
+	}}, nil
+}
+
+// newMapWriter sorts the keys, so that the same map always gives the same value.
+func newMapWriter(t reflect.Type, option string, within []reflect.Type) (writer, error) {
+	var order func(a, b reflect.Value) int
+	switch zero := reflect.Zero(t.Key()); {
+	case zero.Kind() == reflect.String:
+		order = func(a, b reflect.Value) int { return cmp.Compare(a.String(), b.String()) }
+	case zero.CanInt():
+		order = func(a, b reflect.Value) int { return cmp.Compare(a.Int(), b.Int()) }
+	case zero.CanUint():
+		order = func(a, b reflect.Value) int { return cmp.Compare(a.Uint(), b.Uint()) }
+	default:
+		return writer{}, fmt.Errorf("a map's keys must be strings or integers, not %v", t.Key())
+	}
+	key, keyErr := newWriter(t.Key(), "", within)
+	item, itemErr := newWriter(t.Elem(), option, within)
+	if err := errors.Join(keyErr, itemErr); err != nil {
+		return writer{}, err
+	}
+	return writer{arrow.MapOf(key.typ, item.typ), func(b array.Builder, v reflect.Value) error {
+		maps := b.(*array.MapBuilder)
+		maps.Append(true)
+		for _, k := range slices.SortedFunc(slices.Values(v.MapKeys()), order) {
+			if err := errors.Join(key.write(maps.KeyBuilder(), k), item.write(maps.ItemBuilder(), v.MapIndex(k))); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}, nil
+}
