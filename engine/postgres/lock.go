@@ -30,6 +30,9 @@ const (
 	buckets = 512
 	// lockClass keeps our spaces away from the small numbers that applications use.
 	lockClass = 0x494c4345
+	// fence is shared by commits that are under way. Whoever takes locks waits
+	// for it, since a holder that was cut off may have sent its COMMIT already.
+	fence = 0x494c4345_46454e43
 )
 
 // releaseTimeout is how long the server gets to let go before we hang up on it.
@@ -106,6 +109,7 @@ func lockScript(locks []engine.Lock, token int64, wait bool) string {
 		}
 		fmt.Fprintf(&b, "SELECT pg_%s('%d', %d);", function, s.class, s.bucket)
 	}
+	fmt.Fprintf(&b, "SAVEPOINT fence; SELECT pg_advisory_xact_lock(%d); ROLLBACK TO fence", int64(fence))
 	return b.String()
 }
 
@@ -178,6 +182,9 @@ func (l *locker) check(ctx context.Context, c *sqldb.Conn) error {
 	tokens := l.tokens()
 	if len(tokens) == 0 {
 		return nil
+	}
+	if _, err := c.Exec(ctx, "SELECT pg_advisory_xact_lock_shared(?::bigint)", int64(fence)); err != nil {
+		return err
 	}
 	free, err := sqldb.Collect(ctx, c, sqldb.ScanValue[int64],
 		`SELECT token FROM unnest(?::bigint[]) token WHERE pg_try_advisory_xact_lock_shared(token)`, tokens)

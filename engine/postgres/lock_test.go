@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/engine/postgres"
+	"github.com/interlace-go/interlace/internal/testserver"
 )
 
 const advisoryLocks = `FROM pg_locks WHERE locktype = 'advisory' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`
@@ -53,4 +55,41 @@ func TestLostLockIsFreeAndStopsCommits(t *testing.T) {
 	}
 	must(t, begin(t, e, engine.TxOptions{}).Commit())
 	must(t, unlockAgain())
+}
+
+func TestNextHolderWaitsForACommitUnderWay(t *testing.T) {
+	t.Parallel()
+	dsn := testserver.Postgres.DSN(t)
+	first, second := open(t, postgres.Config{DSN: dsn}), open(t, postgres.Config{DSN: dsn})
+	// A deferred trigger holds the commit up for as long as gate is locked.
+	exec(t, first, "CREATE TABLE t (n int)", "CREATE TABLE gate ()",
+		"CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM FROM gate; RETURN NULL; END'",
+		"CREATE CONSTRAINT TRIGGER pass AFTER INSERT ON t INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION pass()")
+	gate := begin(t, second, engine.TxOptions{})
+	exec(t, gate, "LOCK gate")
+
+	locks := []engine.Lock{{Key: "t"}}
+	_, err := first.Lock(t.Context(), locks)
+	must(t, err)
+	tx := begin(t, first, engine.TxOptions{})
+	exec(t, tx, "INSERT INTO t VALUES (1)")
+	committed, locked := make(chan error, 1), make(chan error, 1)
+	await := func(query string) {
+		for value(t, second, query) == "0" && len(committed)+len(locked) == 0 {
+			time.Sleep(5 * time.Millisecond)
+		}
+	}
+	go func() { committed <- tx.Commit() }()
+	await("SELECT count(*) FROM pg_locks WHERE relation = 'gate'::regclass AND NOT granted")
+	exec(t, second, "SELECT pg_terminate_backend(pid, 60000) "+advisoryLocks+" AND objsubid = 2")
+
+	go func() { _, err := second.Lock(t.Context(), locks); locked <- err }()
+	await("SELECT count(*) " + advisoryLocks + " AND NOT granted")
+	if len(locked) > 0 {
+		t.Fatal("the lock was handed on before its last holder's commit had ended")
+	}
+	must(t, gate.Rollback())
+	must(t, <-locked)
+	want(t, second, "SELECT count(*) FROM t", "1")
+	must(t, <-committed)
 }
