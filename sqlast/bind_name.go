@@ -138,7 +138,21 @@ func (k *block) aliases(name string) []*value {
 			}
 		}
 	}
-	return found
+	return k.ranked(name, found)
+}
+
+// ranked adds to rival output columns of one name which of them have it as an alias, since that decides among them.
+func (k *block) ranked(name string, rivals []*value) []*value {
+	if len(distinct(rivals)) < 2 {
+		return rivals
+	}
+	var aliased []bool
+	for _, c := range k.out {
+		if sameName(c.name, name) {
+			aliased = append(aliased, c.aliased)
+		}
+	}
+	return append(rivals, derive(tag("aliased", aliased)))
 }
 
 // qualified resolves a name that starts with that of a source.

@@ -63,6 +63,7 @@ func TestCompareEdits(t *testing.T) {
 		"SELECT {|b, }a FROM up ORDER BY 1 LIMIT 1":                                                                rowsDiffer,
 		"SELECT {|b, }a FROM up ORDER BY ALL LIMIT 1":                                                              rowsDiffer,
 		"SELECT id{|, -a AS a} FROM up ORDER BY a LIMIT 1":                                                         rowsDiffer,
+		"SELECT b AS a, a{| AS a} FROM up ORDER BY a LIMIT 1":                                                      rowsDiffer,
 		"SELECT id{|, a} FROM up ORDER BY a LIMIT 1":                                                               "column a added",
 		"SELECT a FROM (SELECT a, {1|2} FROM up UNION SELECT k, 1 FROM other)":                                     rowsDiffer,
 		"SELECT a FROM (SELECT a, {1|2} FROM up UNION ALL SELECT k, 1 FROM other)":                                 "",
