@@ -1,0 +1,159 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// Prepare fills in defaults and derived fields, and refuses what is wrong with
+// the definition taken alone.
+func (d *Def) Prepare() error {
+	if err := d.prepareName(); err != nil || d.Err != nil {
+		return err
+	}
+	d.Dialect = cmp.Or(d.Dialect, sqlast.DuckDB)
+	for _, step := range []func() error{d.prepareStrategy, d.checkBody, d.checkOptions, d.checkHooks, d.prepareEnvironments} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Def) prepareName() error {
+	d.Name = d.Local
+	if d.Namespace != "" {
+		d.Name = d.Namespace + "." + d.Local
+	}
+	parts := strings.Split(d.Local, ".")
+	d.View = View(d.Namespace, parts)
+	d.Key = KeyOf(d.View)
+	for _, part := range parts {
+		if why := nameFault(part); why != "" {
+			return Invalid("the name %q, or a part of it between dots, cannot be used: %s", d.Local, why)
+		}
+	}
+	if why := schemaFault(d.View.Schema); why != "" && d.Namespace == "" {
+		return Invalid("the schema %q cannot be used: %s", d.View.Schema, why)
+	}
+	return nil
+}
+
+func (d *Def) prepareStrategy() error {
+	if d.Materializer == nil {
+		d.Materializer = materialize.Replace{}
+	}
+	return Safely(func() (err error) {
+		if d.Settings, err = d.Materializer.Settings(); err != nil {
+			return Invalid("%w", err)
+		}
+		if d.Settings.Kind == "" {
+			return Invalid("the Settings of %T have no Kind", d.Materializer)
+		}
+		d.Traits = materialize.TraitsOf(d.Materializer)
+		return nil
+	})
+}
+
+func (d *Def) checkBody() error {
+	hasSQL := strings.TrimSpace(d.SQL) != ""
+	switch {
+	case hasSQL == (d.Func != nil):
+		return Invalid("a model needs either SQL or a Func, and not both")
+	case hasSQL && (d.Cursor != "" || d.Pure || len(d.Reads) > 0):
+		return Invalid("Cursor, Pure and Reads are for Go models; a SQL model keeps a cursor through its strategy")
+	case hasSQL:
+		return nil
+	case d.Version == "":
+		return Invalid("a Go model needs a Version, because Go cannot hash a function: set any text, or use fingerprint.Source")
+	case d.Traits.SQLOnly != "":
+		return Invalid("a Go model cannot use %s: %s", d.Settings.Kind, d.Traits.SQLOnly)
+	case !d.Is(materialize.OutputTable):
+		return Invalid("a Go model cannot use %s: let it build a table, and write a SQL model over that", d.Settings.Kind)
+	}
+	for name, columns := range d.Reads {
+		if !slices.ContainsFunc(d.DependsOn, func(dep string) bool { return Key("", dep) == Key("", name) }) {
+			return Invalid("Reads names %q, which is not in DependsOn", name)
+		}
+		if len(columns) == 0 {
+			return Invalid("Reads lists no column of %q: name one, or leave the input out to read all", name)
+		}
+	}
+	return nil
+}
+
+func (d *Def) checkOptions() error {
+	switch {
+	case d.Timeout < 0 || d.Retries < 0 || d.RebuildEvery < 0:
+		return Invalid("Timeout, Retries and RebuildEvery cannot be negative")
+	case d.Contract == ContractExact && len(d.Columns) == 0:
+		return Invalid("an exact contract needs Columns (K006)")
+	case len(d.Checks) > 0 && d.Is(materialize.OutputFile, materialize.OutputStatement):
+		return Invalid("%s has no table to check: put the checks on a model upstream", d.Settings.Kind)
+	}
+	seen := map[string]bool{}
+	for _, c := range d.Columns {
+		if c.Name == "" || seen[sqlast.Fold(c.Name)] {
+			return Invalid("the column name %q is empty or declared twice", c.Name)
+		}
+		seen[sqlast.Fold(c.Name)] = true
+	}
+	for _, c := range d.Checks {
+		if err := c.Validate(); err != nil {
+			return Invalid("%w", err)
+		}
+	}
+	return CheckParams(d.Params)
+}
+
+// CheckParams refuses values that cannot be bound, and names that collide.
+func CheckParams(params map[string]any) error {
+	seen := make(map[string]bool, len(params))
+	for name, v := range params {
+		if _, err := sqlast.DuckDB.Literal(v); err != nil {
+			return Invalid("param %s: %w", name, err)
+		}
+		if seen[sqlast.Fold(name)] || strings.HasPrefix(name, "__") {
+			return Invalid("param %s: it starts with __, or differs from another only in case", name)
+		}
+		seen[sqlast.Fold(name)] = true
+	}
+	return nil
+}
+
+func (d *Def) checkHooks() error {
+	for i, h := range d.Hooks {
+		label := h.Label(i)
+		switch {
+		case (strings.TrimSpace(h.SQL) != "") == (h.Func != nil):
+			return Invalid("hook %s needs either SQL or a Func, and not both", label)
+		case h.Phase < AfterWrite || h.Phase > OnPublish:
+			return Invalid("hook %s has no such phase as %d", label, h.Phase)
+		case d.Is(materialize.OutputNone):
+			return Invalid("an ephemeral model is never written, so hook %s would never run", label)
+		case h.Phase == OnPublish && !d.HasView():
+			return Invalid("%s publishes no view, so hook %s would never run", d.Settings.Kind, label)
+		}
+	}
+	return nil
+}
+
+func (d *Def) prepareEnvironments() error {
+	if len(d.Environments) == 0 {
+		d.Environments = []string{Prod}
+		return nil
+	}
+	envs := make([]string, len(d.Environments))
+	for i, name := range d.Environments {
+		var err error
+		if envs[i], err = Env(name); err != nil {
+			return err
+		}
+	}
+	d.Environments = envs
+	return nil
+}

@@ -1,0 +1,76 @@
+package model
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/fingerprint"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// Snapshot is a registry at one moment.
+type Snapshot struct {
+	Root *Scope
+	// Namespaces are sorted by Key.
+	Namespaces []*Scope
+	Functions  map[string]Function
+}
+
+// Scope is the root or a namespace. It never changes, so its address stands
+// for its contents.
+type Scope struct {
+	// Key is Name, folded.
+	Name, Key string
+	Params    map[string]any
+	// Defs are sorted by key.
+	Defs   []*Def
+	Macros map[string]sqlast.Macro
+	// Schemas are those that Defs publish in, folded.
+	Schemas map[string]bool
+	// Held is true if Defs is the whole of the scope, so that others are removed.
+	Held bool
+}
+
+// NewScope takes ownership of defs and macros.
+func NewScope(name string, params map[string]any, defs []*Def, macros map[string]sqlast.Macro) *Scope {
+	slices.SortFunc(defs, func(a, b *Def) int { return strings.Compare(a.Key, b.Key) })
+	s := &Scope{Name: name, Key: sqlast.Fold(name), Params: maps.Clone(params), Defs: defs, Macros: macros, Schemas: map[string]bool{}}
+	for _, d := range defs {
+		s.Schemas[sqlast.Fold(d.View.Schema)] = true
+	}
+	return s
+}
+
+// Function is a Go function that SQL can call. The engine knows it by a name
+// that holds its version, and Macro leads there, so the version reaches the
+// callers' fingerprints and two versions can run side by side.
+type Function struct {
+	engine.Function
+	Macro sqlast.Macro
+}
+
+// NewFunction gives f its versioned name.
+func NewFunction(f engine.Function, version string) (Function, error) {
+	t := reflect.TypeOf(f.Func)
+	switch {
+	case nameFault(f.Name) != "":
+		return Function{}, Invalid("function %q: %s", f.Name, nameFault(f.Name))
+	case t == nil || t.Kind() != reflect.Func || t.IsVariadic():
+		return Function{}, Invalid("function %s: Func must be a function with a fixed number of parameters, not %T", f.Name, f.Func)
+	case version == "":
+		return Function{}, Invalid("function %s needs a Version, because Go cannot hash a function", f.Name)
+	}
+	macro := sqlast.Macro{Name: f.Name}
+	args := make([]string, t.NumIn())
+	for i := range args {
+		args[i] = fmt.Sprintf("arg%d", i+1)
+		macro.Params = append(macro.Params, sqlast.MacroParam{Name: args[i]})
+	}
+	f.Name = sqlast.Fold(f.Name) + "_" + fingerprint.Strings(version, t.String(), fmt.Sprint(f.Volatile))
+	macro.Body = sqlast.DuckDB.Quote(f.Name) + "(" + strings.Join(args, ", ") + ")"
+	return Function{Function: f, Macro: macro}, nil
+}

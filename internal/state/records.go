@@ -1,0 +1,211 @@
+// Package state keeps Interlace's records in the home engine: which tables it
+// has made, and which of them each environment publishes.
+package state
+
+import (
+	"crypto/rand"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/fingerprint"
+	"github.com/interlace-go/interlace/materialize"
+)
+
+// The JSON of the types in this file is the stored format: fields may be
+// added, but none may change its name or meaning without a new Format.
+
+// Kind is what a Table record stands for.
+type Kind string
+
+// The kinds.
+const (
+	KindTable Kind = "table"
+	KindView  Kind = "view"
+	// KindCopy is another table's rows, on the engine of its readers.
+	KindCopy Kind = "copy"
+	// KindDelivery is something outside that a model writes to. It is never dropped.
+	KindDelivery Kind = "delivery"
+)
+
+// Versions maps each input of a build to the version that was read. The empty
+// version is unknown, and equals no other.
+type Versions map[string]string
+
+// Known reports whether every input has a version.
+func (v Versions) Known() bool {
+	for _, version := range v {
+		if version == "" {
+			return false
+		}
+	}
+	return true
+}
+
+// Table records something that Interlace built.
+type Table struct {
+	ID string `json:"id"`
+	// Scope is the folded namespace, and Key and Model the model.
+	Scope   string      `json:"scope,omitempty"`
+	Key     string      `json:"key"`
+	Model   string      `json:"model"`
+	Project string      `json:"project,omitempty"`
+	Kind    Kind        `json:"kind"`
+	Engine  string      `json:"engine,omitempty"`
+	Name    engine.Name `json:"name"`
+	// Env and Fingerprint are those of the last write, and Strategy its kind.
+	Env         string `json:"env"`
+	Fingerprint string `json:"fingerprint"`
+	Strategy    string `json:"strategy,omitempty"`
+	// Version changes whenever the rows may have. See NextVersion.
+	Version string `json:"version"`
+	// Reads are the stored tables and external data behind the last write. Nil
+	// means that the write did not finish.
+	Reads Versions `json:"reads"`
+	// Origin is what the last write started from, and how it was asked for.
+	Origin string `json:"origin,omitempty"`
+	// Uses maps the inputs that a view names to the IDs of their tables.
+	Uses    map[string]string `json:"uses,omitempty"`
+	Columns []engine.Column   `json:"columns,omitempty"`
+	// Source is the columns that the last write was given, if they are not Columns.
+	Source  []engine.Column     `json:"source,omitempty"`
+	History materialize.History `json:"history"`
+	State   materialize.State   `json:"state,omitempty"`
+	// Companions maps labels to the strategy's private tables.
+	Companions map[string]engine.Name `json:"companions,omitempty"`
+	// Rewrites lists the windows that recent writes covered, oldest first.
+	Rewrites []Rewrite          `json:"rewrites,omitempty"`
+	Measures map[string]float64 `json:"measures,omitempty"`
+	BuiltAt  time.Time          `json:"builtAt"`
+
+	// Pending marks a table outside the home database whose write has not been confirmed.
+	Pending bool `json:"pending,omitempty"`
+	// Partial marks a new table that was committed part of the way, and can be resumed.
+	Partial bool `json:"partial,omitempty"`
+	// Orphan marks the last table of a removed model, whose history gc needs consent to drop.
+	Orphan bool `json:"orphan,omitempty"`
+	// Intent marks a delivery that may or may not have committed. Its marker knows.
+	Intent *Intent `json:"intent,omitempty"`
+}
+
+// Intent says where a delivery leaves its marker.
+type Intent struct {
+	Token   string `json:"token"`
+	Engine  string `json:"engine,omitempty"`
+	Catalog string `json:"catalog,omitempty"`
+}
+
+// Rewrite is the windows that one write covered.
+type Rewrite struct {
+	Seq     int64                `json:"seq"`
+	Windows []materialize.Window `json:"windows"`
+}
+
+// Clone returns a copy that can be changed.
+func (t *Table) Clone() *Table {
+	c := *t
+	c.State, c.Companions, c.Measures = maps.Clone(t.State), maps.Clone(t.Companions), maps.Clone(t.Measures)
+	c.Rewrites = slices.Clone(t.Rewrites)
+	return &c
+}
+
+// Output returns the columns that the last write was given.
+func (t *Table) Output() []engine.Column {
+	if t.Source != nil {
+		return t.Source
+	}
+	return t.Columns
+}
+
+// Private returns a name for something that belongs to the table. All such
+// names start alike, so that they can be found after a crash.
+func (t *Table) Private(d *engine.Dialect, label string) engine.Name {
+	return engine.Name{Schema: t.Name.Schema, Table: d.Fit(t.PrivatePrefix()+label, "")}
+}
+
+// PrivatePrefix is how the names from Private start.
+func (t *Table) PrivatePrefix() string { return "x" + t.ID + "_" }
+
+// Complete reports whether the table can be published.
+func (t *Table) Complete() bool { return !t.Pending && !t.Partial }
+
+// NewID returns a random identifier.
+func NewID() string { return strings.ToLower(rand.Text()[:16]) }
+
+// NextVersion returns a version that follows prev. It counts the writes, and
+// ends at random so that the versions of two forks differ.
+func NextVersion(prev string) string { return strconv.FormatInt(Seq(prev)+1, 10) + "." + NewID() }
+
+// Seq returns how many writes a version counts, or zero for no version.
+func Seq(version string) int64 {
+	count, _, _ := strings.Cut(version, ".")
+	if n, err := strconv.ParseInt(count, 10, 64); err == nil {
+		return n
+	}
+	return 0
+}
+
+// DeliveryID returns the ID of the one record that a delivery has in an environment.
+func DeliveryID(env, key string) string { return "delivery/" + env + "/" + key }
+
+// Entry records a model as an environment publishes it.
+type Entry struct {
+	Env     string `json:"env"`
+	Scope   string `json:"scope,omitempty"`
+	Key     string `json:"key"`
+	Model   string `json:"model"`
+	Project string `json:"project,omitempty"`
+	Engine  string `json:"engine,omitempty"`
+	// Table is the ID of its record, and View its view; some models have neither.
+	Table string      `json:"table,omitempty"`
+	View  engine.Name `json:"view,omitzero"`
+	// Shape is a hash of the columns that View was made over.
+	Shape string `json:"shape,omitempty"`
+
+	Fingerprint string `json:"fingerprint"`
+	// Code, Settings, Params and Upstreams are the parts of Fingerprint, to tell
+	// what has changed. Checks and Meta hash what is not part of it.
+	Code      string            `json:"code"`
+	Settings  string            `json:"settings"`
+	Params    map[string]string `json:"params,omitempty"`
+	Upstreams map[string]string `json:"upstreams,omitempty"`
+	Checks    string            `json:"checks,omitempty"`
+	Meta      string            `json:"meta,omitempty"`
+	// SQL is the query with its macros expanded, unless it holds a secret.
+	SQL string `json:"sql,omitempty"`
+	// Output is the columns of a model that has no table, if they are known.
+	Output []engine.Column `json:"output,omitempty"`
+
+	// Confirmed holds input versions that were shown to give the same rows as
+	// those that the table read. It holds while the table is at ConfirmedAt.
+	Confirmed   Versions `json:"confirmed,omitempty"`
+	ConfirmedAt string   `json:"confirmedAt,omitempty"`
+	// Provisional marks a model built on an upstream that a hook held back.
+	Provisional bool `json:"provisional,omitempty"`
+	// Discard records the model's consent to losing its history.
+	Discard bool `json:"discard,omitempty"`
+}
+
+// Views is a set of views on another engine that are still to be moved. It is
+// recorded with the entries that need it, and deleted once it is done.
+type Views struct {
+	ID     string        `json:"id"`
+	At     time.Time     `json:"at"`
+	Engine string        `json:"engine"`
+	Views  []engine.View `json:"views"`
+}
+
+// Namespace returns the entry's namespace as it was registered.
+func (e *Entry) Namespace() string { return e.Model[:len(e.Scope)] }
+
+// ShapeOf returns a hash of columns.
+func ShapeOf(columns []engine.Column) string {
+	parts := make([]string, 0, 2*len(columns))
+	for _, c := range columns {
+		parts = append(parts, c.Name, c.Type)
+	}
+	return fingerprint.Strings(parts...)
+}

@@ -1,0 +1,87 @@
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/interlace-go/interlace/engine"
+)
+
+type recordKind string
+
+const (
+	entryRecord recordKind = "entry"
+	tableRecord recordKind = "table"
+	viewsRecord recordKind = "views"
+)
+
+// Batch is changes to records, written in a few statements. The zero value is
+// empty. Each record may be put once.
+type Batch struct {
+	deleted []any
+	rows    [][]any
+	err     error
+}
+
+// AddTable adds the record of a new table.
+func (b *Batch) AddTable(t *Table) { b.add(t.Scope, tableRecord, t.ID, t) }
+
+// PutTable adds a table's record in place of any earlier one.
+func (b *Batch) PutTable(t *Table) { b.DeleteTable(t); b.AddTable(t) }
+
+// DeleteTable deletes a table's record.
+func (b *Batch) DeleteTable(t *Table) { b.deleted = append(b.deleted, t.ID) }
+
+// AddEntry adds an entry.
+func (b *Batch) AddEntry(e *Entry) { b.add(e.Scope, entryRecord, e.id(), e) }
+
+// DeleteEntry deletes an entry.
+func (b *Batch) DeleteEntry(e *Entry) { b.deleted = append(b.deleted, e.id()) }
+
+// AddViews records views that are still to be moved.
+func (b *Batch) AddViews(v *Views) { b.add("", viewsRecord, v.ID, v) }
+
+// DeleteViews records that they have been.
+func (b *Batch) DeleteViews(v *Views) { b.deleted = append(b.deleted, v.ID) }
+
+func (e *Entry) id() string { return "entry/" + e.Env + "/" + e.Key }
+
+func (b *Batch) add(scope string, kind recordKind, id string, value any) {
+	body, err := json.Marshal(value)
+	if err != nil {
+		b.err = fmt.Errorf("encode record %s: %w", id, err)
+	}
+	// Forty bits leave room to sum millions of stamps.
+	b.rows = append(b.rows, []any{scope, string(kind), id, rand.Int64N(1<<40) + 1, string(body)})
+}
+
+// Write makes the changes within a transaction on the home engine.
+func (b *Batch) Write(ctx context.Context, tx engine.Session) error {
+	if b.err != nil {
+		return b.err
+	}
+	for ids := range slices.Chunk(b.deleted, batch) {
+		if _, err := tx.Exec(ctx, `DELETE FROM `+recordsTable+` WHERE id IN (`+repeat("?", len(ids))+`)`, ids...); err != nil {
+			return fmt.Errorf("write state: %w", err)
+		}
+	}
+	return insert(ctx, tx, recordsTable, b.rows)
+}
+
+// Commit makes the changes in a transaction of their own.
+func (s *Store) Commit(ctx context.Context, b *Batch) error {
+	if len(b.deleted)+len(b.rows) == 0 {
+		return b.err
+	}
+	return InTx(ctx, s.home, engine.TxOptions{}, func(tx engine.Tx) error { return b.Write(ctx, tx) })
+}
+
+// PutTable writes one table's record in a transaction of its own.
+func (s *Store) PutTable(ctx context.Context, t *Table) error {
+	var b Batch
+	b.PutTable(t)
+	return s.Commit(ctx, &b)
+}
