@@ -78,6 +78,8 @@ type Build struct {
 	Log *slog.Logger
 	// Progress reports that done of total steps are finished.
 	Progress func(done, total int, message string)
+	// Provider returns one of the executor's providers, set up on first use.
+	Provider func(ctx context.Context, name string) (any, error)
 	// Render returns Source with inputs restricted or placeholders filled.
 	Render func(ctx context.Context, opts RenderOptions) (string, error)
 	// Scratch returns a new name for a working table, which is dropped afterwards.

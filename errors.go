@@ -1,0 +1,77 @@
+package interlace
+
+import (
+	"errors"
+
+	"github.com/interlace-go/interlace/internal/model"
+)
+
+// The conditions that errors of this package wrap. Test for them with errors.Is.
+var (
+	// ErrInvalid means that a definition, name or option is wrong.
+	ErrInvalid = model.ErrInvalid
+	// ErrDuplicate means that a model or macro of that name is registered already.
+	ErrDuplicate = model.ErrDuplicate
+	// ErrNotFound means that there is no such model, column, environment or generation.
+	ErrNotFound = model.ErrNotFound
+	// ErrCycle means that models depend on each other.
+	ErrCycle = model.ErrCycle
+	// ErrNameTaken means that a view's name belongs to a table that this project did not make.
+	ErrNameTaken = model.ErrNameTaken
+	// ErrContract means that a model's output is not what its Columns declare.
+	ErrContract = model.ErrContract
+	// ErrHistory means that going on would lose rows that the inputs may not give again.
+	ErrHistory = model.ErrHistory
+	// ErrStalePlan means that another apply has overtaken the plan. Plan again.
+	ErrStalePlan = model.ErrStalePlan
+	// ErrPanic means that a model, hook, check or materializer panicked.
+	ErrPanic = model.ErrPanic
+	// ErrNewerState means that the warehouse was written by a later version of Interlace.
+	ErrNewerState = model.ErrNewerState
+)
+
+// ModelError is one model's failure. When several models fail, their errors
+// are joined; [ModelErrors] lists them.
+type ModelError struct {
+	Model string
+	// File is empty for a model from code, whose Line counts within its SQL.
+	// Line is zero if it is not known.
+	File string
+	Line int
+	Err  error
+}
+
+func (e *ModelError) Error() string { return (*model.Error)(e).Error() }
+func (e *ModelError) Unwrap() error { return e.Err }
+
+// ModelErrors returns every ModelError that err holds.
+func ModelErrors(err error) []*ModelError {
+	switch e := err.(type) { //nolint:errorlint // this walks the tree itself
+	case *ModelError:
+		return []*ModelError{e}
+	case interface{ Unwrap() []error }:
+		var all []*ModelError
+		for _, inner := range e.Unwrap() {
+			all = append(all, ModelErrors(inner)...)
+		}
+		return all
+	case interface{ Unwrap() error }:
+		return ModelErrors(e.Unwrap())
+	}
+	return nil
+}
+
+// public turns the model errors of the internal packages into ModelErrors.
+func public(err error) error {
+	switch e := err.(type) { //nolint:errorlint // only the outermost are ours to replace
+	case *model.Error:
+		return (*ModelError)(e)
+	case model.Errors:
+		all := make([]error, len(e))
+		for i, inner := range e {
+			all[i] = public(inner)
+		}
+		return errors.Join(all...)
+	}
+	return err
+}

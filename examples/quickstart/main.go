@@ -1,0 +1,114 @@
+// Quickstart builds SQL → Go → SQL for two tenants in a temporary warehouse,
+// and prints the plan, the result and each tenant's table.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"os"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/relation"
+)
+
+var tenants = []string{"acme", "globex"}
+
+type order struct {
+	ID     int64
+	Tenant string
+	Amount float64
+}
+
+type gradedOrder struct {
+	ID     int64
+	Tenant string
+	Amount float64
+	Grade  string
+}
+
+// grade is a Go model: an ordinary function that a unit test can call.
+func grade(ctx context.Context, in *interlace.Inputs) (array.RecordReader, error) {
+	orders, err := relation.Collect[order](ctx, in.Relation("orders"))
+	if err != nil {
+		return nil, err
+	}
+	graded := make([]gradedOrder, len(orders))
+	for i, o := range orders {
+		graded[i] = gradedOrder{ID: o.ID, Tenant: o.Tenant, Amount: o.Amount, Grade: "small"}
+		if o.Amount >= 100 {
+			graded[i].Grade = "large"
+		}
+	}
+	return relation.FromSlice(graded)
+}
+
+func models() (*interlace.Registry, error) {
+	reg := interlace.NewRegistry()
+	err := reg.Register(
+		interlace.Model{Name: "orders", SQL: `
+			SELECT id, tenant, amount::DOUBLE AS amount
+			FROM (VALUES (1, 'acme', 250), (2, 'acme', 40), (3, 'acme', 120), (4, 'globex', 15)) t(id, tenant, amount)`},
+		interlace.Model{Name: "graded", DependsOn: []string{"orders"}, Version: "1", Func: grade},
+	)
+	for _, tenant := range tenants {
+		if err != nil {
+			return nil, err
+		}
+		err = reg.Namespace(tenant, interlace.Params{"tenant": tenant}).Register(interlace.Model{
+			Name:        "revenue",
+			SQL:         `SELECT grade, sum(amount) AS total FROM graded WHERE tenant = $tenant GROUP BY grade`,
+			Materialize: materialize.Merge{Key: []string{"grade"}},
+			Checks:      []check.Check{check.NotNull("grade")},
+		})
+	}
+	return reg, err
+}
+
+func run(ctx context.Context, out io.Writer) error {
+	reg, err := models()
+	if err != nil {
+		return err
+	}
+	wh, err := interlace.Open(ctx, interlace.Config{})
+	if err != nil {
+		return err
+	}
+	defer wh.Close()
+
+	plan, err := interlace.NewPlanner(wh, reg).Plan(ctx, interlace.PlanOptions{})
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(out, plan)
+	res, err := interlace.NewExecutor(wh, interlace.ExecutorOptions{}).Apply(ctx, plan)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(out, res)
+
+	for _, tenant := range tenants {
+		view, err := wh.Name(ctx, interlace.Prod, tenant+".revenue")
+		if err != nil {
+			return err
+		}
+		var totals string
+		query := `SELECT string_agg(grade || ' ' || total, ', ' ORDER BY grade) FROM ` + view
+		if err := wh.DB().QueryRowContext(ctx, query).Scan(&totals); err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "%s: %s\n", tenant, totals)
+	}
+	return nil
+}
+
+func main() {
+	if err := run(context.Background(), os.Stdout); err != nil {
+		log.Fatal(err)
+	}
+}

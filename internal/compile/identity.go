@@ -1,0 +1,150 @@
+package compile
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/interlace-go/interlace/fingerprint"
+	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// Identity is the hashes by which a change to a model is noticed. How they are
+// made is part of the stored format.
+type Identity struct {
+	Fingerprint string
+	// Code, SettingsHash, ParamHashes and Upstreams are the fingerprint's parts.
+	Code         string
+	SettingsHash string
+	ParamHashes  map[string]string
+	Upstreams    map[string]string
+	// ChecksHash and MetaHash cover what rebuilds nothing.
+	ChecksHash, MetaHash string
+
+	checkParts []string
+}
+
+// seal computes the identity, once the parents have theirs.
+func (n *Node) seal() {
+	n.Broken = n.Broken || n.Fault != nil || slices.ContainsFunc(n.Parents, func(p *Node) bool { return p.Broken })
+	if n.Broken {
+		return
+	}
+	n.Code = "go:" + n.Version
+	if n.Query != nil {
+		n.Code = n.Query.Code
+	}
+	if len(n.Parents) > 0 {
+		n.Upstreams = make(map[string]string, len(n.Parents))
+	}
+	for _, p := range n.Parents {
+		n.Upstreams[p.Key] = p.Fingerprint
+	}
+	settings := n.settings()
+	n.SettingsHash = fingerprint.Definition{Settings: settings}.Sum()
+	n.ParamHashes = n.paramHashes()
+	n.Fingerprint = fingerprint.Definition{Code: n.Code, Settings: settings, Params: n.ParamHashes, Upstreams: n.Upstreams}.Sum()
+	n.ChecksHash, n.MetaHash = n.checksHash(), n.metaHash()
+}
+
+func (n *Node) settings() map[string]string {
+	s := map[string]string{"strategy": n.Settings.Kind}
+	for name, v := range n.Settings.Values {
+		s["strategy."+name] = v
+	}
+	if n.Engine != "" {
+		s["engine"] = n.Engine
+	}
+	if n.Cursor != "" {
+		s["cursor"] = sqlast.Fold(n.Cursor)
+	}
+	if n.Dialect != sqlast.DuckDB {
+		s["dialect"] = string(n.Dialect)
+	}
+	for _, p := range n.Parents {
+		if columns := n.ReadsOf(p); columns != nil {
+			s["reads."+p.Key] = fingerprint.Strings(columns...)
+		}
+	}
+	if hooks := n.hookParts(model.BeforeWrite, model.AfterWrite); len(hooks) > 0 {
+		s["hooks"] = fingerprint.Strings(hooks...)
+	}
+	return s
+}
+
+// ReadsOf returns the columns that a Go model declares of a parent, or nil for all.
+func (n *Node) ReadsOf(parent *Node) []string {
+	for name, p := range n.Declared {
+		for reads, columns := range n.Reads {
+			if p == parent && model.Key("", reads) == model.Key("", name) {
+				return columns
+			}
+		}
+	}
+	return nil
+}
+
+func (n *Node) hookParts(phases ...model.Phase) []string {
+	var parts []string
+	for _, h := range n.Hooks {
+		if !slices.Contains(phases, h.Phase) {
+			continue
+		}
+		code := h.Name + "\x00" + h.Version
+		if h.Func == nil {
+			code = h.SQL
+			if canonical, err := sqlast.Canonical(n.DB.Dialect().SQL, h.SQL); err == nil {
+				code = canonical
+			}
+		}
+		parts = append(parts, strconv.Itoa(int(h.Phase)), code)
+	}
+	return parts
+}
+
+// paramHashes covers the params that the SQL names, or all of them if Go code
+// can see them. State holds the hashes, and never the values.
+func (n *Node) paramHashes() map[string]string {
+	hashes := map[string]string{}
+	if n.Func != nil || slices.ContainsFunc(n.Hooks, func(h model.Hook) bool { return h.Func != nil && h.Phase != model.OnPublish }) {
+		for name, v := range n.Bound {
+			if literal, err := sqlast.DuckDB.Literal(v); err == nil { // resolve has refused the others
+				hashes[sqlast.Fold(name)] = fingerprint.Strings(literal)
+			}
+		}
+	}
+	if n.Query != nil {
+		for name, literal := range n.Query.Literals {
+			hashes[name] = fingerprint.Strings(literal)
+		}
+	}
+	if len(hashes) == 0 {
+		return nil
+	}
+	return hashes
+}
+
+func (n *Node) checksHash() string {
+	parts := n.checkParts
+	if n.Contract != model.ContractNone && len(n.Columns) > 0 {
+		parts = append(parts, strconv.Itoa(int(n.Contract)))
+		for _, c := range n.Columns {
+			parts = append(parts, c.Name, c.Type)
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return fingerprint.Strings(parts...)
+}
+
+func (n *Node) metaHash() string {
+	parts := []string{n.Name, n.Notes, n.Description, fmt.Sprintf("%q %t", slices.Sorted(slices.Values(n.Tags)), n.Discard)}
+	for i, c := range n.Columns {
+		if n.Comments[i] != "" {
+			parts = append(parts, c.Name, n.Comments[i])
+		}
+	}
+	return fingerprint.Strings(append(parts, n.hookParts(model.OnPublish)...)...)
+}

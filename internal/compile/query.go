@@ -1,0 +1,169 @@
+package compile
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// Query is SQL that belongs to a model, with its names resolved.
+type Query struct {
+	*Analysis
+	Owner   *Node
+	Dialect sqlast.Dialect
+	// Refs has a model for each of Summary.Tables, or nil for an external
+	// table. In a check, the owner stands for the table under test.
+	Refs []*Node
+	// Literals holds the params in use, by folded name.
+	Literals map[string]string
+}
+
+// nowParam is the param through which a check reads the run's clock.
+const nowParam = "__now"
+
+// External returns the references that are no model.
+func (q *Query) External() []sqlast.TableRef {
+	var refs []sqlast.TableRef
+	for i, n := range q.Refs {
+		if n == nil {
+			refs = append(refs, q.Summary.Tables[i])
+		}
+	}
+	return refs
+}
+
+// Untracked says what the query reads, apart from models and files, that can
+// change without our knowing. It is empty if there is nothing.
+func (q *Query) Untracked() string {
+	switch {
+	case q.Summary == nil || q.Dialect == sqlast.Postgres || q.Dialect == sqlast.Trino:
+		return "its SQL is not analysed"
+	case q.Summary.Volatile != "":
+		return "it uses " + q.Summary.Volatile
+	case len(q.Summary.Writes) > 0:
+		return "it is a statement"
+	case slices.Contains(q.Refs, nil):
+		return "it reads the external table " + strings.Join(q.External()[0].Name, ".")
+	}
+	for _, f := range q.Summary.Functions {
+		// One that someone has defined in the database may read anything.
+		if !sqlast.IsBuiltin(f) && !q.Owner.Unit.macros.stable[f] {
+			return "it calls " + f + ", which is not known to be stable"
+		}
+	}
+	return ""
+}
+
+// FailAt returns err as the owner's error, at a byte of the expanded text.
+func (q *Query) FailAt(offset int, err error) *model.Error {
+	if offset < 0 || q != q.Owner.Query {
+		return q.Owner.Fail(err)
+	}
+	return q.Owner.FailAt(q.Text.Origin(offset), err)
+}
+
+var placeholderPattern = regexp.MustCompile(`@@@(\w+)`)
+
+// Body returns a model's query, with placeholders in place of their defaults.
+func (c *Compiler) Body(ctx context.Context, n *Node, placeholders map[string]string) (*Query, error) {
+	sql := n.SQL
+	if len(n.Traits.Placeholders) > 0 {
+		sql = placeholderPattern.ReplaceAllStringFunc(sql, func(token string) string {
+			for _, values := range []map[string]string{placeholders, n.Traits.Placeholders} {
+				if v, ok := values[token[len("@@@"):]]; ok {
+					return v
+				}
+			}
+			return token
+		})
+	}
+	q, err := c.query(ctx, n, source{sql: sql, dialect: n.Dialect, transient: len(placeholders) > 0})
+	if err == nil && q.Literals[nowParam] != "" {
+		return nil, model.Invalid("$%s is for checks only: use now()", nowParam)
+	}
+	return q, err
+}
+
+// Select returns a check's or a probe's query, which is in the default dialect.
+func (c *Compiler) Select(ctx context.Context, n *Node, sql string) (*Query, error) {
+	q, err := c.query(ctx, n, source{sql: sql, dialect: sqlast.DuckDB})
+	if err != nil {
+		return nil, err
+	}
+	for i, ref := range q.Summary.Tables {
+		if slices.Equal(ref.Name, []string{check.This}) || q.Refs[i] == nil && slices.Contains(n.Unit.Candidates(ref.Name), n.Key) {
+			q.Refs[i] = n
+		}
+	}
+	return q, checkKind(q, false)
+}
+
+func (c *Compiler) query(ctx context.Context, n *Node, src source) (*Query, error) {
+	src.macros, src.transient = n.Unit.macros, src.transient || len(n.Secrets) > 0
+	a, err := c.analyse(ctx, src)
+	if err != nil {
+		return nil, err
+	}
+	q := &Query{Analysis: a, Owner: n, Dialect: src.dialect}
+	if a.Summary == nil {
+		return q, q.readUnparsed()
+	}
+	q.Refs = make([]*Node, len(a.Summary.Tables))
+	for i, ref := range a.Summary.Tables {
+		q.Refs[i] = n.Lookup(ref.Name)
+	}
+	return q, q.bindParams(a.Summary.Params)
+}
+
+func (q *Query) bindParams(names []string) (err error) {
+	if len(names) > 0 {
+		q.Literals = make(map[string]string, len(names))
+	}
+	for _, name := range names {
+		v, ok := lookupParam(q.Owner.Bound, name)
+		if !ok && name != nowParam {
+			return model.Invalid("$%s has no value: set it in the Params of the model or its namespace", name)
+		}
+		if q.Literals[name], err = q.Dialect.Literal(v); err != nil {
+			return model.Invalid("$%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func lookupParam(params map[string]any, folded string) (any, bool) {
+	for name, v := range params {
+		if sqlast.Fold(name) == folded {
+			return v, true
+		}
+	}
+	return nil, false
+}
+
+func checkKind(q *Query, statement bool) error {
+	switch kind := q.Summary.Kind; {
+	case !statement && kind != sqlast.KindSelect:
+		return model.Invalid("the SQL must be one SELECT that only reads; to write elsewhere, use a delivery or a statement model")
+	case statement && (kind == sqlast.KindOther || len(q.Summary.Writes) == 0):
+		return model.Invalid("a statement model must be one INSERT, UPDATE, DELETE or MERGE")
+	}
+	for _, target := range q.Summary.Writes {
+		if owned := q.Owner.Lookup(target.Name); owned != nil && owned.HasView() {
+			return q.FailAt(target.Offset, model.Invalid("it writes to the model %s, whose rows only its own definition may change", owned.Name))
+		}
+	}
+	return nil
+}
+
+// Reads returns the models whose rows the query reads.
+func (q *Query) Reads() []*Node {
+	if q.Summary == nil {
+		return slices.DeleteFunc(slices.Clone(q.Owner.Parents), func(p *Node) bool { return !p.Readable() })
+	}
+	return distinct(slices.Clone(q.Refs))
+}

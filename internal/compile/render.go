@@ -1,0 +1,208 @@
+package compile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/translate"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// Source is how SQL reaches a model's rows.
+type Source struct {
+	// SQL is a quoted name or a parenthesised query. Empty asks for the model's
+	// own query to be inlined.
+	SQL string
+	// Columns is nil if they are not known.
+	Columns []engine.Column
+}
+
+// Binding chooses the tables that a query is rendered against.
+type Binding struct {
+	// Source is called for each model that the query reads, also through
+	// inlined ones, and for the owner where a check names it.
+	Source func(ctx context.Context, n *Node) (Source, error)
+	// Where restricts the rows that the query itself reads from a model.
+	Where map[*Node]string
+	Now   time.Time
+}
+
+// Rendered is SQL for an engine.
+type Rendered struct {
+	SQL    string
+	query  *Query
+	origin func(int) int
+}
+
+// Fail returns the engine's complaint about r.SQL as the model's error, on the
+// line that it came from.
+func (r Rendered) Fail(err error) *model.Error {
+	var located *engine.Error
+	if errors.As(err, &located) && located.Offset >= 0 && r.origin != nil {
+		return r.query.FailAt(r.origin(located.Offset), model.Invalid("%w", err))
+	}
+	return r.query.FailAt(-1, model.Invalid("%w", err))
+}
+
+// Render returns a query for its owner's engine. It is the user's own text with
+// names spliced in, unless it had to be translated.
+func (c *Compiler) Render(ctx context.Context, q *Query, b Binding) (Rendered, error) {
+	r := &renderer{c: c, bind: b, dialect: q.Owner.DB.Dialect(), inlined: map[*Node]string{}}
+	out, err := r.render(ctx, q, b.Where)
+	if err != nil || len(r.ctes) == 0 || q.writes() {
+		return out, err
+	}
+	// Inlined models go outside the query, where none of its own CTEs can capture their names.
+	prefix := r.with() + "SELECT * FROM (\n"
+	out.SQL = prefix + out.SQL + "\n) AS " + r.dialect.Quote("_model")
+	if inner := out.origin; inner != nil {
+		out.origin = func(offset int) int {
+			if offset < len(prefix) {
+				return -1
+			}
+			return inner(offset - len(prefix))
+		}
+	}
+	return out, nil
+}
+
+func (q *Query) writes() bool {
+	return q.Summary != nil && q.Summary.Kind != sqlast.KindSelect || q.Summary == nil && !q.Owner.Readable()
+}
+
+type renderer struct {
+	c       *Compiler
+	bind    Binding
+	dialect *engine.Dialect
+	inlined map[*Node]string
+	ctes    []string
+}
+
+func (r *renderer) with() string { return "WITH " + strings.Join(r.ctes, ",\n") + "\n" }
+
+func (r *renderer) source(ctx context.Context, n *Node, where string) (Source, error) {
+	src, err := r.bind.Source(ctx, n)
+	if err != nil {
+		return src, err
+	}
+	if src.SQL == "" {
+		if r.inlined[n] == "" {
+			body, err := r.render(ctx, n.Query, nil)
+			if err != nil {
+				return src, err
+			}
+			r.inlined[n] = r.dialect.Quote(r.dialect.Fit(fmt.Sprintf("_eph%d_%s", len(r.ctes), sqlast.Fold(n.View.Table)), ""))
+			r.ctes = append(r.ctes, r.inlined[n]+" AS (\n"+body.SQL+"\n)")
+		}
+		src.SQL = r.inlined[n]
+	}
+	if where != "" {
+		src.SQL = "(SELECT * FROM " + src.SQL + " AS " + r.dialect.Quote("_input") + " WHERE " + where + ")"
+	}
+	return src, nil
+}
+
+func (r *renderer) sources(ctx context.Context, q *Query, where map[*Node]string) (map[*Node]Source, error) {
+	sources := map[*Node]Source{}
+	for _, n := range q.Reads() {
+		src, err := r.source(ctx, n, where[n])
+		if err != nil {
+			return nil, err
+		}
+		if q.writes() && r.inlined[n] != "" { // a statement cannot be wrapped
+			src.SQL = "(" + r.with() + "SELECT * FROM " + src.SQL + " AS " + r.dialect.Quote("_model") + ")"
+		}
+		sources[n] = src
+	}
+	return sources, nil
+}
+
+func (r *renderer) render(ctx context.Context, q *Query, where map[*Node]string) (Rendered, error) {
+	sources, err := r.sources(ctx, q, where)
+	if err != nil {
+		return Rendered{}, err
+	}
+	if q.Summary == nil {
+		return r.renderUnparsed(q, sources)
+	}
+	now, err := q.Dialect.Literal(r.bind.Now)
+	if err != nil {
+		return Rendered{}, err
+	}
+	edits := sqlast.Rewrites{File: r.c.Path, Param: func(name string) string {
+		if name == nowParam {
+			return "CAST(" + now + " AS TIMESTAMP)"
+		}
+		return q.Literals[name]
+	}}
+	if q.Dialect != r.dialect.SQL {
+		return r.translate(ctx, q, q.Summary.Rewrite(q.Text.SQL, edits), sources)
+	}
+	edits.Table = func(i int) string { return sources[q.Refs[i]].SQL }
+	text := q.Summary.Rewrite(q.Text.SQL, edits)
+	return Rendered{SQL: text.SQL, query: q, origin: text.Origin}, nil
+}
+
+func (r *renderer) translate(ctx context.Context, q *Query, text sqlast.Text, sources map[*Node]Source) (Rendered, error) {
+	tree, err := r.c.Tree(ctx, q.Dialect, text.SQL)
+	if err == nil && tree == nil {
+		err = r.wrongEngine(q)
+	}
+	var sql string
+	if err == nil {
+		byName := map[string]Source{}
+		for i, ref := range q.Summary.Tables {
+			byName[sqlast.Fold(q.Dialect.Quote(ref.Name...))] = sources[q.Refs[i]]
+		}
+		sql, err = translate.Print(tree, translate.Options{From: q.Dialect, To: r.dialect.SQL, Table: func(name []string) translate.Table {
+			src := byName[sqlast.Fold(q.Dialect.Quote(name...))]
+			return translate.Table{SQL: src.SQL, Columns: src.Columns}
+		}})
+	}
+	if err != nil {
+		offset := -1
+		if located := (*sqlast.Error)(nil); errors.As(err, &located) && located.Offset >= 0 {
+			offset = text.Origin(located.Offset)
+		}
+		return Rendered{}, q.FailAt(offset, model.Invalid("%w", err))
+	}
+	return Rendered{SQL: sql, query: q}, nil
+}
+
+func (r *renderer) wrongEngine(q *Query) error {
+	return model.Invalid("SQL in the %s dialect cannot run on a %s engine: pin the model to an engine of that kind", q.Dialect, r.dialect.SQL)
+}
+
+// Path resolves a path in SQL against the project's folder.
+func (c *Compiler) Path(path string) string {
+	if c.cfg.Dir == "" || filepath.IsAbs(path) || Remote(path) {
+		return path
+	}
+	return filepath.Join(c.cfg.Dir, path)
+}
+
+// Remote reports whether only the engine can tell what a path means.
+func Remote(path string) bool { return strings.Contains(path, "://") || strings.HasPrefix(path, "~") }
+
+// ReadOnly returns the host's own query with its paths resolved, or an error
+// if it is not one statement that only reads.
+func (c *Compiler) ReadOnly(ctx context.Context, sql string) (string, error) {
+	tree, err := c.Tree(ctx, sqlast.DuckDB, sql)
+	if err != nil {
+		return "", model.Invalid("%w", err)
+	}
+	summary, err := sqlast.Summarize(tree)
+	if err != nil {
+		return "", model.Invalid("%w", err)
+	}
+	if summary.Kind != sqlast.KindSelect {
+		return "", model.Invalid("a query must be one SELECT that only reads")
+	}
+	return summary.Rewrite(sql, sqlast.Rewrites{File: c.Path}).SQL, nil
+}

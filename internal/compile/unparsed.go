@@ -1,0 +1,122 @@
+package compile
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// SQL in an engine's own dialect that no parser reads is handled by its tokens.
+// Its declared dependencies reach it as CTEs named after them.
+
+// tokens returns the query's tokens without comments and a final semicolon.
+func (q *Query) tokens() ([]sqlast.Token, error) {
+	tokens, err := sqlast.Lex(q.Dialect, q.Text.SQL)
+	tokens = slices.DeleteFunc(tokens, func(t sqlast.Token) bool { return t.Kind == sqlast.TokenComment })
+	for len(tokens) > 0 && tokens[len(tokens)-1].Is(";") {
+		tokens = tokens[:len(tokens)-1]
+	}
+	return tokens, err
+}
+
+// dotted returns the dotted name that tokens start with.
+func dotted(tokens []sqlast.Token) []string {
+	var name []string
+	for i := 0; i < len(tokens) && (tokens[i].Kind == sqlast.TokenWord || tokens[i].Kind == sqlast.TokenQuoted); i += 2 {
+		name = append(name, tokens[i].Value())
+		if i+1 == len(tokens) || !tokens[i+1].Is(".") {
+			break
+		}
+	}
+	return name
+}
+
+func (q *Query) readUnparsed() error {
+	tokens, err := q.tokens()
+	if err != nil {
+		return err
+	}
+	selects := len(tokens) > 0 && slices.ContainsFunc([]string{"select", "with", "values", "("}, tokens[0].Is)
+	if len(tokens) == 0 || !selects && !q.Owner.Is(materialize.OutputStatement) {
+		return model.Invalid("the SQL must be one SELECT that only reads")
+	}
+	var params []string
+	depth := 0
+	for i, t := range tokens {
+		switch {
+		case t.Is("("):
+			depth++
+		case t.Is(")") && depth > 0:
+			depth--
+		case t.Is(";"), t.Is(")"):
+			return q.FailAt(t.Start, model.Invalid("unexpected %s: the SQL must be one statement", t.Text))
+		case t.Kind == sqlast.TokenParam:
+			params = append(params, sqlast.Fold(t.Value()))
+		case (t.Is("from") || t.Is("join")) && dotted(tokens[i+1:]) != nil:
+			if n := q.Owner.Lookup(dotted(tokens[i+1:])); n != nil && !slices.Contains(q.Owner.Parents, n) {
+				return q.FailAt(t.Start, model.Invalid("this %s SQL cannot be parsed, so its dependencies must be declared: add %s to DependsOn", q.Dialect, n.Name))
+			}
+		}
+	}
+	return q.bindParams(params)
+}
+
+func (r *renderer) renderUnparsed(q *Query, sources map[*Node]Source) (Rendered, error) {
+	if q.Dialect != r.dialect.SQL {
+		return Rendered{}, q.Owner.Fail(r.wrongEngine(q))
+	}
+	tokens, err := q.tokens()
+	if err != nil {
+		return Rendered{}, err
+	}
+	var body strings.Builder
+	copied := 0
+	replace := func(start, end int, with string) {
+		body.WriteString(q.Text.SQL[copied:start] + with)
+		copied = end
+	}
+	for i, t := range tokens {
+		if t.Kind == sqlast.TokenParam {
+			replace(t.Start, t.End, q.Literals[sqlast.Fold(t.Value())])
+		}
+		if t.Start < copied || i > 0 && tokens[i-1].Is(".") {
+			continue
+		}
+		// A statement cannot be wrapped, so it names its tables directly.
+		direct := q.writes() && i > 0 && slices.ContainsFunc([]string{"from", "join", "using"}, tokens[i-1].Is)
+		for name := dotted(tokens[i:]); len(name) > 1 || direct && len(name) > 0; name = name[:len(name)-1] {
+			n := q.Owner.Lookup(name)
+			if src, ok := sources[n]; ok && direct {
+				replace(t.Start, tokens[i+2*len(name)-2].End, src.SQL)
+			} else if ok && !q.writes() {
+				replace(t.Start, tokens[i+2*len(name)-2].End, r.cteName(q, n))
+			} else {
+				continue
+			}
+			break
+		}
+	}
+	replace(tokens[len(tokens)-1].End, 0, "")
+	if len(sources) == 0 || q.writes() {
+		return Rendered{SQL: body.String(), query: q}, nil
+	}
+	var ctes []string
+	for _, n := range q.Reads() {
+		ctes = append(ctes, r.cteName(q, n)+" AS (SELECT * FROM "+sources[n].SQL+" AS "+r.dialect.Quote("_input")+")")
+	}
+	return Rendered{SQL: "WITH " + strings.Join(ctes, ", ") + "\nSELECT * FROM (\n" + body.String() + "\n) AS " + r.dialect.Quote("_model"), query: q}, nil
+}
+
+// cteName is the last part of a parent's name, which the SQL may use as an
+// alias, unless another parent has a claim to it.
+func (r *renderer) cteName(q *Query, n *Node) string {
+	last := func(n *Node) string { return sqlast.Fold(n.Local[strings.LastIndex(n.Local, ".")+1:]) }
+	name := last(n)
+	if q.Owner.Lookup([]string{name}) != n && slices.ContainsFunc(q.Reads(), func(p *Node) bool { return p != n && last(p) == name }) {
+		name = n.Key
+	}
+	return r.dialect.Quote(name)
+}

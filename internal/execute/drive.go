@@ -1,0 +1,173 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/internal/compile"
+	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/plan"
+)
+
+// before returns the tasks that must finish before t starts.
+func (r *run) before(t *task) []*task {
+	var tasks []*task
+	for _, up := range slices.Concat(t.n.Parents, t.n.AllCheckParents()) {
+		if parent := r.byNode[up]; parent != nil && up.Before(t.n) {
+			tasks = append(tasks, parent)
+		}
+	}
+	return tasks
+}
+
+// drive performs the chosen tasks on a bounded pool, each after those before it.
+func (r *run) drive(ctx context.Context, chosen func(*task) bool) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	waiting, children := map[*task]int{}, map[*task][]*task{}
+	var ready []*task
+	for _, t := range r.tasks {
+		if !chosen(t) || t.Status != "" {
+			continue
+		}
+		for _, parent := range r.before(t) {
+			if parent.Status == "" {
+				waiting[t]++
+				children[parent] = append(children[parent], t)
+			}
+		}
+		if waiting[t] == 0 {
+			ready = append(ready, t)
+		}
+	}
+	finished := make(chan *task)
+	for running := 0; running > 0 || len(ready) > 0; running-- {
+		for ; running < r.opts.Workers && len(ready) > 0; running++ {
+			go r.work(ctx, ready[0], finished)
+			ready = ready[1:]
+		}
+		t := <-finished
+		if t.Status == Failed && !r.KeepGoing {
+			cancel()
+		}
+		for _, child := range children[t] {
+			if waiting[child]--; waiting[child] == 0 {
+				ready = append(ready, child)
+			}
+		}
+	}
+}
+
+func (r *run) work(ctx context.Context, t *task, finished chan<- *task) {
+	defer func() {
+		if t.Status == "" { // runtime.Goexit, as t.Fatal in a hook calls
+			r.fail(t, errAbandoned)
+		}
+		finished <- t
+	}()
+	if t.Fault != nil {
+		r.fail(t, t.Fault)
+		return
+	}
+	if why := r.blocker(ctx, t); why != "" {
+		r.finish(t, Blocked, why)
+		return
+	}
+	if t.listed() {
+		r.opts.Observer.Started(t.n)
+	}
+	began := time.Now()
+	status, reason, err := r.attempts(ctx, t)
+	t.Duration = time.Since(began)
+	var skip *model.Skip
+	switch {
+	case errors.As(err, &skip):
+		t.table, t.held = t.old, true
+		t.halts = skip.Hard || t.old == nil && t.n.HasView() || t.old != nil && t.old.Engine != t.n.Engine
+		r.finish(t, Skipped, skip.Reason)
+	case err != nil && ctx.Err() != nil:
+		r.finish(t, Blocked, "the apply stopped first")
+	case err != nil:
+		r.fail(t, err)
+	default:
+		r.finish(t, status, reason)
+	}
+}
+
+func (r *run) blocker(ctx context.Context, t *task) string {
+	for _, parent := range r.before(t) {
+		if parent.Status == Failed || parent.Status == Blocked || parent.halts {
+			return fmt.Sprintf("upstream %s is %s", parent.n.Name, parent.Status)
+		}
+		if slices.Contains(t.n.Parents, parent.n) && (parent.provisional || parent.held && parent.Action != plan.Keep) {
+			t.provisional = true
+		}
+	}
+	switch {
+	case ctx.Err() != nil:
+		return "the apply stopped first"
+	case t.n.Broken || slices.ContainsFunc(t.n.AllCheckParents(), func(up *compile.Node) bool { return up.Broken }):
+		return "a model that it reads cannot be compiled"
+	}
+	return ""
+}
+
+// The pause before a retry starts at firstPause, and doubles up to lastPause.
+const firstPause, lastPause = 100 * time.Millisecond, 30 * time.Second
+
+func (r *run) attempts(ctx context.Context, t *task) (status Status, reason string, err error) {
+	for try, pause := 0, firstPause; ; try, pause = try+1, min(2*pause, lastPause) {
+		status, reason, err = r.attempt(ctx, t)
+		if err == nil || try >= t.n.Retries || !transient(err) || ctx.Err() != nil {
+			return status, reason, err
+		}
+		t.log.WarnContext(ctx, "retrying", "attempt", try+1, "error", t.n.Redact(err.Error()))
+		select {
+		case <-ctx.Done():
+			return "", "", ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (r *run) attempt(ctx context.Context, t *task) (status Status, reason string, err error) {
+	limited := ctx
+	if t.n.Timeout > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, t.n.Timeout)
+		defer cancel()
+	}
+	t.Outcome.Checks = nil
+	err = model.Safely(func() (err error) {
+		status, reason, err = r.perform(limited, t)
+		return err
+	})
+	if err != nil && ctx.Err() == nil && limited.Err() != nil {
+		err = fmt.Errorf("it ran past its time-out of %s (%w): %w", t.n.Timeout, context.DeadlineExceeded, err)
+	}
+	return status, reason, err
+}
+
+// transient reports whether another attempt might end differently.
+func transient(err error) bool {
+	var skip *model.Skip
+	var failed *check.FailedError
+	return !errors.As(err, &skip) && !errors.As(err, &failed) &&
+		!errors.Is(err, model.ErrContract) && !errors.Is(err, model.ErrHistory) && !errors.Is(err, model.ErrInvalid)
+}
+
+func (r *run) fail(t *task, err error) {
+	t.Err = t.n.Fail(err)
+	r.finish(t, Failed, "")
+}
+
+func (r *run) finish(t *task, status Status, reason string) {
+	t.Status, t.Outcome.Reason = status, t.n.Redact(reason)
+	if t.listed() || status == Built || status == Failed {
+		r.opts.Observer.Finished(t.Outcome)
+	}
+}

@@ -1,0 +1,84 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/model"
+)
+
+// hooks runs a model's hooks of one phase, in order.
+func (r *run) hooks(ctx context.Context, t *task, phase model.Phase, tx engine.Session, target engine.Name) error {
+	for i, h := range t.n.Hooks {
+		if h.Phase != phase {
+			continue
+		}
+		err := model.Safely(func() error {
+			if h.Func != nil {
+				return h.Func(ctx, &model.HookCall{Call: r.call(t), Target: target, Tx: tx, Provider: r.providers.get})
+			}
+			_, err := tx.Exec(ctx, h.Statement(tx.Dialect().Table(target)))
+			return err
+		})
+		if skip := (*model.Skip)(nil); errors.As(err, &skip) && phase != model.BeforeWrite {
+			err = model.Invalid("only a hook before the write can skip")
+		}
+		if err != nil {
+			return fmt.Errorf("hook %s: %w", h.Label(i), err)
+		}
+	}
+	return nil
+}
+
+// Provider mirrors the root package's.
+type Provider = func(ctx context.Context) (service any, teardown func() error, err error)
+
+// providers sets services up on first use.
+type providers struct {
+	setups   map[string]Provider
+	services once
+
+	mu        sync.Mutex
+	teardowns []func() error
+}
+
+func (p *providers) get(ctx context.Context, name string) (any, error) {
+	setup := p.setups[name]
+	if setup == nil {
+		return nil, fmt.Errorf("the provider %q was %w: add it to ExecutorOptions.Providers", name, model.ErrNotFound)
+	}
+	type box struct{ service any }
+	got, err := do(&p.services, name, func() (box, error) {
+		// The service outlives the model that happens to ask first.
+		service, teardown, err := setup(context.WithoutCancel(ctx))
+		if err != nil {
+			return box{}, fmt.Errorf("set up the provider %s: %w", name, err)
+		}
+		if teardown != nil {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.teardowns = append(p.teardowns, func() error {
+				if err := model.Safely(teardown); err != nil {
+					return fmt.Errorf("tear down the provider %s: %w", name, err)
+				}
+				return nil
+			})
+		}
+		return box{service}, nil
+	})
+	return got.service, err
+}
+
+func (p *providers) teardown() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var errs []error
+	for _, f := range slices.Backward(p.teardowns) {
+		errs = append(errs, f())
+	}
+	return errors.Join(errs...)
+}

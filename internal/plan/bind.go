@@ -1,0 +1,254 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/compile"
+	"github.com/interlace-go/interlace/internal/contract"
+	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/translate"
+	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// stored returns a model's shape as the environment has it.
+func (p *Plan) stored(n *compile.Node) Shape {
+	e := p.Entry(n)
+	if t := p.State.TableOf(e); t != nil {
+		return Shape{Output: t.Output(), Columns: t.Columns}
+	}
+	if e != nil {
+		return Shape{Output: e.Output, Columns: e.Output}
+	}
+	return Shape{}
+}
+
+// Shape returns the columns that a model will have once the plan is applied.
+func (p *Plan) Shape(ctx context.Context, n *compile.Node) Shape {
+	s := p.steps[n]
+	if s != nil && s.Action != Keep {
+		p.decide(ctx, s)
+		return s.Shape
+	}
+	// What is read afresh may have other columns than it had.
+	afresh := n.Query != nil && (n.Virtual() || s != nil && s.Refresh)
+	if !n.Broken && !afresh && !p.Outdated(n) {
+		return p.stored(n)
+	}
+	once, _ := p.shapes.LoadOrStore(n, sync.OnceValue(func() (shape Shape) {
+		var start *state.Table
+		if s != nil {
+			start = s.start()
+		}
+		// A fault here belongs to the run that builds the model, if any does.
+		err := model.Safely(func() (err error) {
+			if shape.Output, err = p.output(ctx, n); err == nil {
+				shape.Columns, err = p.columns(n, shape.Output, start)
+			}
+			return err
+		})
+		if err != nil {
+			return Shape{}
+		}
+		if shape.Output == nil && !p.Outdated(n) {
+			return p.stored(n)
+		}
+		return shape
+	}))
+	return once.(func() Shape)()
+}
+
+// output returns the columns of a model's query or function, or nil if only
+// running it would tell.
+func (p *Plan) output(ctx context.Context, n *compile.Node) ([]engine.Column, error) {
+	if n.Broken {
+		return nil, nil
+	}
+	if n.Func != nil {
+		return p.declared(ctx, n)
+	}
+	columns, err := p.bind(ctx, n.Query, Shape{})
+	if n.Query.Summary == nil || !n.Query.Summary.DataShaped {
+		return columns, err
+	}
+	return nil, err
+}
+
+// declared returns a Go model's columns if its contract leaves no doubt of their names and types.
+func (p *Plan) declared(ctx context.Context, n *compile.Node) ([]engine.Column, error) {
+	if n.Contract != model.ContractExact || slices.ContainsFunc(n.Columns, func(c engine.Column) bool { return c.Type == "" }) {
+		return nil, nil
+	}
+	columns := slices.Clone(n.Columns)
+	for i, c := range columns {
+		var err error
+		if columns[i].Type, err = p.Types.Normalize(ctx, n.DB, c.Type); err != nil {
+			return nil, err
+		}
+	}
+	return columns, nil
+}
+
+// columns returns what a strategy makes of output, or nil if it does not say.
+func (p *Plan) columns(n *compile.Node, output []engine.Column, start *state.Table) ([]engine.Column, error) {
+	if err := contract.Require(output, n.Traits.Columns, "its strategy", "the model"); err != nil {
+		return nil, err
+	}
+	shaper, ok := n.Materializer.(materialize.Shaper)
+	switch {
+	case n.Virtual():
+		return output, nil
+	case !ok || output == nil || n.Delivery() || n.HasHooks(model.AfterWrite):
+		return nil, nil
+	}
+	var existing []engine.Column
+	if start != nil && !n.Traits.Overwrites {
+		existing = start.Columns
+	}
+	return shaper.Shape(n.DB.Dialect(), output, existing)
+}
+
+type bindKey struct{ engine, sql string }
+
+// bind has the engine describe a query over empty stand-ins for its inputs, so
+// that tenants with one text share one answer. It returns nil if it cannot.
+func (p *Plan) bind(ctx context.Context, q *compile.Query, own Shape) ([]engine.Column, error) {
+	n := q.Owner
+	// What a hook or a delivery makes does not exist yet.
+	possible := !p.SkipBinding && !n.SkipBinding && !n.HasHooks(model.BeforeWrite) && !n.Is(materialize.OutputStatement) &&
+		(q.Summary == nil || !q.Summary.DataShaped) && !p.awaits(n)
+	rendered, err := p.Compiler.Render(ctx, q, compile.Binding{Source: func(ctx context.Context, up *compile.Node) (compile.Source, error) {
+		columns := own.Columns
+		if up != n {
+			columns = p.Shape(ctx, up).Columns
+		}
+		if columns == nil || up.Broken || up.DB.Dialect().SQL != n.DB.Dialect().SQL {
+			possible = false
+			return compile.Source{SQL: n.DB.Dialect().Quote(up.Name), Columns: untyped(columns)}, nil
+		}
+		return compile.Source{SQL: standIn(n.DB.Dialect(), columns), Columns: columns}, nil
+	}})
+	if !possible && errors.Is(err, translate.ErrNeedsColumns) {
+		return nil, nil
+	}
+	if err != nil || !possible {
+		return nil, err
+	}
+	once, _ := p.binds.LoadOrStore(bindKey{n.Engine, rendered.SQL}, sync.OnceValues(func() ([]engine.Column, error) {
+		return n.DB.Describe(ctx, rendered.SQL)
+	}))
+	columns, err := once.(func() ([]engine.Column, error))()
+	if err != nil {
+		return nil, rendered.Fail(err)
+	}
+	return columns, nil
+}
+
+// awaits reports whether a model may read, from outside, what one of its
+// declared dependencies has yet to write.
+func (p *Plan) awaits(n *compile.Node) bool {
+	for _, up := range n.Declared {
+		if n.Query != nil && n.Query.Summary != nil && !slices.Contains(n.Query.Refs, up) && p.hasStep(up) {
+			return true
+		}
+	}
+	return false
+}
+
+func untyped(columns []engine.Column) []engine.Column {
+	columns = slices.Clone(columns)
+	for i := range columns {
+		columns[i].Type = ""
+	}
+	return columns
+}
+
+// standIn returns a subquery with these columns and no rows.
+func standIn(d *engine.Dialect, columns []engine.Column) string {
+	items := make([]string, len(columns))
+	for i, c := range columns {
+		items[i] = "CAST(NULL AS " + c.Type + ") AS " + d.Quote(c.Name)
+		if d.SQL == sqlast.MySQL { // its CAST takes few types
+			items[i] = d.Quote(c.Name) + " " + c.Type + " PATH '$'"
+		}
+	}
+	if d.SQL == sqlast.MySQL {
+		return "(SELECT * FROM JSON_TABLE('[]', '$[*]' COLUMNS (" + strings.Join(items, ", ") + ")) AS t)"
+	}
+	return "(SELECT " + strings.Join(items, ", ") + " WHERE false)"
+}
+
+// validate refuses what the model's shape already shows to be wrong.
+func (p *Plan) validate(ctx context.Context, n *compile.Node, shape Shape) error {
+	for _, up := range n.Parents {
+		if reads := n.ReadsOf(up); reads != nil {
+			if err := contract.Require(p.Shape(ctx, up).Columns, reads, "Reads", up.Name); err != nil {
+				return err
+			}
+		}
+	}
+	for name, column := range n.Traits.Inputs {
+		up := n.LookupName(name)
+		if !slices.Contains(n.Parents, up) {
+			return model.Invalid("its strategy restricts the input %q, which is no model that it reads", name)
+		}
+		if err := contract.Require(p.Shape(ctx, up).Columns, []string{column}, "its strategy", up.Name); err != nil {
+			return err
+		}
+	}
+	if n.Cursor != "" {
+		if err := contract.Require(shape.Output, []string{n.Cursor}, "Cursor", "the model"); err != nil {
+			return err
+		}
+	}
+	return p.parseHooks(ctx, n)
+}
+
+func (p *Plan) parseHooks(ctx context.Context, n *compile.Node) error {
+	if p.SkipBinding || n.SkipBinding || n.DB.Dialect().SQL != sqlast.DuckDB {
+		return nil
+	}
+	for i, h := range n.Hooks {
+		if h.Func != nil {
+			continue
+		}
+		if _, err := p.Compiler.Tree(ctx, sqlast.DuckDB, h.Statement("this")); err != nil {
+			return model.Invalid("hook %s: %w", h.Label(i), err)
+		}
+	}
+	return nil
+}
+
+// bindChecks tries a step's contract and checks against its planned columns. It
+// runs once every shape is settled, since a check may read a model further down.
+func (p *Plan) bindChecks(ctx context.Context, s *Step) {
+	n := s.Node
+	if !s.Recheck || n.Broken || s.Fault != nil {
+		return
+	}
+	shape := p.Shape(ctx, n)
+	err := p.Types.Verify(ctx, n.DB, n.Def, shape.Output, shape.Columns)
+	for _, chk := range n.Checks {
+		if err == nil {
+			err = contract.Require(shape.Columns, chk.Columns(), "check "+chk.Label(), "the model")
+		}
+	}
+	for _, q := range n.CheckQueries {
+		if err != nil {
+			break
+		}
+		if _, err = p.bind(ctx, q, shape); err != nil {
+			err = fmt.Errorf("in a check: %w", errors.Unwrap(err))
+		}
+	}
+	if err != nil {
+		s.Fault = n.Fail(err)
+	}
+}

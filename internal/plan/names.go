@@ -1,0 +1,143 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/compile"
+	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// guardNames faults the steps that would take a name that is not theirs, or
+// read one that they must not.
+func (p *Plan) guardNames(ctx context.Context) error {
+	for _, s := range p.Steps {
+		if s.Node.Broken {
+			continue
+		}
+		// These explain a failure to bind better than the engine can.
+		if err := p.guardOwner(s); err != nil {
+			s.Fault = s.Node.Fail(err)
+		} else if err := p.guardReferences(s.Node); err != nil {
+			s.Fault = err
+		}
+	}
+	taken, err := p.Taken(ctx, p.Steps)
+	for s, fault := range taken {
+		s.Fault = fault
+	}
+	return err
+}
+
+func (p *Plan) guardOwner(s *Step) error {
+	n := s.Node
+	if s.Old != nil && s.Old.Project != p.Project && s.Old.Fingerprint != n.Fingerprint {
+		return fmt.Errorf("%w: the project %q publishes a model of this name, and this is project %q; rename the model, or open the warehouse as that project",
+			model.ErrNameTaken, s.Old.Project, p.Project)
+	}
+	for _, entries := range p.State.Scope(n.Unit.Key).Envs {
+		for _, e := range entries {
+			if e.Namespace() != n.Unit.Name {
+				return fmt.Errorf("%w: the warehouse has the namespace %q, which differs from %q only in case", model.ErrNameTaken, e.Namespace(), n.Unit.Name)
+			}
+			break
+		}
+	}
+	if schema := sqlast.Fold(n.View.Schema); s.Old == nil && schema != n.Unit.Key && len(p.State.Scope(schema).Envs) > 0 {
+		return fmt.Errorf("%w: its schema %q is a namespace in the warehouse", model.ErrNameTaken, n.View.Schema)
+	}
+	return nil
+}
+
+func (p *Plan) guardReferences(n *compile.Node) *model.Error {
+	for _, q := range append([]*compile.Query{n.Query, n.ProbeQuery}, n.CheckQueries...) {
+		if q == nil || q.Summary == nil {
+			continue
+		}
+		for _, ref := range append(q.External(), q.Summary.Writes...) {
+			if err := p.guardReference(n, ref.Name); err != nil {
+				return q.FailAt(ref.Offset, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Plan) guardReference(n *compile.Node, name []string) error {
+	candidates := n.Unit.Candidates(name)
+	whole := candidates[len(candidates)-1]
+	schema := whole[:slices.Index([]byte(whole), '.')]
+	if other := model.BaseSchema(schema); other != n.Unit.Key && other != "" && (p.Graph.Namespace(other) != nil || len(p.State.Scope(other).Envs) > 0) {
+		// The root may read a plain table that happens to lie in a tenant's schema.
+		if n.Unit.Key != "" || schema != other || p.Graph.Node(whole) != nil || p.State.Entry(model.Prod, other, whole) != nil {
+			return model.Invalid("%s is in the namespace %q, and a model can read only its own namespace and the root", whole, other)
+		}
+	}
+	for _, key := range candidates {
+		for _, env := range []string{p.Env, model.Prod} {
+			for _, scope := range []string{n.Unit.Key, ""} {
+				e := p.State.Entry(env, scope, key)
+				gone := p.Graph.Node(key) == nil || key == n.Key && !n.HasView()
+				if e != nil && gone && e.Project == p.Project && (e.View != engine.Name{} || key != n.Key) {
+					return model.Invalid("it reads %s, a model that has been removed: restore that model, or read its successor", e.Model)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// View returns the name under which a model is published, which is zero if it has no view.
+func (p *Plan) View(n *compile.Node) engine.Name {
+	if !n.HasView() {
+		return engine.Name{}
+	}
+	return model.Published(n.DB.Dialect(), p.Env, n.View)
+}
+
+// Taken asks the engines which of the steps' new views would replace something
+// that state does not record as ours.
+func (p *Plan) Taken(ctx context.Context, steps []*Step) (map[*Step]*model.Error, error) {
+	type place struct{ engine, schema string }
+	wanted := map[place]map[string]*Step{}
+	for _, s := range steps {
+		n := s.Node
+		if n.Broken || s.Fault != nil || s.Action == Keep || !n.HasView() {
+			continue
+		}
+		view := p.View(n)
+		if s.Old != nil && s.Old.Engine == n.Engine && model.KeyOf(s.Old.View) == model.KeyOf(view) {
+			continue
+		}
+		at := place{n.Engine, view.Schema}
+		if wanted[at] == nil {
+			wanted[at] = map[string]*Step{}
+		}
+		wanted[at][sqlast.Fold(view.Table)] = s
+	}
+	taken := map[*Step]*model.Error{}
+	for at, byName := range wanted {
+		db, err := p.Engines.Get(at.engine)
+		if err != nil {
+			return nil, err
+		}
+		names := make([]string, 0, len(byName))
+		for _, s := range byName {
+			names = append(names, p.View(s.Node).Table)
+		}
+		existing, err := db.Relations(ctx, "", at.schema, names...)
+		if err != nil {
+			return nil, fmt.Errorf("list the schema %s: %w", at.schema, err)
+		}
+		for _, r := range existing {
+			if s := byName[sqlast.Fold(r.Name.Table)]; s != nil {
+				taken[s] = s.Node.Fail(fmt.Errorf("%w: %s exists, and Interlace did not make it for this model; rename one of them",
+					model.ErrNameTaken, p.View(s.Node)))
+			}
+		}
+	}
+	return taken, nil
+}

@@ -1,0 +1,184 @@
+// Package plan compares a compiled graph with what an environment publishes,
+// and says what must be done about each model. It changes nothing.
+package plan
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/compile"
+	"github.com/interlace-go/interlace/internal/contract"
+	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/materialize"
+)
+
+// Warehouse is what planning and executing work with.
+type Warehouse struct {
+	Engines  *model.Engines
+	Store    *state.Store
+	Compiler *compile.Compiler
+	Types    *contract.Types
+	Project  string
+	Dir      string
+}
+
+// Options mean what they do in the root package's PlanOptions.
+type Options struct {
+	// Run has no ID yet.
+	Run                                materialize.Run
+	Select, Exclude, DiscardHistory    []string
+	Refresh, FullRefresh, ForwardOnly  bool
+	KeepGoing, SkipBinding, ChecksOnly bool
+}
+
+// Plan is the work for one environment.
+type Plan struct {
+	Options
+	Warehouse
+	Env   string
+	Graph *compile.Graph
+	// State is what the plan was made against.
+	State *state.State
+	// Steps has parents before their children.
+	Steps   []*Step
+	Removed []*state.Entry
+
+	consent *Selection
+	steps   map[*compile.Node]*Step
+	shapes  sync.Map // *compile.Node → func() Shape
+	binds   sync.Map // bindKey → func() ([]engine.Column, error)
+}
+
+// Action is what a step does about a model's definition.
+type Action int
+
+// The actions.
+const (
+	// Keep is for a definition that has not changed.
+	Keep Action = iota
+	// Reuse is for a new definition that is proved to give the same rows.
+	Reuse
+	// Rebuild is for any other.
+	Rebuild
+)
+
+// Class and History have the values of the root package's types.
+type (
+	Class   string
+	History string
+)
+
+// The classes, and what may become of history.
+const (
+	Breaking Class = "breaking"
+	Additive Class = "additive"
+	Clean    Class = "clean"
+
+	HistoryCarried   History = "carried"
+	HistoryVerified  History = "verified"
+	HistoryDiscarded History = "discarded"
+)
+
+// Shape is a model's columns. Each is nil if it is not known.
+type Shape struct {
+	// Output is what its query or function gives, and Columns what its readers see.
+	Output, Columns []engine.Column
+}
+
+// Step is the work for one model.
+type Step struct {
+	Node *compile.Node
+	// Old and Table are what the environment has now. Either may be nil.
+	Old   *state.Entry
+	Table *state.Table
+
+	Action Action
+	// Changed is true if the step is one of the plan's changes.
+	Changed bool
+	Class   Class
+	Reason  string
+	// Builds predicts whether the model's query will run.
+	Builds bool
+	// Accepted is true if the caller's options already accept a breaking change.
+	Accepted bool
+	// Selected is false for a view that only follows its inputs.
+	Selected bool
+	// Refresh asks for new data, and Scratch for a build from nothing.
+	Refresh, Scratch bool
+	// Recheck runs the checks even if nothing is written.
+	Recheck bool
+	History History
+	// Shape is known only for a changed definition.
+	Shape Shape
+
+	// Fault is set, in a plan that keeps going, if the model cannot be built.
+	Fault *model.Error
+
+	overtaken bool
+	once      sync.Once
+	delta     delta
+}
+
+// Step returns a model's step, or nil if there is nothing to do for it.
+func (p *Plan) Step(n *compile.Node) *Step { return p.steps[n] }
+
+// Entry returns what the environment published for a model when it was planned.
+func (p *Plan) Entry(n *compile.Node) *state.Entry { return p.State.Entry(p.Env, n.Unit.Key, n.Key) }
+
+// Open returns a plan with no steps, which can answer questions about the graph.
+func Open(ctx context.Context, w Warehouse, snap model.Snapshot, opts Options) (*Plan, error) {
+	graph, err := w.Compiler.Compile(ctx, snap)
+	if err != nil {
+		return nil, err
+	}
+	st, err := w.Store.Load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Plan{Options: opts, Warehouse: w, Env: opts.Run.Env, Graph: graph, State: st, steps: map[*compile.Node]*Step{}}, nil
+}
+
+// Make plans.
+func Make(ctx context.Context, w Warehouse, snap model.Snapshot, opts Options) (*Plan, error) {
+	p, err := Open(ctx, w, snap, opts)
+	if err != nil {
+		return nil, err
+	}
+	selected, err := p.Selection(opts.Select, opts.Exclude)
+	if err != nil {
+		return nil, err
+	}
+	p.consent = &Selection{}
+	if len(opts.DiscardHistory) > 0 {
+		if p.consent, err = p.Selection(opts.DiscardHistory, nil); err != nil {
+			return nil, fmt.Errorf("consent to discard history: %w", err)
+		}
+	}
+	p.addSteps(selected)
+	p.addRemovals(selected)
+	p.each(ctx, func(s *Step) { p.decide(ctx, s) })
+	p.each(ctx, func(s *Step) { p.bindChecks(ctx, s) })
+	if err := p.guardNames(ctx); err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if faults := p.faults(); len(faults) > 0 && !p.KeepGoing {
+		return nil, faults
+	}
+	return p, p.predict(ctx)
+}
+
+func (p *Plan) faults() model.Errors {
+	var faults model.Errors
+	for _, s := range p.Steps {
+		if s.Fault != nil {
+			faults = append(faults, s.Fault)
+		}
+	}
+	return faults
+}

@@ -1,0 +1,150 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/interlace-go/interlace/internal/compile"
+	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/state"
+)
+
+// Outdated reports whether the environment lacks the model's present definition.
+func (p *Plan) Outdated(n *compile.Node) bool {
+	old := p.Entry(n)
+	if n.Broken || old == nil || old.Fingerprint != n.Fingerprint || old.Provisional {
+		return true
+	}
+	if !n.Delivery() || n.Gated(p.Env) {
+		return false
+	}
+	t := p.State.TableOf(old)
+	return t == nil || t.Fingerprint != n.Fingerprint || t.Intent != nil
+}
+
+func (p *Plan) addSteps(selected *Selection) {
+	needed := p.ancestors(selected)
+	for n := range p.Graph.Nodes() {
+		if s := p.stepFor(n, selected.Has(n), needed[n]); s != nil {
+			p.Steps, p.steps[n] = append(p.Steps, s), s
+		}
+	}
+	// A check can be broken by a change to the model that it reads.
+	for n := range p.Graph.Nodes() {
+		if len(n.CheckParents) > 0 && p.steps[n] == nil && selected.Has(n) && !p.Outdated(n) && slices.ContainsFunc(n.AllCheckParents(), p.hasStep) {
+			p.steps[n] = p.newStep(n, true)
+		}
+	}
+	if len(p.steps) > len(p.Steps) {
+		p.Steps = p.Steps[:0]
+		for n := range p.Graph.Nodes() {
+			if s := p.steps[n]; s != nil {
+				p.Steps = append(p.Steps, s)
+			}
+		}
+	}
+}
+
+func (p *Plan) hasStep(n *compile.Node) bool { return p.steps[n] != nil }
+
+func (p *Plan) newStep(n *compile.Node, selected bool) *Step {
+	old := p.Entry(n)
+	s := &Step{Node: n, Old: old, Table: p.State.TableOf(old), Selected: selected, Fault: n.Fault}
+	if n.Delivery() {
+		s.Table = p.State.Scope(n.Unit.Key).Tables[state.DeliveryID(p.Env, n.Key)]
+	}
+	s.Refresh = selected && (p.Refresh || p.FullRefresh)
+	s.Scratch = selected && p.FullRefresh
+	return s
+}
+
+func (p *Plan) stepFor(n *compile.Node, selected, needed bool) *Step {
+	outdated := p.Outdated(n)
+	if p.ChecksOnly {
+		return p.checkStep(n, selected, outdated)
+	}
+	if outdated {
+		if !selected && !needed {
+			return nil
+		}
+		s := p.newStep(n, selected)
+		s.Action, s.Changed, s.Class, s.Recheck = Rebuild, true, Breaking, true
+		return s
+	}
+	old := p.Entry(n)
+	edited := selected && old.Project == p.Project && (old.Checks != n.ChecksHash || old.Meta != n.MetaHash)
+	// An unchanged table has a rebuilt parent only after a rollback or a removal.
+	overtaken := selected && slices.ContainsFunc(n.Parents, func(up *compile.Node) bool {
+		return p.steps[up] != nil && (p.steps[up].Action == Rebuild || p.steps[up].overtaken)
+	})
+	follows := n.Virtual() && (slices.ContainsFunc(n.Parents, p.hasStep) || (selected || needed) && p.State.Adrift(old))
+	if !edited && !overtaken && !follows && (!selected || !p.Refresh && !p.FullRefresh) {
+		return nil
+	}
+	s := p.newStep(n, selected)
+	s.overtaken = overtaken
+	if edited {
+		s.Changed, s.Class, s.Reason, s.Recheck = true, Clean, "only its metadata changed", old.Checks != n.ChecksHash
+		if s.Recheck {
+			s.Reason = "only its checks or contract changed"
+		}
+	}
+	return s
+}
+
+// Overtaken reports whether an unchanged model lies below a rebuilt one, so
+// that it must catch up with that one's rows.
+func (s *Step) Overtaken() bool { return s.overtaken }
+
+func (p *Plan) checkStep(n *compile.Node, selected, outdated bool) *Step {
+	if !selected || len(n.Checks) == 0 && !n.Broken {
+		return nil
+	}
+	s := p.newStep(n, true)
+	s.Recheck = true
+	if s.Fault == nil && !n.Broken && outdated && (s.Old == nil || s.Table == nil || s.Old.Engine != n.Engine) {
+		s.Fault = n.Fail(fmt.Errorf("its table was %w in %s: apply first", model.ErrNotFound, p.Env))
+	}
+	return s
+}
+
+// ancestors returns the models that must be up to date for the selected ones to be built.
+func (p *Plan) ancestors(selected *Selection) map[*compile.Node]bool {
+	if selected.all && len(selected.except) == 0 {
+		return nil
+	}
+	needed := map[*compile.Node]bool{}
+	var visit func(n *compile.Node)
+	visit = func(n *compile.Node) {
+		if needed[n] {
+			return
+		}
+		needed[n] = true
+		for _, up := range slices.Concat(n.Parents, n.AllCheckParents()) {
+			visit(up)
+		}
+	}
+	for n := range p.Graph.Nodes() {
+		if selected.Has(n) {
+			visit(n)
+		}
+	}
+	return needed
+}
+
+// addRemovals lists this project's entries that the registry has given up, in
+// the namespaces that it holds and the selection covers whole.
+func (p *Plan) addRemovals(selected *Selection) {
+	for _, u := range p.Graph.Units {
+		if !u.Held || !selected.covers(u) || p.ChecksOnly {
+			continue
+		}
+		for key, e := range p.State.Scope(u.Key).Envs[p.Env] {
+			if !u.Has(key) && e.Project == p.Project && e.Namespace() == u.Name {
+				p.Removed = append(p.Removed, e)
+			}
+		}
+	}
+	slices.SortFunc(p.Removed, func(a, b *state.Entry) int { return strings.Compare(a.Key, b.Key) })
+}

@@ -1,0 +1,170 @@
+// Package reuse decides whether a table that exists may stand for a build: it
+// works out the versions of a model's inputs, and finds tables that read them.
+package reuse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/interlace-go/interlace/fingerprint"
+	"github.com/interlace-go/interlace/internal/compile"
+	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/materialize"
+)
+
+// The keys of state.Versions. They are part of the stored format.
+const (
+	modelInput = "model:"
+	fileInput  = "file:"
+	probeInput = "probe:"
+	// outsideInput stands for all that has no version.
+	outsideInput = "outside"
+)
+
+// ModelInput returns the key under which a model's table is recorded as an input.
+func ModelInput(key string) string { return modelInput + key }
+
+// InputModel is the reverse of ModelInput. It returns false for other inputs.
+func InputModel(input string) (key string, ok bool) { return strings.CutPrefix(input, modelInput) }
+
+// Tracker works out input versions during one run. It looks through views and
+// ephemerals, to the stored tables and the external data behind them.
+type Tracker struct {
+	Compiler *compile.Compiler
+	// Table returns what readers of a stored model read, or nil if that is not known.
+	Table func(*compile.Node) *state.Table
+	// Probe returns the result of a model's probe. If nil, probes give no version.
+	Probe func(context.Context, *compile.Node) (string, error)
+
+	memo sync.Map // *compile.Node → func() (state.Versions, error)
+}
+
+// Inputs returns the versions of all that a model reads. Its parents must have
+// been built. The first answer stands for the run, and must not be changed.
+func (t *Tracker) Inputs(ctx context.Context, n *compile.Node) (state.Versions, error) {
+	once, _ := t.memo.LoadOrStore(n, sync.OnceValues(func() (state.Versions, error) {
+		versions, err := t.outside(ctx, n)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range n.Parents {
+			offered, err := t.Offers(ctx, p)
+			if err != nil {
+				return nil, err
+			}
+			maps.Copy(versions, offered)
+		}
+		return versions, nil
+	}))
+	return once.(func() (state.Versions, error))()
+}
+
+// Offers returns the versions of what reading a model reads.
+func (t *Tracker) Offers(ctx context.Context, n *compile.Node) (state.Versions, error) {
+	if n.Virtual() {
+		return t.Inputs(ctx, n)
+	}
+	if n.Is(materialize.OutputExternal) { // others write to it too
+		return state.Versions{outsideInput: ""}, nil
+	}
+	version := ""
+	if table := t.Table(n); table != nil {
+		version = table.Version
+	}
+	return state.Versions{ModelInput(n.Key): version}, nil
+}
+
+func (t *Tracker) outside(ctx context.Context, n *compile.Node) (state.Versions, error) {
+	versions := state.Versions{}
+	tracked := Untracked(n) == ""
+	if n.Query != nil && n.Query.Summary != nil {
+		for _, path := range n.Query.Summary.Files {
+			// A file that cannot be looked at has no version; reading it will say why.
+			if version, err := fileVersion(t.Compiler.Path(path)); err == nil {
+				versions[fileInput+fingerprint.Strings(path)] = version
+			} else {
+				tracked = false
+			}
+		}
+	}
+	switch {
+	case n.ProbeQuery != nil && t.Probe != nil:
+		result, err := t.Probe(ctx, n)
+		if err != nil {
+			return nil, fmt.Errorf("the probe of %s: %w", n.Name, err)
+		}
+		versions[probeInput+n.Key] = fingerprint.Strings(n.ProbeQuery.Code, result)
+	case n.ProbeQuery != nil:
+		versions[probeInput+n.Key] = ""
+	case !tracked:
+		versions[outsideInput] = ""
+	}
+	return versions, nil
+}
+
+// Untracked says why a model's own inputs have no version, or returns "".
+func Untracked(n *compile.Node) string {
+	switch {
+	case n.Query != nil:
+		return n.Query.Untracked()
+	case !n.Pure:
+		return "it is a Go function that is not declared pure"
+	}
+	return ""
+}
+
+var errNoVersion = errors.New("the path has no version")
+
+// fileVersion hashes the names, sizes and times of the files that a path or
+// pattern may match. Covering too many only costs a build.
+func fileVersion(path string) (string, error) {
+	if compile.Remote(path) {
+		return "", errNoVersion
+	}
+	roots := []string{path}
+	if i := strings.IndexAny(path, "*?[{"); i >= 0 {
+		var err error
+		if strings.Contains(path, "**") || strings.ContainsAny(path, `[{\`) {
+			roots = []string{filepath.Dir(path[:i+1])}
+		} else if roots, err = filepath.Glob(path); err != nil {
+			return "", err
+		}
+	}
+	var parts []string
+	for _, root := range roots {
+		if err := statTree(root, &parts, 0); err != nil {
+			return "", err
+		}
+	}
+	return fingerprint.Strings(parts...), nil
+}
+
+// maxDepth stops a loop of symbolic links.
+const maxDepth = 40
+
+func statTree(path string, parts *[]string, depth int) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return err
+	case info.Mode().IsRegular():
+		*parts = append(*parts, fmt.Sprint(path, info.Size(), " ", info.ModTime().UnixNano()))
+		return nil
+	case info.Mode()&fs.ModeDir == 0 || depth > maxDepth:
+		return errNoVersion
+	}
+	entries, err := os.ReadDir(path)
+	for _, e := range entries {
+		if err == nil {
+			err = statTree(filepath.Join(path, e.Name()), parts, depth+1)
+		}
+	}
+	return err
+}

@@ -1,0 +1,207 @@
+package interlace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/plan"
+)
+
+// Plan is what an apply will do. Its fields are a report: changing them changes
+// nothing, and only a Plan from a [Planner] can be applied.
+type Plan struct {
+	Env string `json:"env"`
+	// Changes has each changed definition, parents first. Models that are only
+	// to be refreshed are left out.
+	Changes []Change `json:"changes"`
+
+	wh   *Warehouse
+	plan *plan.Plan
+}
+
+// Change is one model's difference from what the environment publishes.
+type Change struct {
+	Model string     `json:"model"`
+	Kind  ChangeKind `json:"kind"`
+	Class Class      `json:"class"`
+	// Build is true if the model's query or function is expected to run. The
+	// executor tests each reuse on the data, and builds after all if it must.
+	Build  bool   `json:"build"`
+	Reason string `json:"reason"`
+	// History is empty unless the change replaces a table that has some.
+	History HistoryAction `json:"history,omitempty"`
+	// Transfers are the inputs that are copied from other engines.
+	Transfers []string `json:"transfers,omitempty"`
+}
+
+// ChangeKind says whether a model comes, changes or goes.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	Added    ChangeKind = "added"
+	Modified ChangeKind = "modified"
+	Removed  ChangeKind = "removed"
+)
+
+// Class says what a change means for those who read the model.
+type Class string
+
+// The classes.
+const (
+	// Breaking means that rows or columns that were there may differ.
+	Breaking Class = "breaking"
+	// Additive means that there is only more: a new model, or new columns.
+	Additive Class = "additive"
+	// Clean means that the rows are proved the same.
+	Clean Class = "clean"
+)
+
+// HistoryAction is what a change does to the rows that a table has gathered.
+type HistoryAction string
+
+// The actions.
+const (
+	// HistoryCarried keeps them.
+	HistoryCarried HistoryAction = "carried"
+	// HistoryVerified rebuilds from nothing, and fails with [ErrHistory] unless
+	// the data shows that none are lost.
+	HistoryVerified HistoryAction = "verified"
+	// HistoryDiscarded lets them go, with consent.
+	HistoryDiscarded HistoryAction = "discarded"
+)
+
+func newPlan(wh *Warehouse, made *plan.Plan) *Plan {
+	p := &Plan{Env: made.Env, Changes: []Change{}, wh: wh, plan: made}
+	for _, s := range made.Steps {
+		if !s.Changed {
+			continue
+		}
+		c := Change{Model: s.Node.Name, Kind: Modified, Class: Class(s.Class), Build: s.Builds, Reason: s.Reason, History: HistoryAction(s.History), Transfers: s.Transfers()}
+		if s.Old == nil {
+			c.Kind, c.Class = Added, Additive
+		}
+		if s.Fault != nil {
+			c.Reason = s.Fault.Error()
+		}
+		p.Changes = append(p.Changes, c)
+	}
+	for _, e := range made.Removed {
+		p.Changes = append(p.Changes, Change{Model: e.Model, Kind: Removed, Class: Breaking, Reason: "it is no longer defined"})
+	}
+	return p
+}
+
+// Breaking returns the modified models that a person should agree to before the
+// plan is applied; Apply itself does not ask. Removals are not among them, since
+// a rollback undoes those, nor are changes that ForwardOnly has asked for.
+func (p *Plan) Breaking() []string {
+	var names []string
+	for _, s := range p.steps() {
+		if s.Changed && s.Old != nil && s.Class == plan.Breaking && !s.Accepted {
+			names = append(names, s.Node.Name)
+		}
+	}
+	return names
+}
+
+func (p *Plan) steps() []*plan.Step {
+	if p == nil || p.plan == nil {
+		return nil
+	}
+	return p.plan.Steps
+}
+
+// String returns the plan as a table, one change a line.
+func (p *Plan) String() string {
+	var b strings.Builder
+	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	marks := map[ChangeKind]string{Added: "+", Modified: "~", Removed: "-"}
+	counts := map[string]int{}
+	for _, c := range p.Changes {
+		action, notes := "reuse", c.Reason
+		if c.Kind == Removed {
+			action = "drop"
+		} else if c.Build {
+			action = "build"
+		}
+		if c.History != "" {
+			notes += "; history is " + string(c.History)
+		}
+		if len(c.Transfers) > 0 {
+			notes += "; copies " + strings.Join(c.Transfers, ", ") + " from another engine"
+		}
+		counts[action]++
+		_, _ = fmt.Fprintf(table, "  %s %s\t%s\t%s\t%s\n", marks[c.Kind], c.Model, action, c.Class, notes) // a Builder cannot fail
+	}
+	_ = table.Flush()
+	summary := fmt.Sprintf("%d to build, %d to reuse, %d to drop", counts["build"], counts["reuse"], counts["drop"])
+	if len(p.Changes) == 0 {
+		summary = "no definition has changed"
+	}
+	refreshed := 0
+	for _, s := range p.steps() {
+		if s.Refresh && s.Action == plan.Keep {
+			refreshed++
+		}
+	}
+	if refreshed > 0 {
+		summary += fmt.Sprintf("; %d to refresh if there is new data", refreshed)
+	}
+	return fmt.Sprintf("Plan for %s: %s\n%s", p.Env, summary, b.String())
+}
+
+// Diff returns a unified diff from a model's published SQL to its planned SQL,
+// with macros expanded. It is empty if the text is the same, or holds a secret.
+func (p *Plan) Diff(name string) string {
+	var before, after string
+	key := model.Key("", name)
+	for _, s := range p.steps() {
+		if n := s.Node; n.Key == key && len(n.Secrets) == 0 && !n.Broken {
+			if s.Old != nil {
+				before = s.Old.SQL
+			}
+			if n.Query != nil {
+				after = n.Query.Text.SQL
+			}
+		}
+	}
+	if p.plan != nil {
+		for _, e := range p.plan.Removed {
+			if e.Key == key {
+				before = cmp.Or(before, e.SQL)
+			}
+		}
+	}
+	return udiff.Unified(name+" (published)", name+" (planned)", lines(before), lines(after))
+}
+
+func lines(text string) string {
+	if text = strings.TrimSpace(text); text != "" {
+		text += "\n"
+	}
+	return text
+}
+
+// SQL returns a model's query as its engine will get it, with macros expanded
+// and params bound. A table that is not built yet has the name that it is
+// expected to get. It is empty for a Go model.
+func (p *Plan) SQL(ctx context.Context, name string) (string, error) {
+	if p.plan == nil {
+		return "", errNotPlanned
+	}
+	n := p.plan.Graph.Node(model.Key("", name))
+	if n == nil {
+		return "", fmt.Errorf("model %s: %w", name, ErrNotFound)
+	}
+	sql, err := p.plan.SQL(ctx, n)
+	return sql, public(err)
+}
+
+var errNotPlanned = model.Invalid("the plan did not come from a Planner of this warehouse")

@@ -1,0 +1,204 @@
+package interlace
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// Scope is where models are registered: the root of a [Registry], or one of
+// its namespaces. Each change takes effect whole or not at all.
+type Scope struct {
+	reg    *Registry
+	name   string
+	named  bool
+	params Params
+}
+
+// Register adds models. A name that is taken gives [ErrDuplicate].
+func (s *Scope) Register(models ...Model) error { return s.put(models, refuseDuplicates) }
+
+// Replace adds models, in place of any of the same names.
+func (s *Scope) Replace(models ...Model) error { return s.put(models, replaceDuplicates) }
+
+// Set makes these the scope's only models.
+func (s *Scope) Set(models ...Model) error { return s.put(models, replaceAll) }
+
+// Remove takes models out, so that the next apply drops their views. A name
+// that is not registered gives [ErrNotFound].
+func (s *Scope) Remove(names ...string) error {
+	return s.edit(func(c *contents) error {
+		for _, name := range names {
+			if _, ok := c.models[model.Key(s.name, name)]; !ok {
+				return fmt.Errorf("model %q: %w", name, ErrNotFound)
+			}
+		}
+		for _, name := range names {
+			delete(c.models, model.Key(s.name, name))
+		}
+		return nil
+	})
+}
+
+// Models returns the scope's own models as they were registered, by name. The
+// caller must not change their slices and maps.
+func (s *Scope) Models() []Model {
+	s.reg.mu.Lock()
+	defer s.reg.mu.Unlock()
+	c := s.reg.namespaces[sqlast.Fold(s.name)]
+	if c == nil || c.name != s.name || (s.named && s.name == "") {
+		return nil
+	}
+	out := make([]Model, 0, len(c.models))
+	for _, key := range slices.Sorted(maps.Keys(c.models)) {
+		out = append(out, c.models[key].Public.(Model))
+	}
+	return out
+}
+
+// DefineMacros adds the scalar macros in sql, a series of CREATE MACRO
+// statements, in place of any of the same names. Calls are expanded before a
+// model is fingerprinted, so an edit rebuilds the callers. A namespace sees its
+// own macros first, then the root's.
+func (s *Scope) DefineMacros(sql string) error {
+	macros, err := sqlast.ParseMacros(sql)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	added := make(map[string]sqlast.Macro, len(macros))
+	for _, m := range macros {
+		if _, twice := added[sqlast.Fold(m.Name)]; twice {
+			return fmt.Errorf("%w: macro %q is defined twice", ErrDuplicate, m.Name)
+		}
+		added[sqlast.Fold(m.Name)] = m
+	}
+	return s.edit(func(c *contents) error {
+		maps.Copy(c.macros, added)
+		return nil
+	})
+}
+
+type putMode int
+
+const (
+	refuseDuplicates putMode = iota
+	replaceDuplicates
+	replaceAll
+)
+
+func (s *Scope) put(models []Model, mode putMode) error {
+	var errs model.Errors
+	added := make(map[string]*model.Def, len(models))
+	for _, m := range models {
+		m = m.clone()
+		def := m.internal(s.name)
+		if err := def.Prepare(); err != nil {
+			errs = append(errs, def.Fail(err))
+		} else if _, twice := added[def.Key]; twice {
+			errs = append(errs, def.Fail(fmt.Errorf("%w: two models publish as %s", ErrDuplicate, def.View)))
+		}
+		added[def.Key] = def
+	}
+	if len(errs) > 0 {
+		return public(errs)
+	}
+	return s.edit(func(c *contents) error {
+		if err := s.conflicts(c, added, mode); err != nil {
+			return err
+		}
+		if mode == replaceAll {
+			clear(c.models)
+		}
+		maps.Copy(c.models, added)
+		c.held = true
+		return nil
+	})
+}
+
+func (s *Scope) conflicts(c *contents, added map[string]*model.Def, mode putMode) error {
+	var errs model.Errors
+	for _, key := range slices.Sorted(maps.Keys(added)) {
+		def := added[key]
+		if _, taken := c.models[key]; taken && mode == refuseDuplicates {
+			errs = append(errs, def.Fail(fmt.Errorf("%w: use Replace to change a model", ErrDuplicate)))
+		}
+		if !s.named && s.reg.namespaces[sqlast.Fold(def.View.Schema)] != nil {
+			errs = append(errs, def.Fail(model.Invalid("its schema %q is a namespace: rename one of them", def.View.Schema)))
+		}
+	}
+	return public(errs.OrNil())
+}
+
+func (s *Scope) edit(change func(*contents) error) error {
+	s.reg.mu.Lock()
+	defer s.reg.mu.Unlock()
+	c, err := s.reg.open(s)
+	if err == nil {
+		err = change(c)
+	}
+	if err == nil {
+		c.frozen = nil
+		s.reg.namespaces[sqlast.Fold(s.name)] = c
+	}
+	return err
+}
+
+// contents is what a scope holds. Registry.mu guards it.
+type contents struct {
+	name   string
+	params Params
+	models map[string]*model.Def
+	macros map[string]sqlast.Macro
+	// held is false while a namespace has only macros: it is still being loaded.
+	held   bool
+	frozen *model.Scope
+}
+
+func newContents(name string) *contents {
+	return &contents{name: name, held: name == "", models: map[string]*model.Def{}, macros: map[string]sqlast.Macro{}}
+}
+
+func (c *contents) freeze() *model.Scope {
+	if c.frozen == nil {
+		c.frozen = model.NewScope(c.name, c.params, slices.Collect(maps.Values(c.models)), maps.Clone(c.macros))
+		c.frozen.Held = c.held
+	}
+	return c.frozen
+}
+
+// clone copies what the caller might change after registering.
+func (m Model) clone() Model {
+	m.DependsOn, m.Environments, m.Tags = slices.Clone(m.DependsOn), slices.Clone(m.Environments), slices.Clone(m.Tags)
+	m.Columns, m.Checks, m.Hooks = slices.Clone(m.Columns), slices.Clone(m.Checks), slices.Clone(m.Hooks)
+	m.Params, m.Meta, m.Reads = maps.Clone(m.Params), maps.Clone(m.Meta), maps.Clone(m.Reads)
+	m.Secrets = slices.Clone(m.Secrets)
+	for name, columns := range m.Reads {
+		m.Reads[name] = slices.Clone(columns)
+	}
+	return m
+}
+
+func (m Model) internal(namespace string) *model.Def {
+	d := &model.Def{
+		Namespace: namespace, Local: m.Name, SQL: m.SQL, Dialect: m.Dialect, SkipBinding: m.SkipBinding, Engine: m.Engine,
+		Func: m.Func.internal(), Version: m.Version, Pure: m.Pure, Reads: m.Reads, Cursor: m.Cursor,
+		DependsOn: m.DependsOn, Params: m.Params, Materializer: m.Materialize, Environments: m.Environments,
+		Forward: m.History == HistoryForward, Discard: m.History == HistoryDiscard,
+		Probe: m.Probe, RebuildEvery: m.RebuildEvery, Contract: model.Contract(m.Contract), Checks: m.Checks,
+		Timeout: m.Timeout, Retries: m.Retries, Tags: m.Tags, Description: m.Description,
+		Secrets: m.Secrets, File: m.File, Line: m.Line, Err: m.Err, Public: m,
+		Notes: fmt.Sprintf("%q %q %q %d %q", m.Owner, m.Schedule.Cron, m.Schedule.TimeZone, m.Schedule.Every, m.Meta),
+	}
+	for _, c := range m.Columns {
+		d.Columns = append(d.Columns, engine.Column{Name: c.Name, Type: c.Type})
+		d.Comments = append(d.Comments, c.Description)
+	}
+	for _, h := range m.Hooks {
+		d.Hooks = append(d.Hooks, h.internal())
+	}
+	return d
+}
