@@ -45,6 +45,7 @@ func testNames(s *suite) {
 	for _, name := range []string{"select", "it's \"a` é", s.dialect.Fit(strings.Repeat("long", 25), "__1")} {
 		s.want(s.engine, "3", "SELECT count(*) FROM "+s.numbers(name))
 		s.wantRelations(s.engine, name, name)
+		s.exec(s.engine, "DROP TABLE "+s.table(name))
 	}
 }
 
@@ -133,4 +134,18 @@ func testPublish(s *suite) {
 
 	s.publish(engine.View{Name: w}, engine.View{Name: s.name("never_made")})
 	s.wantRelations(s.engine, "one,other,theirs*,two,v*")
+
+	// One bad view keeps the good one before it from moving.
+	for why, bad := range map[string]engine.View{
+		"a table has its name":  {Name: s.name("other"), Target: s.name("one")},
+		"its target is missing": {Name: w, Target: s.name("missing")},
+	} {
+		tx := s.begin(s.ctx, engine.TxOptions{})
+		if s.engine.Publish(s.ctx, tx, []engine.View{{Name: v, Target: s.name("one")}, bad}) == nil {
+			s.Errorf("published a view although %s", why)
+		}
+		s.ok(tx.Rollback())
+		s.want(s.engine, "10,20,30", "SELECT n FROM "+s.table("v")+" ORDER BY n")
+		s.wantRelations(s.engine, "one,other,theirs*,two,v*")
+	}
 }

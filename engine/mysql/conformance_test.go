@@ -1,0 +1,14 @@
+package mysql_test
+
+import (
+	"testing"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/engine/enginetest"
+	"github.com/interlace-go/interlace/internal/testserver"
+)
+
+func TestConformance(t *testing.T) {
+	dsn := testserver.MySQL.DSN(t)
+	enginetest.Run(t, func(t *testing.T) engine.Engine { return testserver.MySQL.OpenDSN(t, dsn) })
+}
