@@ -1,0 +1,103 @@
+package project
+
+import (
+	"slices"
+
+	"github.com/interlace-go/interlace/project/internal/node"
+	"github.com/interlace-go/interlace/project/internal/sqltext"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+func (u *unit) refuseLibCalls() {
+	if name, at := sqltext.TableCall(u.body.Text, u.libs); at >= 0 {
+		u.OK(u.body.At, u.body.Errorf(at, "%s is a lib, which only a @fetch model can call: read that model's table here", name))
+	}
+}
+
+func (d *directives) fetch() {
+	at := d.options.Get("fetch").Pos
+	call, fields, err := sqltext.ParseFetch(d.body)
+	if !d.OK(at, err) {
+		return
+	}
+	f := Fetch{LibCall: LibCall(call), Kind: d.kind, Fields: publicFields(fields), Initial: d.initial}
+	d.requireFields(f.Fields)
+	if d.cursor != "" {
+		f.Cursor = d.fetchCursor(f.Fields)
+	}
+	d.model.SQL, d.model.Cursor = "", f.Cursor
+	if len(d.columns()) > 0 {
+		d.Fail(d.options.Get("column").Pos, "a @fetch model stores rows as they come, so it cannot mask them: mask in the lib, or in a model that reads this one")
+	}
+	d.layout()
+	d.connect(at, "@fetch", func(c Connector) error { return c.Fetch(&d.model, f) })
+}
+
+// fetchCursor returns the column that @incremental names, by its alias or its source field.
+func (d *directives) fetchCursor(fields []Field) string {
+	for _, name := range []func(Field) string{func(f Field) string { return f.Name }, func(f Field) string { return f.Source }} {
+		if i := slices.IndexFunc(fields, func(f Field) bool { return sqlast.Fold(name(f)) == sqlast.Fold(d.cursor) }); i >= 0 {
+			return fields[i].Name
+		}
+	}
+	d.Fail(d.options.Get("incremental").Pos, "@incremental names %s, which the model does not select%s", d.cursor, node.Suggest(d.cursor, fieldNames(fields)))
+	return ""
+}
+
+func (d *directives) push(n *node.Node) {
+	call, err := sqltext.ParseCall(d.source(n))
+	d.OK(n.Pos, err)
+	fields, err := sqltext.ParsePush(d.body)
+	if !d.OK(n.Pos, err) {
+		return
+	}
+	p := Push{LibCall: LibCall(call), Kind: d.kind, Keys: d.key, Fields: publicFields(fields)}
+	d.requireFields(p.Fields)
+	d.connect(n.Pos, "@push", func(c Connector) error { return c.Push(&d.model, p) })
+}
+
+func (d *directives) events() {
+	at := d.options.Get("kind").Pos
+	if fields, err := sqltext.ParseEvents(d.body); d.OK(at, err) {
+		d.model.SQL = ""
+		d.connect(at, "@kind: events", func(c Connector) error { return c.Events(&d.model, Events{Fields: publicFields(fields)}) })
+	}
+}
+
+func (d *directives) requireFields(fields []Field) {
+	names := fieldNames(fields)
+	for _, key := range d.key {
+		if n := d.options.Get("unique_key", "group_key"); !containsFold(names, key) {
+			d.Fail(n.Pos, "@%s names %s, which the model does not select%s", n.Key, key, node.Suggest(key, names))
+		}
+	}
+}
+
+// connect hands a valid model to the host's connector.
+func (d *directives) connect(at node.Pos, what string, complete func(Connector) error) {
+	switch {
+	case len(d.Errors) > 0:
+	case d.opts.Connector == nil:
+		d.Fail(at, "%s needs a connector: set project.Options.Connector (see package connector)", what)
+	default:
+		if err := safely(what, func() error { return complete(d.opts.Connector) }); err != nil {
+			d.Fail(at, "%w", err)
+		}
+	}
+}
+
+func publicFields(fields []sqltext.Field) []Field {
+	out := make([]Field, len(fields))
+	for i, f := range fields {
+		out[i] = Field(f)
+	}
+	return out
+}
+
+func fieldNames(fields []Field) []string {
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.Name
+	}
+	return names
+}

@@ -1,0 +1,108 @@
+package project
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/project/internal/node"
+	"github.com/interlace-go/interlace/project/internal/sqltext"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// rulePrefix starts the name of a table macro that is a custom rule.
+const rulePrefix = "ondatra_"
+
+// rule reads a @constraint, @audit or @warning.
+func (d *directives) rule(n *node.Node) {
+	name, _, _ := strings.Cut(n.Text, "(")
+	name = sqlast.Fold(strings.TrimSpace(name))
+	var c check.Check
+	var err error
+	if macro, custom := d.macros.rules[rulePrefix+n.Key+"_"+name]; custom {
+		c, err = d.customRule(name, n.Text, macro)
+	} else {
+		c, err = d.builtInRule(n)
+	}
+	if errors.Is(err, check.ErrUnknownRule) {
+		d.Fail(n.Pos, "@%s: %w (a custom rule is the table macro %s%[1]s_%[4]s in config/macros)", n.Key, err, rulePrefix, name)
+	} else if err != nil {
+		d.Fail(n.Pos, "@%s: %w", n.Key, err)
+	}
+	c = c.Block()
+	switch n.Key {
+	case "constraint":
+		c = c.On(check.Delta)
+	case "warning":
+		c = c.Warn()
+	}
+	d.model.Checks = append(d.model.Checks, c)
+}
+
+func (d *directives) builtInRule(n *node.Node) (check.Check, error) {
+	rule, args, err := check.ParseCall(n.Text)
+	if err != nil {
+		return check.Check{}, err
+	}
+	switch {
+	case rule == "unique":
+		args["nulls_repeat"] = true
+	case rule == "mean" && n.Key == "warning":
+		args["allow_null"] = true
+	case rule == "approaching_limit" && args["limit"] == nil:
+		const name = "alert_amount_threshold"
+		if args["limit"] = d.config.Vars[name]; args["limit"] == nil {
+			limit, err := strconv.ParseFloat(d.macros.variables[name], 64)
+			if err != nil {
+				return check.Check{}, errors.New("approaching_limit needs a limit: give it as a second argument, or set the variable " + name + " to a number")
+			}
+			args["limit"] = limit
+		}
+	}
+	return check.New(rule, args)
+}
+
+// customRule calls a table macro on the table's name and the rule's arguments.
+func (d *directives) customRule(name, call string, macro sqltext.TableMacro) (check.Check, error) {
+	args := []string{d.literal(check.This)}
+	if _, rest, called := strings.Cut(call, "("); called {
+		inner, closed := strings.CutSuffix(rest, ")")
+		if !closed {
+			return check.Check{}, errors.New("the call must end with )")
+		}
+		for _, text := range sqltext.Split(inner, ",") {
+			args = append(args, d.ruleArgument(text))
+		}
+	}
+	query, err := macro.Apply(args)
+	if err != nil {
+		return check.Check{}, err
+	}
+	query = sqltext.Calls(sqltext.Source{Text: query}, []string{"query_table", "getvariable"}, func(call, arg string, _ node.Pos) string {
+		if call == "getvariable" {
+			return d.variable(sqlast.Fold(arg))
+		}
+		if arg == check.This {
+			return check.This
+		}
+		return ""
+	})
+	c := check.SQL(name, query)
+	return c, c.Validate()
+}
+
+// ruleArgument keeps a number or a quoted string, makes an interval of 12h,
+// and makes text of anything else.
+func (d *directives) ruleArgument(text string) string {
+	if duration, ok := node.ParseDuration(text); ok {
+		return d.literal(duration)
+	}
+	if node.ScalarKind(text) == node.Number {
+		return "(" + text + ")"
+	}
+	if tokens, err := sqlast.Lex(sqlast.DuckDB, text); err == nil && len(tokens) == 1 && tokens[0].Kind == sqlast.TokenString {
+		return text
+	}
+	return d.literal(text)
+}

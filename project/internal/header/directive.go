@@ -1,0 +1,75 @@
+package header
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/interlace-go/interlace/project/internal/node"
+)
+
+var (
+	single     = []string{"kind", "unique_key", "group_key", "incremental", "incremental_initial", "fetch", "push", "partitioned_by", "sorted_by", "description"}
+	repeatable = []string{"constraint", "audit", "warning", "column", "extension"}
+	directives = slices.Concat(single, repeatable)
+	// licenceTags are common in the notice at the top of a file.
+	licenceTags = []string{"license", "licence", "copyright"}
+
+	tagPattern = regexp.MustCompile(`^(?:--+|//+|#+)[\s\x{a0}]*@([A-Za-z][\w-]*)(.*)`)
+)
+
+// parseTag reads a line comment of the form "@word rest", or returns nil.
+func parseTag(comment string, at node.Pos) *node.Node {
+	if !strings.Contains(comment, "@") {
+		return nil
+	}
+	m := tagPattern.FindStringSubmatch(comment)
+	if m == nil {
+		return nil
+	}
+	return &node.Node{Pos: at, Kind: node.String, Key: strings.ToLower(m[1]), Text: strings.TrimSpace(m[2])}
+}
+
+// isDirective is strict, for places where a comment may also be prose.
+func isDirective(tag *node.Node) bool {
+	return slices.Contains(directives, tag.Key) && (strings.HasPrefix(tag.Text, ":") || tag.Key == "fetch" && tag.Text == "")
+}
+
+// directives makes the tagged comments the header, unless the file has another.
+func (s *splitter) directives() error {
+	if s.Options != nil {
+		if i := slices.IndexFunc(s.tagged, isDirective); i >= 0 {
+			return s.set(Directives, s.tagged[i])
+		}
+		return nil
+	}
+	tags := slices.DeleteFunc(s.tagged, func(tag *node.Node) bool { return slices.Contains(licenceTags, tag.Key) })
+	if len(tags) == 0 {
+		return nil
+	}
+	s.Spelling, s.Options = Directives, &node.Node{Pos: tags[0].Pos, Kind: node.Map}
+	for _, tag := range tags {
+		if err := s.directive(tag); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *splitter) directive(tag *node.Node) error {
+	value, hasColon := strings.CutPrefix(tag.Text, ":")
+	value = strings.TrimSpace(value)
+	switch {
+	case !slices.Contains(directives, tag.Key):
+		return tag.Errorf("unknown directive @%s%s", tag.Key, node.Suggest(tag.Key, directives))
+	case tag.Key == "fetch" && tag.Text != "":
+		return tag.Errorf("@fetch takes no colon and no value: the lib is named in FROM")
+	case tag.Key != "fetch" && (!hasColon || value == ""):
+		return tag.Errorf("@%s needs a colon and a value: write `-- @%[1]s: value`", tag.Key)
+	case slices.Contains(single, tag.Key) && s.Options.Get(tag.Key) != nil:
+		return tag.Errorf("@%s is given on line %d already", tag.Key, s.Options.Get(tag.Key).Line)
+	}
+	tag.Text = value
+	s.Options.Fields = append(s.Options.Fields, tag)
+	return nil
+}

@@ -1,0 +1,218 @@
+// Package header finds which spelling a model file has, and splits it into
+// its settings and its SQL.
+package header
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/interlace-go/interlace/project/internal/node"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// Spelling is a style of header.
+type Spelling int
+
+// The spellings. A file with no header is YAML with no options.
+const (
+	YAML Spelling = iota
+	Block
+	Directives
+)
+
+// File is a file taken apart.
+type File struct {
+	Spelling Spelling
+	// Options is a map. Each directive is one field of it, so keys may repeat.
+	Options *node.Node
+	// Body is the text from the first token after the header, and At its place.
+	Body string
+	At   node.Pos
+}
+
+// Split reads a model file. On a fault, Spelling is still set if it is known.
+func Split(text, path string) (File, error) { return split(text, path, "MODEL") }
+
+// SplitBlock reads a file that must start with keyword(...);.
+func SplitBlock(text, path, keyword string) (File, error) {
+	f, err := split(text, path, keyword)
+	if err == nil && f.Spelling != Block {
+		err = f.At.Errorf("the file must start with %s (...);", keyword)
+	}
+	return f, err
+}
+
+func split(text, path, keyword string) (File, error) {
+	s := splitter{rest: text, at: node.Pos{File: path, Line: 1}}
+	err := s.comments()
+	if err == nil {
+		err = s.block(keyword)
+	}
+	if err == nil {
+		err = s.directives()
+	}
+	if err == nil {
+		err = s.strays()
+	}
+	if err == nil && strings.Trim(s.rest, "; \t\n") == "" {
+		err = s.at.Errorf("the file holds no SQL: write a query, or delete the file")
+	}
+	if s.Options == nil {
+		s.Options = &node.Node{Pos: s.at, Kind: node.Map}
+	}
+	s.Body, s.At = s.rest, s.at
+	return s.File, err
+}
+
+type splitter struct {
+	File
+	rest string
+	at   node.Pos
+	// tagged are the leading line comments that start with @.
+	tagged []*node.Node
+}
+
+func (s *splitter) take(n int) string {
+	text := s.rest[:n]
+	s.rest, s.at = s.rest[n:], s.at.After(text)
+	return text
+}
+
+func (s *splitter) set(spelling Spelling, options *node.Node) error {
+	if s.Options != nil {
+		return options.Errorf("the file has a header on line %d already: keep one", s.Options.Line)
+	}
+	s.Spelling, s.Options = spelling, options
+	return nil
+}
+
+// comments reads up to the first token.
+func (s *splitter) comments() error {
+	for {
+		s.take(len(s.rest) - len(strings.TrimLeftFunc(s.rest, isSpace)))
+		at := s.at
+		switch {
+		case strings.HasPrefix(s.rest, "--"), strings.HasPrefix(s.rest, "//"), strings.HasPrefix(s.rest, "#"):
+			line, _, _ := strings.Cut(s.rest, "\n")
+			if tag := parseTag(s.take(len(line)), at); tag != nil {
+				s.tagged = append(s.tagged, tag)
+			}
+		case strings.HasPrefix(s.rest, "/*"):
+			end := commentEnd(s.rest)
+			if end < 0 {
+				return at.Errorf("the comment that opens here is not closed with */")
+			}
+			if err := s.yaml(s.take(end), at); err != nil {
+				return err
+			}
+		default:
+			return nil
+		}
+	}
+}
+
+func isSpace(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' }
+
+// commentEnd returns the length of the block comment that starts text, or -1.
+// Ordinary comments nest. A header does not, since it may hold a path such as
+// data/*.csv, and it runs past the */5 of a cron expression.
+func commentEnd(text string) int {
+	first := strings.Index(text[2:], "*/")
+	if first < 0 {
+		return -1
+	}
+	isHeader := yamlKey.MatchString(text[2 : 2+first])
+	for i, depth := 2, 1; i+1 < len(text); i++ {
+		switch pair := text[i : i+2]; {
+		case pair == "/*" && !isHeader:
+			depth, i = depth+1, i+1
+		case pair == "*/" && (!isHeader || i+2 == len(text) || text[i+2] < '0' || text[i+2] > '9'):
+			if depth, i = depth-1, i+1; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return -1
+}
+
+var (
+	// yamlKey makes a comment recognisably ours. Prose that starts with
+	// "Interlace:" is not, unless options follow.
+	yamlKey = regexp.MustCompile(`(?m)^[ \t*{]*["']?(interlace["']?[ \t]*:|(?i:interlace)["']?[ \t]*:?\s*(\{|\w+:\s))`)
+	margin  = regexp.MustCompile(`(?m)^[ \t]*\*( |$)`)
+)
+
+// yaml reads a block comment, if it is a header.
+func (s *splitter) yaml(comment string, at node.Pos) error {
+	text := strings.Trim(comment[2:len(comment)-2], "*")
+	found := yamlKey.FindStringIndex(text)
+	if found == nil {
+		return nil
+	}
+	// What stands above the key, such as a licence, is not YAML.
+	at, text = at.After(text[:found[0]]), text[found[0]:]
+	text = margin.ReplaceAllString(strings.ReplaceAll(text, "\u00a0", " "), "")
+	root, err := node.ParseYAML(strings.TrimLeft(text, " \t"), at)
+	if err != nil {
+		return err
+	}
+	if !root.Is(node.Map) || len(root.Fields) == 0 || !strings.EqualFold(root.Fields[0].Key, "interlace") {
+		return at.Errorf("malformed header: write `interlace: {key: value}`, with a space after each colon")
+	}
+	options := root.Fields[0]
+	switch {
+	case len(root.Fields) > 1:
+		return root.Fields[1].Errorf("%q is outside the header: indent it below interlace:", root.Fields[1].Key)
+	case !options.Is(node.Map, node.Null):
+		return options.Errorf("malformed header: interlace: must hold a map of options, such as {strategy: merge}")
+	}
+	options.Kind = node.Map
+	return s.set(YAML, options)
+}
+
+// block reads keyword(...); if that is the first token.
+func (s *splitter) block(keyword string) error {
+	word := s.rest[:len(s.rest)-len(strings.TrimLeftFunc(s.rest, unicode.IsLetter))]
+	if !strings.EqualFold(word, keyword) {
+		return nil
+	}
+	if s.Options == nil {
+		s.Spelling = Block
+	}
+	if word != keyword {
+		return s.at.Errorf("write %s in upper case", keyword)
+	}
+	s.take(len(word))
+	options, length, err := node.ParseBlock(s.rest, s.at)
+	if err != nil {
+		return err
+	}
+	s.take(length)
+	return cmp.Or(s.set(Block, options), s.comments())
+}
+
+// strays finds headers below the first token, which would otherwise be taken
+// for comments, and the model built without its settings.
+func (s *splitter) strays() error {
+	if !strings.Contains(s.rest, "@") && !strings.Contains(s.rest, "interlace") {
+		return nil
+	}
+	tokens, _ := sqlast.Lex(sqlast.DuckDB, s.rest) // the planner reports an unclosed quote
+	at, offset := s.at, 0
+	for _, t := range tokens {
+		if t.Kind != sqlast.TokenComment {
+			continue
+		}
+		at, offset = at.After(s.rest[offset:t.Start]), t.Start
+		if strings.HasPrefix(t.Text, "/*") {
+			if err := s.yaml(t.Text, at); err != nil {
+				return err
+			}
+		} else if tag := parseTag(t.Text, at); tag != nil && isDirective(tag) {
+			return at.Errorf("the directive @%s comes after the SQL has begun: move it to the top of the file", tag.Key)
+		}
+	}
+	return nil
+}

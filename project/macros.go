@@ -1,0 +1,121 @@
+package project
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/interlace-go/interlace/project/internal/node"
+	"github.com/interlace-go/interlace/project/internal/sqltext"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// macroSet gathers what the macro, function and config folders define. Its
+// maps are keyed by folded name.
+type macroSet struct {
+	statements []string
+	places     map[string]node.Pos
+	// secrets are in the bodies, and so may be in any model.
+	secrets        []string
+	tableFunctions map[string]bool
+	// rules and variables come from config/, for directive models.
+	rules     map[string]sqltext.TableMacro
+	variables map[string]string
+}
+
+func (s *macroSet) has(name string) bool {
+	_, ok := s.places[sqlast.Fold(name)]
+	return ok
+}
+
+// masks are the masking macros that a project has without defining them.
+var masks = map[string]string{
+	"mask_email": `CASE WHEN strpos(v, '@') > 0 THEN substr(v, 1, 1) || '***@' || split_part(v, '@', 2) WHEN v IS NOT NULL THEN '***' END`,
+	"mask_ssn":   `'***-**-' || right(CAST(v AS VARCHAR), 4)`,
+	"hash_pii":   `sha256(CAST(v AS VARCHAR))`,
+	"redact":     `'[REDACTED]'`,
+}
+
+// script returns every statement, with the masks that directive models use.
+func (s *macroSet) script(units []*unit) string {
+	statements := slices.Clone(s.statements)
+	for _, name := range slices.Sorted(maps.Keys(masks)) {
+		if !s.has(name) && slices.ContainsFunc(units, func(u *unit) bool { return slices.Contains(u.masks, name) }) {
+			statements = append(statements, "CREATE MACRO "+name+"(v) AS "+masks[name])
+		}
+	}
+	if len(statements) == 0 {
+		return ""
+	}
+	return strings.Join(statements, ";\n") + ";\n"
+}
+
+func (l *loader) readMacros() {
+	l.macros = macroSet{
+		places: map[string]node.Pos{}, tableFunctions: map[string]bool{},
+		rules: map[string]sqltext.TableMacro{}, variables: map[string]string{},
+	}
+	for _, dir := range l.config.MacroPaths {
+		for _, file := range l.find(dir, ".sql") {
+			if s, ok := l.readSource(file); ok {
+				l.defineMacros(s)
+			}
+		}
+	}
+	for _, file := range l.find("config", ".sql") {
+		if s, ok := l.readSource(file); ok {
+			l.readScript(s)
+		}
+	}
+	l.readFunctions()
+}
+
+func (l *loader) readSource(file string) (sqltext.Source, bool) {
+	text, err := l.readText(file)
+	return sqltext.Source{Text: text, At: node.Pos{File: file, Line: 1}}, l.OK(node.Pos{File: file}, err)
+}
+
+func (l *loader) defineMacros(s sqltext.Source) {
+	macros, err := sqlast.ParseMacros(s.Text)
+	if syntax, ok := errors.AsType[*sqlast.Error](err); ok && syntax.Offset >= 0 {
+		err = s.Errorf(min(syntax.Offset, len(s.Text)), "%s", syntax.Message)
+	}
+	if !l.OK(s.At, err) || len(macros) == 0 {
+		return
+	}
+	at, offset := s.At, 0
+	for _, m := range macros {
+		at, offset = at.After(s.Text[offset:m.Offset]), m.Offset
+		l.claim(m.Name, at)
+	}
+	l.macros.statements = append(l.macros.statements, sqltext.Trim(s.Text))
+}
+
+func (l *loader) claim(name string, at node.Pos) {
+	if first, taken := l.macros.places[sqlast.Fold(name)]; taken {
+		l.Fail(at, "duplicate macro or function %s: it is defined at %s too", name, first)
+	}
+	l.macros.places[sqlast.Fold(name)] = at
+}
+
+// readScript reads a file of config/. Nothing in it is run.
+func (l *loader) readScript(s sqltext.Source) {
+	script, err := sqltext.ParseScript(s)
+	if !l.OK(s.At, err) {
+		return
+	}
+	for _, statement := range script.Scalar {
+		l.defineMacros(statement)
+	}
+	for _, m := range script.Tables {
+		if first, taken := l.macros.rules[sqlast.Fold(m.Name)]; taken {
+			l.Fail(m.At, "duplicate rule %s: it is defined at %s too", m.Name, first.At)
+		}
+		l.macros.rules[sqlast.Fold(m.Name)] = m
+	}
+	maps.Copy(l.macros.variables, script.Variables)
+	for _, other := range script.Others {
+		l.Warn(other.At, "this statement is not run: config/ is read for CREATE MACRO and SET VARIABLE only; databases and settings go in interlace.yaml")
+	}
+}

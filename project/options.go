@@ -1,0 +1,141 @@
+package project
+
+import (
+	"context"
+
+	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/materialize"
+)
+
+// Options is what the host gives to a project's files. The zero value is fine.
+type Options struct {
+	// LookupEnv finds the variables of ${NAME}, ${ENV:NAME} and @@ENV:NAME,
+	// ahead of the project's .env file. Pass os.LookupEnv to allow all of the
+	// process's; nil allows none.
+	LookupEnv func(name string) (string, bool)
+	// Target picks one of the targets of sqlbuild_project.toml, in place of its default.
+	Target string
+	// Vars override the project's variables, which SQL reads as @@name.
+	Vars map[string]any
+	// NoSQLValidation leaves MODEL files unbound at plan time, whatever they say.
+	NoSQLValidation bool
+
+	// Hooks are what go("name") and python("name") call.
+	Hooks map[string]Hook
+	// Macros are what @name(...) calls.
+	Macros map[string]TextMacro
+	// Materializers are the further values that `materialized` may have.
+	Materializers map[string]Materializer
+	// Connector completes @fetch, @push and events models. Without one, each is an error.
+	Connector Connector
+}
+
+// Context is what the project's settings tell a Go value that a file calls.
+// The value must not change Vars.
+type Context struct {
+	// Target is the active target, or empty if the project has none.
+	Target string
+	Vars   map[string]any
+}
+
+// Hook is a Go function that a MODEL header calls as go("name", key: value).
+type Hook struct {
+	Func func(ctx context.Context, hc *interlace.HookContext, call HookCall) error
+	// Version stands for Func's code: changing it rebuilds the models that call it.
+	Version string
+	// Required and Optional name the arguments. A call that lacks one of the
+	// first, or has one that is in neither, is refused unless AnyArgs is set.
+	Required, Optional []string
+	AnyArgs            bool
+	// OnPublish runs it, as a post-hook, on the published view and not on the
+	// table behind it. A hook that grants access wants this.
+	OnPublish bool
+}
+
+// HookCall is one call of a [Hook].
+type HookCall struct {
+	Context
+	// Args holds nil, bool, int64, float64, string, []any and map[string]any values.
+	Args map[string]any
+}
+
+// TextMacro returns the SQL that stands for @name(...). It runs during [Load].
+type TextMacro func(call MacroCall) (string, error)
+
+// MacroCall is one call of a [TextMacro]. Its values are those of [HookCall].
+type MacroCall struct {
+	Context
+	Args  []any
+	Named map[string]any
+}
+
+// Materializer makes the strategy for one model that names it in
+// `materialized`. The call's Config, Placeholders and UniqueKey enter the
+// model's fingerprint without the strategy's help.
+type Materializer func(call MaterializerCall) (materialize.Materializer, error)
+
+// MaterializerCall is what a model's header says to a [Materializer].
+type MaterializerCall struct {
+	Context
+	// Config is the header's config block. Its values are those of [HookCall].
+	Config map[string]any
+	// Placeholders maps each @@@name to the SQL that it stands for until
+	// [materialize.Build.Render] is given another.
+	Placeholders map[string]string
+	UniqueKey    []string
+}
+
+// Connector completes the models that exchange data with the outside. Each
+// method gets a model whose header is valid and applied; its error becomes
+// that file's.
+type Connector interface {
+	// Fetch sets m.Func and m.Version. m.SQL is empty.
+	Fetch(m *interlace.Model, f Fetch) error
+	// Push arranges for the changes of m, a SQL model, to be sent.
+	Push(m *interlace.Model, p Push) error
+	// Events sets whatever m needs to take in collected events. m.SQL is empty.
+	Events(m *interlace.Model, e Events) error
+}
+
+// LibCall is a lib's name and its arguments, as in shop('items').
+type LibCall struct {
+	Lib  string
+	Args []string
+}
+
+// Field is a typed column of a fetch, push or events model.
+type Field struct {
+	// Source is the field of a fetched row that fills the column.
+	Source string
+	Name   string
+	// Type is a DuckDB type name, as the file writes it.
+	Type string
+	// NotNull marks a field that every event must have.
+	NotNull bool
+}
+
+// Fetch describes a @fetch model.
+type Fetch struct {
+	LibCall
+	// Kind is table, append, merge, scd2 or tracked.
+	Kind   string
+	Fields []Field
+	// Cursor is the column of @incremental, and Initial its value before any
+	// row has come. Both are empty without that directive.
+	Cursor, Initial string
+}
+
+// Push describes a @push model.
+type Push struct {
+	LibCall
+	// Kind is table, append, merge or tracked.
+	Kind string
+	// Keys is the unique key of a merge, or the group key of a tracked model.
+	Keys   []string
+	Fields []Field
+}
+
+// Events describes a model of kind events.
+type Events struct {
+	Fields []Field
+}
