@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 )
@@ -63,6 +64,9 @@ type Spelling struct {
 	HexNumber func(text string) string
 	// Analyze gathers a new table's statistics. Nil means that there is no need.
 	Analyze func(table string) string
+	// Index makes sure that a table has an index on a key. Nil means that the
+	// engine joins well without one.
+	Index func(ctx context.Context, s Session, table Name, key []Column) error
 	// Export is a query that writes another's rows to a local file, in the
 	// format "parquet", "csv" or "json", and gives their number. Nil means that
 	// the engine cannot.

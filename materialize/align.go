@@ -24,7 +24,7 @@ func (b *Build) Align(ctx context.Context, rows *Rows, policy SchemaPolicy, own 
 		return nil, err
 	}
 	if existing == nil {
-		b.Existing, b.reshaped = slices.Concat(rows.Columns, own), true
+		b.Existing, b.created = slices.Concat(rows.Columns, own), true
 		return rows, b.exec(ctx, "CREATE TABLE "+b.target()+b.definition(b.Existing))
 	}
 	wanted := slices.Clone(existing)
@@ -49,13 +49,13 @@ func (b *Build) Align(ctx context.Context, rows *Rows, policy SchemaPolicy, own 
 // straight from the source is described only if something asks.
 func (b *Build) columns(ctx context.Context) ([]engine.Column, error) {
 	var err error
-	if b.Existing == nil && b.reshaped {
+	if b.Existing == nil && b.created {
 		b.Existing, err = b.describe(ctx, b.Target)
 	}
 	return b.Existing, err
 }
 
-func (b *Build) exists() bool { return b.Existing != nil || b.reshaped }
+func (b *Build) exists() bool { return b.Existing != nil || b.created }
 
 // settle returns the type that a changed column takes, having made sure that
 // the table's values and the new ones both keep theirs.

@@ -96,8 +96,8 @@ type Build struct {
 	Checkpoint func(ctx context.Context, sofar Outcome) error
 
 	written Outcome
-	// reshaped is true once Target has been created or altered.
-	reshaped bool
+	// created and reshaped are true once Target has been made or altered.
+	created, reshaped bool
 	// logColumns are ChangeLog's, or nil until it is aligned with Target.
 	logColumns []engine.Column
 }

@@ -129,13 +129,16 @@ func (m Tracked) apply(ctx context.Context, b *Build, rows *Rows) error {
 	if err != nil {
 		return err
 	}
-	group := b.other()
-	from, groupHash := b.table(groups.Table)+" AS "+group, b.ref(group, hash.Name)
-	intact := b.sameKey(b.self(), group, key, rows) + " AND " + b.ref(b.self(), hash.Name) + " = " + groupHash
-	if err := b.Delete(ctx, "NOT "+b.anyRow(from, intact)); err != nil {
+	if err := b.index(ctx, key, groups.Table, rows.Table, b.Target); err != nil {
 		return err
 	}
-	return b.insert(ctx, append(slices.Clone(rows.Columns), hash), fmt.Sprintf("SELECT %s, %s FROM %s AS _new JOIN %s ON %s WHERE NOT %s",
-		b.refs("_new", rows.Columns), groupHash, b.table(rows.Table), from, b.sameKey("_new", group, key, rows),
-		b.anyRow(b.target()+" AS _old", b.sameKey("_old", group, key, rows))))
+	intact := b.sameKey(b.self(), b.other(), key, rows) + " AND " + b.ref(b.self(), hash.Name) + " = " + b.ref(b.other(), hash.Name)
+	if err := b.Delete(ctx, "NOT "+b.anyRow(b.table(groups.Table)+" AS "+b.other(), intact)); err != nil {
+		return err
+	}
+	if groups, err = b.newKeys(ctx, groups, key); err != nil || groups.Count == 0 {
+		return err
+	}
+	return b.insert(ctx, append(slices.Clone(rows.Columns), hash), fmt.Sprintf("SELECT %s, _group.%s FROM %s AS _new JOIN %s AS _group ON %s",
+		b.refs("_new", rows.Columns), h, b.table(rows.Table), b.table(groups.Table), b.sameKey("_new", "_group", key, rows)))
 }

@@ -162,7 +162,7 @@ func (m FullMerge) apply(ctx context.Context, b *Build, rows *Rows) error {
 	if err != nil {
 		return err
 	}
-	present, err := b.HasKey(rows, m.Key)
+	present, err := b.HasKey(ctx, rows, m.Key)
 	if err != nil {
 		return err
 	}
@@ -207,7 +207,7 @@ func (m DeleteInsert) apply(ctx context.Context, b *Build, rows *Rows) error {
 	if err != nil {
 		return err
 	}
-	present, err := b.HasKey(rows, m.Key)
+	present, err := b.HasKey(ctx, rows, m.Key)
 	if err != nil {
 		return err
 	}

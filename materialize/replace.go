@@ -87,7 +87,7 @@ func (b *Build) recreate(ctx context.Context) error {
 
 // create makes Target straight from the source, with no working table.
 func (b *Build) create(ctx context.Context) error {
-	b.Existing, b.reshaped, b.logColumns = nil, true, nil
+	b.Existing, b.created, b.logColumns = nil, true, nil
 	n, err := b.load(ctx)
 	if err != nil {
 		return err

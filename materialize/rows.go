@@ -95,6 +95,21 @@ func (b *Build) analyze(ctx context.Context, rows *Rows) error {
 	return nil
 }
 
+// index prepares tables to be searched by a key, on engines that need it.
+// Another's table is left as it is, unless this write made it.
+func (b *Build) index(ctx context.Context, key []engine.Column, tables ...engine.Name) error {
+	index := b.dialect().Spelling.Index
+	for _, table := range tables {
+		if index == nil || table == b.Target && b.Foreign && !b.created {
+			continue
+		}
+		if err := index(ctx, b.Tx, table, key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // convert copies rows into a working table with other columns. Those that rows lacks are NULL.
 func (b *Build) convert(ctx context.Context, rows *Rows, columns []engine.Column, cast func(expr, typ string) string) (*Rows, error) {
 	converted := &Rows{Table: b.Scratch(), Columns: columns, Count: rows.Count, notNull: rows.notNull}

@@ -194,7 +194,7 @@ func (w *scdWrite) frontier(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return w.b.table(frontier.Table) + " AS _known", nil
+	return w.b.table(frontier.Table) + " AS _known", w.b.index(ctx, w.key, frontier.Table, w.rows.Table, w.b.Target)
 }
 
 // presentEvents compares a source of one row a key with the open versions.

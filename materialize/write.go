@@ -11,7 +11,7 @@ import (
 // that changes Target in no other way can return it from Write.
 func (b *Build) Written() Outcome {
 	o := b.written
-	o.Unchanged = !b.reshaped && o.changes() == 0
+	o.Unchanged = !b.created && !b.reshaped && o.changes() == 0
 	return o
 }
 
@@ -58,12 +58,12 @@ func (b *Build) Delete(ctx context.Context, where string) error {
 
 // HasKey returns a condition, for Delete and Overwrite, that holds for the rows
 // of Target whose key is among those of rows. NULL matches NULL.
-func (b *Build) HasKey(rows *Rows, key []string) (string, error) {
+func (b *Build) HasKey(ctx context.Context, rows *Rows, key []string) (string, error) {
 	columns, err := pick(rows.Columns, key...)
 	if err != nil {
 		return "", err
 	}
-	return b.anyRow(b.table(rows.Table)+" AS "+b.other(), b.sameKey(b.self(), b.other(), columns, rows)), nil
+	return b.anyRow(b.table(rows.Table)+" AS "+b.other(), b.sameKey(b.self(), b.other(), columns, rows)), b.index(ctx, columns, rows.Table)
 }
 
 func (b *Build) anyRow(from, where string) string {
@@ -110,13 +110,26 @@ func (b *Build) upsert(ctx context.Context, rows *Rows, key []string, compared [
 	for _, c := range without(rows.Columns, key...) {
 		u.assign(c.Name, b.ref("_new", c.Name))
 	}
+	if err := b.index(ctx, columns, b.Target); err != nil {
+		return err
+	}
 	if b.dialect().Update == engine.UpdateMerge && !b.logging() {
 		return b.merge(ctx, u, rows.Columns)
 	}
 	if err := b.update(ctx, u); err != nil {
 		return err
 	}
-	return b.insert(ctx, rows.Columns, "SELECT "+b.refs("_new", rows.Columns)+" FROM "+u.from+" AS _new WHERE NOT "+b.anyRow(b.target()+" AS _old", u.on))
+	if rows, err = b.newKeys(ctx, rows, columns); err != nil {
+		return err
+	}
+	return b.Insert(ctx, rows)
+}
+
+// newKeys stages those of rows whose key Target lacks. An INSERT that looked
+// for itself could be planned for a small table, and scan it as it grew.
+func (b *Build) newKeys(ctx context.Context, rows *Rows, key []engine.Column) (*Rows, error) {
+	return b.derive(ctx, rows, "SELECT * FROM "+b.table(rows.Table)+" AS _new WHERE NOT "+
+		b.anyRow(b.target()+" AS _old", b.sameKey("_old", "_new", key, rows)))
 }
 
 // update changes the rows of Target, called _old, that join another relation, called _new.
