@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,9 @@ type Binding struct {
 	// Where restricts the rows that the query itself reads from a model.
 	Where map[*Node]string
 	Now   time.Time
+	// Session describes external tables for translation. Nil means the owner's
+	// engine, which would wait for ever on a table that the caller has locked.
+	Session engine.Session
 }
 
 // Rendered is SQL for an engine.
@@ -156,14 +160,7 @@ func (r *renderer) translate(ctx context.Context, q *Query, text sqlast.Text, so
 	}
 	var sql string
 	if err == nil {
-		byName := map[string]Source{}
-		for i, ref := range q.Summary.Tables {
-			byName[sqlast.Fold(q.Dialect.Quote(ref.Name...))] = sources[q.Refs[i]]
-		}
-		sql, err = translate.Print(tree, translate.Options{From: q.Dialect, To: r.dialect.SQL, Table: func(name []string) translate.Table {
-			src := byName[sqlast.Fold(q.Dialect.Quote(name...))]
-			return translate.Table{SQL: src.SQL, Columns: src.Columns}
-		}})
+		sql, err = r.print(ctx, q, tree, sources)
 	}
 	if err != nil {
 		offset := -1
@@ -173,6 +170,34 @@ func (r *renderer) translate(ctx context.Context, q *Query, text sqlast.Text, so
 		return Rendered{}, q.FailAt(offset, model.Invalid("%w", err))
 	}
 	return Rendered{SQL: sql, query: q}, nil
+}
+
+// print translates a tree. That takes the columns of its inputs, so the engine
+// is asked for those of external tables.
+func (r *renderer) print(ctx context.Context, q *Query, tree *sqlast.Statement, sources map[*Node]Source) (string, error) {
+	session := cmp.Or[engine.Session](r.bind.Session, q.Owner.DB)
+	key := func(name []string) string { return sqlast.Fold(q.Dialect.Quote(name...)) }
+	tables := map[string]translate.Table{}
+	var undescribed error
+	for i, ref := range q.Summary.Tables {
+		if _, seen := tables[key(ref.Name)]; seen {
+			continue
+		}
+		src := sources[q.Refs[i]]
+		if q.Refs[i] == nil {
+			var err error
+			// A hook may yet make the table, so this matters only if the columns do.
+			if src.Columns, err = session.Describe(ctx, "SELECT * FROM "+r.dialect.SQL.Quote(ref.Name...)); err != nil {
+				undescribed = cmp.Or(undescribed, err)
+			}
+		}
+		tables[key(ref.Name)] = translate.Table{SQL: src.SQL, Columns: src.Columns}
+	}
+	sql, err := translate.Print(tree, translate.Options{From: q.Dialect, To: r.dialect.SQL, Table: func(name []string) translate.Table { return tables[key(name)] }})
+	if undescribed != nil && errors.Is(err, translate.ErrNeedsColumns) {
+		err = fmt.Errorf("%w: %w", err, undescribed)
+	}
+	return sql, err
 }
 
 func (r *renderer) wrongEngine(q *Query) error {

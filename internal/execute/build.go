@@ -131,6 +131,7 @@ func (b *build) render(ctx context.Context, opts materialize.RenderOptions) (sql
 		}
 	}
 	bind := b.r.binding(b.n, nil)
+	bind.Session = b.m.Tx
 	bind.Where = map[*compile.Node]string{}
 	for name, condition := range opts.Where {
 		up := b.n.LookupName(name)

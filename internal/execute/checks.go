@@ -60,6 +60,7 @@ func (r *run) check(ctx context.Context, t *task, s engine.Session, this compile
 	}
 	n := t.n
 	bind := r.binding(n, nil)
+	bind.Session = s
 	others := bind.Source
 	bind.Source = func(ctx context.Context, up *compile.Node) (compile.Source, error) {
 		if up == n {
