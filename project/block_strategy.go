@@ -2,13 +2,11 @@ package project
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/interlace-go/interlace"
-	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
@@ -88,7 +86,7 @@ func (u *unit) custom(name string) materialize.Materializer {
 	for _, f := range u.Fields(u.options.Get("config")) {
 		call.Config[f.Key] = f.Value()
 	}
-	c := configured{placeholders: call.Placeholders, digest: digest(name, call.Config, call.Placeholders, call.UniqueKey)}
+	c := decorated{placeholders: call.Placeholders, digest: digest(name, call.Config, call.Placeholders, call.UniqueKey)}
 	at := u.options.Get("materialized").Pos
 	err := safely("materialization "+name, func() (err error) {
 		c.inner, err = u.opts.Materializers[name](call)
@@ -98,46 +96,4 @@ func (u *unit) custom(name string) materialize.Materializer {
 		u.Fail(at, "materialization %s: its function returned nil", name)
 	}
 	return c
-}
-
-// configured adds a header's settings to a host's materializer.
-type configured struct {
-	inner        materialize.Materializer
-	placeholders map[string]string
-	digest       string
-}
-
-func (c configured) Settings() (materialize.Settings, error) {
-	s, err := c.inner.Settings()
-	values := map[string]string{"header": c.digest}
-	maps.Copy(values, s.Values)
-	s.Values = values
-	return s, err
-}
-
-func (c configured) Write(ctx context.Context, b *materialize.Build) (materialize.Outcome, error) {
-	return c.inner.Write(ctx, b)
-}
-
-func (c configured) Traits() materialize.Traits {
-	t := materialize.TraitsOf(c.inner)
-	placeholders := map[string]string{}
-	maps.Copy(placeholders, t.Placeholders)
-	maps.Copy(placeholders, c.placeholders)
-	t.Placeholders = placeholders
-	return t
-}
-
-func (c configured) Shape(d *engine.Dialect, source, existing []engine.Column) ([]engine.Column, error) {
-	if s, ok := c.inner.(materialize.Shaper); ok {
-		return s.Shape(d, source, existing)
-	}
-	return nil, nil
-}
-
-func (c configured) Due(run materialize.Run, state materialize.State) (bool, error) {
-	if s, ok := c.inner.(materialize.Scheduler); ok {
-		return s.Due(run, state)
-	}
-	return false, nil
 }

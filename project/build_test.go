@@ -313,6 +313,30 @@ SELECT id, 'jo@x.org' AS mail, '123-45-6789' AS ssn, 'a' AS name, 'n' AS note, '
 	wantError(t, fmt.Errorf("%v", p.Warnings), "m.sql:2: id is the unique key", "m.sql:9: @partitioned_by")
 }
 
+// copier is a connector whose every lib gives the rows of the model "remote".
+type copier struct{ project.Connector }
+
+func (copier) Fetch(m *interlace.Model, _ project.Fetch) error {
+	m.DependsOn, m.Version = []string{"remote"}, "1"
+	m.Func = func(ctx context.Context, in *interlace.Inputs) (array.RecordReader, error) {
+		return in.Relation("remote").Reader(ctx)
+	}
+	return nil
+}
+
+func TestFetchedRowsAreMasked(t *testing.T) {
+	s := newSite(t, files{
+		"models/remote.sql": "SELECT 1 AS id, 'jo@x.org' AS mail",
+		"models/a.sql":      "-- @fetch\n-- @column: Mail = | mask_email\nSELECT id::INT AS id, mail::TEXT AS mail FROM crm()",
+		"models/b.sql":      "-- @fetch\n-- @kind: merge\n-- @unique_key: id\n-- @column: mail = | redact\nSELECT id::INT AS id, mail::TEXT AS mail FROM crm()",
+	})
+	s.opts.Connector = copier{}
+	for range 2 {
+		s.build()
+		s.want("SELECT a.mail, b.mail FROM a, b", "j***@x.org|[REDACTED]")
+	}
+}
+
 func TestDirectiveRules(t *testing.T) {
 	s := newSite(t, files{
 		"config/variables.sql": "SET VARIABLE alert_amount_threshold = 21;",

@@ -98,7 +98,8 @@ func (l *loader) readConfig() {
 		return
 	}
 	l.readSQLBuild()
-	tree := l.expandPlain(cmp.Or(l.readTree("interlace.yaml"), l.readTree("interlace.yml")))
+	written := cmp.Or(l.readTree("interlace.yaml"), l.readTree("interlace.yml"))
+	tree, _ := l.expandPlain(written)
 	l.expectKeys(tree, configKeys)
 	c := &l.config
 	c.Name = cmp.Or(l.Text(tree.Get("name")), c.Name)
@@ -109,7 +110,8 @@ func (l *loader) readConfig() {
 	c.ModelPaths = l.folders(tree.Get("model_paths"), c.ModelPaths)
 	c.MacroPaths = l.folders(tree.Get("macro_paths"), c.MacroPaths)
 	c.Attach, c.Settings = l.TextMap(tree.Get("attach")), l.TextMap(tree.Get("settings"))
-	for _, v := range l.Fields(tree.Get("vars")) {
+	for _, v := range l.Fields(written.Get("vars")) {
+		v, l.settings.varSecrets[v.Key] = l.expandPlain(v)
 		c.Vars[v.Key] = v.Value()
 	}
 	maps.Copy(c.Vars, l.opts.Vars)

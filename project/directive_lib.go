@@ -2,13 +2,19 @@ package project
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
 	"github.com/interlace-go/interlace/sqlast"
 )
 
-func (u *unit) refuseLibCalls() {
+// refuseForeignCalls explains calls that belong to another kind of model.
+func (u *unit) refuseForeignCalls() {
+	sqltext.Calls(u.body, append([]string{"__udf"}, referenceCalls...), func(call, _ string, at node.Pos) string {
+		u.Fail(at, "%s needs a MODEL (...); header: add one, or write the plain name", call)
+		return ""
+	})
 	if name, at := sqltext.TableCall(u.body.Text, u.libs); at >= 0 {
 		u.OK(u.body.At, u.body.Errorf(at, "%s is a lib, which only a @fetch model can call: read that model's table here", name))
 	}
@@ -26,11 +32,29 @@ func (d *directives) fetch() {
 		f.Cursor = d.fetchCursor(f.Fields)
 	}
 	d.model.SQL, d.model.Cursor = "", f.Cursor
-	if len(d.columns()) > 0 {
-		d.Fail(d.options.Get("column").Pos, "a @fetch model stores rows as they come, so it cannot mask them: mask in the lib, or in a model that reads this one")
-	}
+	masked := d.fetchMasks(f.Fields)
 	d.layout()
 	d.connect(at, "@fetch", func(c Connector) error { return c.Fetch(&d.model, f) })
+	if len(masked) > 0 {
+		d.model.Materialize = decorated{inner: d.model.Materialize, digest: digest(masked), columns: masked}
+	}
+}
+
+// fetchMasks returns the SQL for each masked column. There is no query in
+// which to expand a macro, so only the supplied ones can serve.
+func (d *directives) fetchMasks(fields []Field) map[string]string {
+	masked := map[string]string{}
+	for _, m := range d.columns() {
+		body, supplied := masks[m.macro]
+		switch names := fieldNames(fields); {
+		case !supplied || d.macros.has(m.macro) || !d.config.onDuckDB(d.model.Engine):
+			d.Fail(m.at, "a @fetch model can use only the supplied masks, on DuckDB: apply %s in the lib", m.macro)
+		case !containsFold(names, m.column):
+			d.Fail(m.at, "@column names %s, which the model does not select%s", m.column, node.Suggest(m.column, names))
+		}
+		masked[sqlast.Fold(m.column)] = strings.ReplaceAll(body, maskParameter, sqlast.DuckDB.Quote(m.column))
+	}
+	return masked
 }
 
 // fetchCursor returns the column that @incremental names, by its alias or its source field.

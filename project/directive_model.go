@@ -139,12 +139,17 @@ func (d *directives) strategy() materialize.Materializer {
 // query completes a model whose rows come from its SQL.
 func (d *directives) query() {
 	m := &d.model
-	d.refuseLibCalls()
+	d.refuseForeignCalls()
 	m.SQL = d.variables()
 	if d.cursor != "" {
 		m.Materialize = materialize.Watermark{Column: d.cursor, Initial: d.initial, Strategy: m.Materialize}
 	}
-	if masked := d.columns(); len(masked) > 0 && d.canWrap(d.options.Get("column").Pos, "masking") {
+	var masked []string
+	for _, mask := range d.columns() {
+		column := sqlast.DuckDB.Quote(mask.column)
+		masked = append(masked, mask.macro+"("+column+") AS "+column)
+	}
+	if len(masked) > 0 && d.canWrap(d.options.Get("column").Pos, "masking") {
 		m.SQL = replaceColumns(m.SQL, masked)
 	}
 	d.layout()
@@ -194,9 +199,14 @@ var (
 	maskTag   = regexp.MustCompile(`^(mask|hash|redact)(_\w+)?$`)
 )
 
-// columns reads each "@column: name = comment | tag | tag", and returns the
-// expressions that mask them.
-func (d *directives) columns() (masked []string) {
+// masking is a column with the macro that hides it.
+type masking struct {
+	at            node.Pos
+	column, macro string
+}
+
+// columns reads each "@column: name = comment | tag | tag".
+func (d *directives) columns() (masked []masking) {
 	for _, n := range d.options.Fields {
 		if n.Key != "column" {
 			continue
@@ -209,12 +219,12 @@ func (d *directives) columns() (masked []string) {
 		}
 		comment, mask := d.columnTags(name, comment)
 		d.model.Columns = append(d.model.Columns, interlace.Column{Name: name, Description: strings.TrimSpace(comment)})
-		switch quoted := sqlast.DuckDB.Quote(name); {
+		switch {
 		case mask == "":
 		case d.options.Get("unique_key") != nil && containsFold(d.key, name):
 			d.Warn(n.Pos, "%s is the unique key, so %s is not applied to it", name, mask)
 		default:
-			masked = append(masked, mask+"("+quoted+") AS "+quoted)
+			masked = append(masked, masking{n.Pos, name, mask})
 		}
 	}
 	return masked

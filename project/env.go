@@ -58,9 +58,9 @@ var (
 	typedVariable = regexp.MustCompile(`\$\{(ENV|CTX):([\w.]+)\}`)
 )
 
-// expandPlain fills in ${NAME}. One that is not set stays as it is.
-func (l *loader) expandPlain(tree *node.Node) *node.Node {
-	return tree.Rewrite(func(n *node.Node) string {
+// expandPlain fills in ${NAME}, and returns the values too. One that is not set stays as it is.
+func (l *loader) expandPlain(tree *node.Node) (expanded *node.Node, values []string) {
+	expanded = tree.Rewrite(func(n *node.Node) string {
 		return plainVariable.ReplaceAllStringFunc(n.Text, func(match string) string {
 			name := plainVariable.FindStringSubmatch(match)[1]
 			value, ok := l.lookupEnv(name)
@@ -68,9 +68,11 @@ func (l *loader) expandPlain(tree *node.Node) *node.Node {
 				l.Warn(n.Pos, "the environment variable %s is not set, so %s stays as it is", name, match)
 				return match
 			}
+			values = append(values, value)
 			return value
 		})
 	})
+	return expanded, values
 }
 
 // expandTyped fills in ${ENV:NAME} and ${CTX:name}.

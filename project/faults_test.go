@@ -27,6 +27,8 @@ var modelFaults = []struct{ text, want string }{
 
 	{"/* interlace: {strategy: [ */" + selectOne, "m.sql:1|malformed YAML"},
 	{"/* interlace:\n\tkey: id */" + selectOne, "m.sql:2|tabs"},
+	{"-- interlace: {strategy: merge}" + selectOne, "block comment"},
+	{"SELECT *\nFROM __ref('up')", "m.sql:2|MODEL"},
 	{"/* interlace: merge */" + selectOne, "map of options"},
 	{"/* interlace {key: id} */" + selectOne, "malformed"},
 	{"/* interlace:\nkey: id */" + selectOne, "m.sql:2|indent it"},
@@ -152,7 +154,7 @@ var modelFaults = []struct{ text, want string }{
 	{"-- @fetch\nSELECT a::INT AS a FROM shop('x') UNION SELECT 1", "UNION"},
 	{"-- @fetch\nSELECT a::INT AS a FROM up", "lib call"},
 	{"-- @fetch\n-- @kind: merge\n-- @unique_key: b\nSELECT a::INT AS a FROM shop()", "does not select"},
-	{"-- @fetch\n-- @column: a = x | redact\nSELECT a::TEXT AS a FROM shop()", "cannot mask"},
+	{"-- @fetch\n-- @column: a = x | mask_mine\nSELECT a::TEXT AS a FROM shop()", "supplied masks"},
 	{"-- @kind: scd2\n-- @unique_key: id\n-- @push: shop" + selectOne, "is_current"},
 	{"-- @push: shop\nSELECT * FROM up", "must have the form"},
 	{"-- @push: shop\nSELECT 1 + id::INT AS a FROM up", "whole expression"},

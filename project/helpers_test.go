@@ -3,6 +3,7 @@ package project_test
 import (
 	"database/sql"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -76,7 +77,7 @@ type site struct {
 func newSite(t *testing.T, f files, setup ...string) *site {
 	t.Helper()
 	t.Parallel()
-	wh, err := interlace.Open(t.Context(), interlace.Config{Dir: t.TempDir()})
+	wh, err := interlace.Open(t.Context(), interlace.Config{Dir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		t.Fatal(err)
 	}

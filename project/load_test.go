@@ -36,6 +36,8 @@ var settingCases = []struct {
 }{
 	{"", mat.Replace{}},
 	{"/* Interlace: a note in prose. */", mat.Replace{}},
+	{"/* Interlace\n   Copyright: 2030\n   interlace_version: 2 */", mat.Replace{}},
+	{"/* Interlace:\n  materialise: view */", mat.View{}},
 	{"-- /* interlace: {materialise: view} */", mat.Replace{}},
 	{"/* (c) Someone /* nested */ */\n-- @license MIT\n/* interlace: {materialise: view} */", mat.View{}},
 	{"/*\n * (c) Someone\n *\n * interlace:\n *   materialise: ephemeral\n */", mat.Ephemeral{}},
@@ -82,7 +84,7 @@ func TestSettings(t *testing.T) {
 func TestYAMLMetadata(t *testing.T) {
 	p := load(t, files{"models/a/m.sql": `/* interlace:
   name: shop.renamed
-  descripton: misspelt
+  descriptio: misspelt
   owner: data
   tags: nightly
   depends_on: [x, y]
@@ -101,7 +103,7 @@ func TestYAMLMetadata(t *testing.T) {
 		checks = append(checks, c.Label()+" "+c.Severity.String())
 	}
 	equal(t, checks, []string{"unique_id_note error", "range_id warn", "pattern_note info"})
-	equal(t, fmt.Sprint(p.Warnings), `[models/a/m.sql:3: unknown key "descripton" is ignored (did you mean description?)]`)
+	equal(t, fmt.Sprint(p.Warnings), `[models/a/m.sql:3: unknown key "descriptio" is ignored (did you mean description?)]`)
 }
 
 func TestDiscovery(t *testing.T) {
@@ -154,11 +156,12 @@ name: ${NAME}
 parallelism: ${N}
 database: data/w.duckdb
 model_paths: ./sql/
+vars: {salt: "x${NAME}"}
 attach: {ext: "${HIDDEN}.duckdb"}
 engines:
   pg: {database: "postgresql://db.example/x", dialect: postgres}
 `,
-		"sql/a.sql": selectOne, "sql/b.sql": "/* interlace: {engine: pg} */" + selectOne,
+		"sql/c.sql": "MODEL ();\nSELECT '@@salt'", "sql/a.sql": selectOne, "sql/b.sql": "/* interlace: {engine: pg} */" + selectOne,
 	}, project.Options{LookupEnv: environment(map[string]string{"NAME": "from-host"})})
 	equal(t, p.Config.Parallelism, 3)
 	equal(t, p.Config.Engines["pg"].Type, "postgres")
@@ -167,6 +170,7 @@ engines:
 		Attach: map[string]string{"ext": filepath.Join("dir", "${HIDDEN}.duckdb")},
 	})
 	equal(t, fmt.Sprintf("%q %s", modelOf(t, p, "a").Engine, modelOf(t, p, "a").Dialect), `"" duckdb`)
+	equal(t, modelOf(t, p, "c").Secrets, []string{"from-host"})
 	equal(t, modelOf(t, p, "b").Dialect, sqlast.Postgres)
 }
 

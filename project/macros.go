@@ -29,11 +29,13 @@ func (s *macroSet) has(name string) bool {
 	return ok
 }
 
+const maskParameter = `"value"`
+
 // masks are the masking macros that a project has without defining them.
 var masks = map[string]string{
-	"mask_email": `CASE WHEN strpos(v, '@') > 0 THEN substr(v, 1, 1) || '***@' || split_part(v, '@', 2) WHEN v IS NOT NULL THEN '***' END`,
-	"mask_ssn":   `'***-**-' || right(CAST(v AS VARCHAR), 4)`,
-	"hash_pii":   `sha256(CAST(v AS VARCHAR))`,
+	"mask_email": `CASE WHEN strpos("value", '@') > 0 THEN substr("value", 1, 1) || '***@' || split_part("value", '@', 2) WHEN "value" IS NOT NULL THEN '***' END`,
+	"mask_ssn":   `'***-**-' || right(CAST("value" AS VARCHAR), 4)`,
+	"hash_pii":   `sha256(CAST("value" AS VARCHAR))`,
 	"redact":     `'[REDACTED]'`,
 }
 
@@ -42,7 +44,7 @@ func (s *macroSet) script(units []*unit) string {
 	statements := slices.Clone(s.statements)
 	for _, name := range slices.Sorted(maps.Keys(masks)) {
 		if !s.has(name) && slices.ContainsFunc(units, func(u *unit) bool { return slices.Contains(u.masks, name) }) {
-			statements = append(statements, "CREATE MACRO "+name+"(v) AS "+masks[name])
+			statements = append(statements, "CREATE MACRO "+name+"("+maskParameter+") AS "+masks[name])
 		}
 	}
 	if len(statements) == 0 {

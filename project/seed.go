@@ -5,12 +5,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/interlace-go/interlace"
-	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/seed"
@@ -44,20 +42,20 @@ func (s Seed) Model() interlace.Model {
 		Name: s.Name, Description: s.Description, Version: table.Hash(), Pure: true, Contract: interlace.ContractExact,
 		Func: func(context.Context, *interlace.Inputs) (array.RecordReader, error) { return table.Reader() },
 	}
-	var late []engine.Column
+	casts := map[string]string{} // of the types that only the database can read from text
 	for _, c := range table.Columns() {
 		column := interlace.Column{Name: c.Name, Type: c.Type}
 		if i := slices.IndexFunc(s.Columns, func(d interlace.Column) bool { return sqlast.Fold(d.Name) == sqlast.Fold(c.Name) }); i >= 0 {
 			column.Description = s.Columns[i].Description
 		}
 		if c.Cast {
-			late = append(late, engine.Column{Name: c.Name, Type: c.Type})
+			casts[sqlast.Fold(c.Name)] = "CAST(" + sqlast.DuckDB.Quote(c.Name) + " AS " + c.Type + ")"
 		}
 		m.Columns = append(m.Columns, column)
 	}
-	if len(late) > 0 {
+	if len(casts) > 0 {
 		// An exact contract would see the text, not the table.
-		m.Materialize, m.Contract = casting{columns: late}, interlace.ContractFloor
+		m.Materialize, m.Contract = decorated{inner: materialize.Replace{}, digest: digest(casts), columns: casts}, interlace.ContractFloor
 	}
 	return m
 }
@@ -75,30 +73,6 @@ func (s Seed) parse() (*seed.Table, error) {
 		opts.Columns = append(opts.Columns, seed.Column{Name: c.Name, Type: c.Type})
 	}
 	return seed.Parse(s.CSV, opts)
-}
-
-// casting replaces a seed's table, leaving to the database the columns whose
-// types only it can read from text.
-type casting struct {
-	materialize.Replace
-	columns []engine.Column
-}
-
-func (c casting) Write(ctx context.Context, b *materialize.Build) (materialize.Outcome, error) {
-	columns, err := b.Tx.Describe(ctx, b.Source)
-	if err != nil {
-		return materialize.Outcome{}, err
-	}
-	list := make([]string, len(columns))
-	for i, column := range columns {
-		list[i] = b.Tx.Dialect().Quote(column.Name)
-		if j := slices.IndexFunc(c.columns, func(late engine.Column) bool { return late.Name == column.Name }); j >= 0 {
-			list[i] = "CAST(" + list[i] + " AS " + c.columns[j].Type + ") AS " + list[i]
-		}
-	}
-	cast := *b
-	cast.Source, cast.Staged = "SELECT "+strings.Join(list, ", ")+" FROM ("+b.Source+") AS q", engine.Name{}
-	return c.Replace.Write(ctx, &cast)
 }
 
 func (l *loader) declareSeeds() {

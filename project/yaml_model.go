@@ -25,7 +25,7 @@ func (u *unit) buildYAML() {
 	o, m := u.options, &u.model
 	u.Expect(o, yamlKeys...)
 	u.Refuse(o, "is for Go models: in SQL, use strategy: incremental with time_column", "cursor")
-	u.refuseLibCalls()
+	u.refuseForeignCalls()
 	m.Engine, m.Dialect = u.config.place(u.Text(o.Get("engine")))
 	m.Dialect = readDialect(&u.Reader, o.Get("dialect"), m.Dialect)
 	m.Materialize = u.yamlOutput()

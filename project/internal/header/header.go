@@ -96,6 +96,9 @@ func (s *splitter) comments() error {
 		switch {
 		case strings.HasPrefix(s.rest, "--"), strings.HasPrefix(s.rest, "//"), strings.HasPrefix(s.rest, "#"):
 			line, _, _ := strings.Cut(s.rest, "\n")
+			if lineKey.MatchString(line) {
+				return at.Errorf("the header must be a block comment: /* interlace: {...} */")
+			}
 			if tag := parseTag(s.take(len(line)), at); tag != nil {
 				s.tagged = append(s.tagged, tag)
 			}
@@ -140,7 +143,8 @@ func commentEnd(text string) int {
 var (
 	// yamlKey makes a comment recognisably ours. Prose that starts with
 	// "Interlace:" is not, unless options follow.
-	yamlKey = regexp.MustCompile(`(?m)^[ \t*{]*["']?(interlace["']?[ \t]*:|(?i:interlace)["']?[ \t]*:?\s*(\{|\w+:\s))`)
+	yamlKey = regexp.MustCompile(`(?m)^[ \t*{]*["']?(interlace(["']?[ \t]*:|\s*\{|\s+\w+:\s)|(?i:interlace)[ \t]*:\s*(\{|\n\s*\w+:\s))`)
+	lineKey = regexp.MustCompile(`^(--|//|#)\s*interlace:\s*(\{|$)`)
 	margin  = regexp.MustCompile(`(?m)^[ \t]*\*( |$)`)
 )
 
@@ -210,7 +214,7 @@ func (s *splitter) strays() error {
 			if err := s.yaml(t.Text, at); err != nil {
 				return err
 			}
-		} else if tag := parseTag(t.Text, at); tag != nil && isDirective(tag) {
+		} else if tag := parseTag(t.Text, at); tag != nil && isDirective(tag) && (s.Options == nil || s.Spelling == Directives) {
 			return at.Errorf("the directive @%s comes after the SQL has begun: move it to the top of the file", tag.Key)
 		}
 	}

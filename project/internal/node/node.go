@@ -61,7 +61,7 @@ type Error struct {
 	Err error
 }
 
-func (e *Error) Error() string { return e.Pos.String() + ": " + e.Err.Error() }
+func (e *Error) Error() string { return e.String() + ": " + e.Err.Error() }
 func (e *Error) Unwrap() error { return e.Err }
 
 // Node is a value. A nil *Node is an absent one, and its methods work.

@@ -23,7 +23,7 @@ func ParseTOML(text, file string) (*Node, error) {
 		}
 		return nil, at.Errorf("malformed TOML: %s", strings.TrimPrefix(err.Error(), "toml: "))
 	}
-	return tomlTree(keyLines(text)).convert(doc, at, nil)
+	return keyLines(text).convert(doc, at, nil)
 }
 
 // tomlTree maps the path of each key to its line, which decoding forgets.

@@ -1,0 +1,73 @@
+package project
+
+import (
+	"context"
+	"maps"
+	"strings"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// decorated adds what a file says to a materializer that knows nothing of it.
+type decorated struct {
+	inner materialize.Materializer
+	// digest enters the fingerprint.
+	digest       string
+	placeholders map[string]string
+	// columns maps folded names to the SQL that is stored in their place. It is
+	// for Go models, which have no query to wrap.
+	columns map[string]string
+}
+
+func (c decorated) Settings() (materialize.Settings, error) {
+	s, err := c.inner.Settings()
+	values := map[string]string{"header": c.digest}
+	maps.Copy(values, s.Values)
+	s.Values = values
+	return s, err
+}
+
+func (c decorated) Write(ctx context.Context, b *materialize.Build) (materialize.Outcome, error) {
+	if len(c.columns) == 0 {
+		return c.inner.Write(ctx, b)
+	}
+	columns, err := b.Tx.Describe(ctx, b.Source)
+	if err != nil {
+		return materialize.Outcome{}, err
+	}
+	list := make([]string, len(columns))
+	for i, column := range columns {
+		list[i] = b.Tx.Dialect().Quote(column.Name)
+		if sql, ok := c.columns[sqlast.Fold(column.Name)]; ok {
+			list[i] = sql + " AS " + list[i]
+		}
+	}
+	rewritten := *b
+	rewritten.Source, rewritten.Staged = "SELECT "+strings.Join(list, ", ")+" FROM ("+b.Source+") AS q", engine.Name{}
+	return c.inner.Write(ctx, &rewritten)
+}
+
+func (c decorated) Traits() materialize.Traits {
+	t := materialize.TraitsOf(c.inner)
+	placeholders := map[string]string{}
+	maps.Copy(placeholders, t.Placeholders)
+	maps.Copy(placeholders, c.placeholders)
+	t.Placeholders = placeholders
+	return t
+}
+
+func (c decorated) Shape(d *engine.Dialect, source, existing []engine.Column) ([]engine.Column, error) {
+	if s, ok := c.inner.(materialize.Shaper); ok && len(c.columns) == 0 {
+		return s.Shape(d, source, existing)
+	}
+	return nil, nil
+}
+
+func (c decorated) Due(run materialize.Run, state materialize.State) (bool, error) {
+	if s, ok := c.inner.(materialize.Scheduler); ok {
+		return s.Due(run, state)
+	}
+	return false, nil
+}
