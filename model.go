@@ -5,6 +5,7 @@ import (
 
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/push"
 	"github.com/interlace-go/interlace/sqlast"
 )
 
@@ -62,6 +63,14 @@ type Model struct {
 	History HistoryPolicy
 	// Environments are those in which a delivery or statement runs. Empty means prod.
 	Environments []string
+	// Delta lets a refresh of a SQL model that appends or merges read only the
+	// changed rows of its input, where that gives what the full query would. An
+	// append then adds only the rows that its table lacks, whichever way it
+	// reads. It does nothing for other models, and rebuilds nothing.
+	Delta bool
+	// Push, if set, sends the table's changed rows to another system once they
+	// are published. It rebuilds nothing.
+	Push *push.Config
 
 	// Probe is a SELECT whose result changes whenever the external data that
 	// the model reads does, such as a largest timestamp. With it, a refresh can

@@ -176,6 +176,9 @@ func (m Model) clone() Model {
 	m.Columns, m.Checks, m.Hooks = slices.Clone(m.Columns), slices.Clone(m.Checks), slices.Clone(m.Hooks)
 	m.Params, m.Meta, m.Reads = maps.Clone(m.Params), maps.Clone(m.Meta), maps.Clone(m.Reads)
 	m.Secrets = slices.Clone(m.Secrets)
+	if m.Push != nil {
+		m.Push = new(*m.Push)
+	}
 	for name, columns := range m.Reads {
 		m.Reads[name] = slices.Clone(columns)
 	}
@@ -190,7 +193,7 @@ func (m Model) internal(namespace string) *model.Def {
 		Forward: m.History == HistoryForward, Discard: m.History == HistoryDiscard,
 		Probe: m.Probe, RebuildEvery: m.RebuildEvery, Contract: model.Contract(m.Contract), Checks: m.Checks,
 		Timeout: m.Timeout, Retries: m.Retries, Tags: m.Tags, Description: m.Description,
-		Secrets: m.Secrets, File: m.File, Line: m.Line, Err: m.Err, Public: m,
+		Secrets: m.Secrets, File: m.File, Line: m.Line, Err: m.Err, Public: m, Delta: m.Delta, Push: m.Push,
 		Notes: fmt.Sprintf("%q %q %q %d %q", m.Owner, m.Schedule.Cron, m.Schedule.TimeZone, m.Schedule.Every, m.Meta),
 	}
 	for _, c := range m.Columns {

@@ -17,6 +17,7 @@ import (
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/push"
 	"github.com/interlace-go/interlace/relation"
 	"github.com/interlace-go/interlace/sqlast"
 )
@@ -40,6 +41,8 @@ type Def struct {
 	Params       map[string]any
 	Materializer materialize.Materializer
 	Environments []string
+	Delta        bool
+	Push         *push.Config
 	Forward      bool
 	Discard      bool
 	Probe        string

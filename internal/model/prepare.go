@@ -16,7 +16,7 @@ func (d *Def) Prepare() error {
 		return err
 	}
 	d.Dialect = cmp.Or(d.Dialect, sqlast.DuckDB)
-	for _, step := range []func() error{d.prepareStrategy, d.checkBody, d.checkOptions, d.checkHooks, d.prepareEnvironments} {
+	for _, step := range []func() error{d.prepareStrategy, d.checkBody, d.checkOptions, d.checkHooks, d.prepareEnvironments, d.prepareChanges} {
 		if err := step(); err != nil {
 			return err
 		}
