@@ -341,11 +341,13 @@ func TestDirectiveRules(t *testing.T) {
 	s := newSite(t, files{
 		"config/variables.sql": "SET VARIABLE alert_amount_threshold = 21;",
 		"config/macros/rules.sql": `CREATE OR REPLACE MACRO ondatra_audit_at_most(t, who, cap := 1) AS TABLE
-  SELECT 'too long: ' || reader FROM query_table(t) WHERE reader = who AND days > cap;`,
+  SELECT 'too long: ' || reader FROM query_table(t) WHERE reader = who AND days > cap;
+CREATE MACRO ondatra_constraint_positive(t, col) AS TABLE FROM query(printf('FROM %s WHERE %s <= 0', t, col));`,
 		"models/m.sql": `-- @kind: merge
 -- @unique_key: id
 -- @constraint: unique(reader)
 -- @audit: at_most(bo, 20)
+-- @constraint: positive(days)
 -- @warning: approaching_limit(days)
 SELECT id, reader, days FROM raw.loans`,
 	}, rawLoans)
@@ -354,6 +356,8 @@ SELECT id, reader, days FROM raw.loans`,
 	}
 	s.exec("UPDATE raw.loans SET days = 21")
 	s.fails("at_most", "too long: bo")
+	s.exec("UPDATE raw.loans SET days = 0")
+	s.fails("positive")
 	s.exec("UPDATE raw.loans SET days = 1, reader = NULL")
 	s.fails("unique_reader")
 	s.exec("UPDATE raw.loans SET reader = id, id = nullif(id, 1)")

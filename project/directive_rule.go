@@ -79,7 +79,7 @@ func (d *directives) customRule(name, call string, macro sqltext.TableMacro) (ch
 	if err != nil {
 		return check.Check{}, err
 	}
-	query = sqltext.Calls(sqltext.Source{Text: query}, []string{"query_table", "getvariable"}, func(call, arg string, _ node.Pos) string {
+	query = sqltext.Calls(sqltext.Source{Text: sqltext.InlineQueries(query)}, []string{"query_table", "getvariable"}, func(call, arg string, _ node.Pos) string {
 		if call == "getvariable" {
 			return d.variable(sqlast.Fold(arg))
 		}

@@ -210,6 +210,7 @@ func TestOtherFaults(t *testing.T) {
 	}{
 		{files{"README.md": ""}, "project's root"},
 		{files{"interlace.yaml": "name: a\n attach: [\n"}, "interlace.yaml:2|malformed YAML"},
+		{files{"interlace.yaml": "```yaml\nname: a\n```"}, "Markdown"},
 		{files{"interlace.yaml": "- a"}, "map of names"},
 		{files{"interlace.yaml": "name: a\n---\nname: b"}, "second YAML document"},
 		{files{"interlace.yaml": "\nparallelism: 0"}, "interlace.yaml:2|from 1 up"},

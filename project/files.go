@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -102,6 +103,8 @@ func (l *loader) readText(file string) (string, error) {
 	return textfile.Decode(data)
 }
 
+var beforeValue = regexp.MustCompile(`(?m)^[ \x{a0}-]*([\w.-]+[ \x{a0}]*[:=][ \x{a0}]*)?`)
+
 // readTree reads a YAML or TOML file. A missing, empty or faulty one is nil.
 func (l *loader) readTree(file string) *node.Node {
 	at := node.Pos{File: file}
@@ -109,6 +112,12 @@ func (l *loader) readTree(file string) *node.Node {
 	if errors.Is(err, fs.ErrNotExist) || !l.OK(at, err) {
 		return nil
 	}
+	if strings.HasPrefix(text, "```") {
+		l.Fail(node.Pos{File: file, Line: 1}, "the file starts with a Markdown fence: remove the ``` lines")
+		return nil
+	}
+	// Text copied from a web page has no-break spaces where it seems to have spaces.
+	text = beforeValue.ReplaceAllStringFunc(text, func(s string) string { return strings.ReplaceAll(s, "\u00a0", " ") })
 	var tree *node.Node
 	if extension(file) == ".toml" {
 		tree, err = node.ParseTOML(text, file)

@@ -174,6 +174,13 @@ engines:
 	equal(t, modelOf(t, p, "b").Dialect, sqlast.Postgres)
 }
 
+func TestConfigCopiedFromAWebPage(t *testing.T) {
+	c, err := project.LoadConfig(files{
+		"interlace.yaml": "attach:\n\u00a0\u00a0ext:\u00a0a\u00a0b", "sqlbuild_project.toml": "name =\u00a0'shop'",
+	}.fs(), project.Options{})
+	equal(t, fmt.Sprint(c.Name, c.Attach, err), "shopmap[ext:a\u00a0b] <nil>")
+}
+
 func TestSQLBuildLayers(t *testing.T) {
 	f := files{
 		"sqlbuild_project.toml": `

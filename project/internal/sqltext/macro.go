@@ -78,7 +78,7 @@ var (
 	argString = regexp.MustCompile(`(?s)^(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')`)
 	argWord   = regexp.MustCompile(`^[\w.+-]+`)
 	unescape  = strings.NewReplacer(`\\`, `\`, `\'`, `'`, `\"`, `"`, `\n`, "\n", `\t`, "\t")
-	constants = map[string]any{"True": true, "False": false, "None": nil, "true": true, "false": false, "null": nil}
+	keywords  = map[string]any{"True": true, "False": false, "None": nil, "true": true, "false": false, "null": nil}
 )
 
 func (p *argParser) call(depth int) (string, error) {
@@ -135,7 +135,7 @@ func (p *argParser) value(depth int) (any, error) {
 		return p.dict(depth)
 	}
 	word := strings.Join(p.match(argWord), "")
-	if v, ok := constants[word]; ok {
+	if v, ok := keywords[word]; ok {
 		return v, nil
 	}
 	if i, err := strconv.ParseInt(word, 10, 64); err == nil {

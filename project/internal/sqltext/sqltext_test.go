@@ -1,6 +1,7 @@
 package sqltext
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"testing"
@@ -13,6 +14,21 @@ type constant struct{}
 func (constant) IsSQL(name string) bool                             { return name == "half" }
 func (constant) Call(string, []any, map[string]any) (string, error) { return "1 -- one\n+ 1", nil }
 
+func TestInlineQueries(t *testing.T) {
+	for text, want := range map[string]string{
+		`FROM query('FROM ' || 't' || ' WHERE n > ' || (-2)) q`:               `FROM (FROM t WHERE n > -2) q`,
+		`FROM query(printf('FROM %s WHERE s LIKE ''a%%'';', concat('t', 1)))`: `FROM (FROM t1 WHERE s LIKE 'a%')`,
+		`FROM query(format('SELECT {{a: {}}}', 1))`:                           `FROM (SELECT {a: 1})`,
+		`FROM query(printf('SELECT %.2f', 1))`:                                "",
+		`FROM query('FROM ' || upper('t'))`:                                   "",
+		`FROM query('FROM ' || name)`:                                         "",
+	} {
+		if got := InlineQueries(text); got != cmp.Or(want, text) {
+			t.Errorf("%s gives %s", text, got)
+		}
+	}
+}
+
 // FuzzText holds for every reader: edits keep the number of lines, and a fault has a place.
 func FuzzText(f *testing.F) {
 	for _, seed := range []string{
@@ -22,6 +38,7 @@ func FuzzText(f *testing.F) {
 		"name TEXT NOT NULL,\nplace STRUCT(x INT,\ny INT)",
 		"CREATE MACRO r(t, n := 1) AS TABLE FROM query_table(t) WHERE x > n; SET VARIABLE v = 1; CREATE MACRO s(x) AS x",
 		"lib('a')",
+		"FROM query(printf('%s', 'a' || (1)))",
 	} {
 		f.Add(seed)
 	}
@@ -32,6 +49,7 @@ func FuzzText(f *testing.F) {
 		if lines := strings.Count(text, "\n"); strings.Count(replaced, "\n") != lines || expandErr == nil && strings.Count(expanded, "\n") != lines {
 			t.Fatalf("lines moved: %q, %q", expanded, replaced)
 		}
+		InlineQueries(text)
 		_, _, fetchErr := ParseFetch(s)
 		_, pushErr := ParsePush(s)
 		_, eventsErr := ParseEvents(s)
