@@ -1,0 +1,278 @@
+package translate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// expr prints an expression whose value the target must be able to hold.
+func (p *printer) expr(e sqlast.Expr) value {
+	v := p.operand(e)
+	if v.steps != nil && p.to != sqlast.Postgres {
+		defer p.at(e)()
+		return p.refuse("an interval that is not added to a date or a timestamp")
+	}
+	return v
+}
+
+func (p *printer) exprs(list []sqlast.Expr) []value {
+	out := make([]value, len(list))
+	for i, e := range list {
+		out[i] = p.expr(e)
+	}
+	return out
+}
+
+func (p *printer) condition(e sqlast.Expr) value {
+	defer p.at(e)()
+	v := p.expr(e)
+	if !v.kind.known() {
+		v.typ = boolType // anything else works alike or is refused by the target
+	}
+	return p.toBool(v)
+}
+
+// operand prints an expression that may be an interval.
+func (p *printer) operand(e sqlast.Expr) value {
+	defer p.at(e)()
+	switch e := e.(type) {
+	case *sqlast.ColumnName:
+		return p.resolve(e.Name).value
+	case *sqlast.Const:
+		return p.literal(e)
+	case *sqlast.Param:
+		return value{sql: "$" + e.Name, typ: typ{kind: untypedKind}}
+	case *sqlast.Operation:
+		return p.operation(e)
+	case *sqlast.Call:
+		return p.call(e)
+	case *sqlast.Cast:
+		return p.explicitCast(e)
+	case *sqlast.Interval:
+		return p.writtenInterval(e)
+	case *sqlast.Case:
+		return p.caseExpr(e)
+	case *sqlast.Subquery:
+		return p.subquery(e)
+	}
+	return p.unknown(e)
+}
+
+// unknown refuses a kind of node that is never translated.
+func (p *printer) unknown(n sqlast.Node) value {
+	switch n := n.(type) {
+	case *sqlast.Opaque:
+		return p.refuse(n.What)
+	case *sqlast.Pivot:
+		return p.refuse("PIVOT or UNPIVOT", "use aggregates with FILTER, or UNION ALL")
+	case *sqlast.Star:
+		return p.refuse("* or COLUMNS(…) inside an expression", "list the columns")
+	case *sqlast.Lambda:
+		return p.refuse("a lambda")
+	case *sqlast.Positional:
+		return p.refuse(fmt.Sprintf("#%d", n.Index), "name the column")
+	}
+	return p.refuse("this construct")
+}
+
+func (p *printer) literal(c *sqlast.Const) value {
+	switch c.Kind {
+	case sqlast.NullConst:
+		return null
+	case sqlast.BoolConst:
+		return value{sql: strings.ToUpper(c.Value), typ: boolType, literal: true}
+	case sqlast.IntegerConst, sqlast.NumberConst:
+		return p.numeral(c.Value)
+	case sqlast.StringConst:
+		return p.str(c.Value)
+	}
+	return p.refuse("a " + string(c.Kind) + " literal")
+}
+
+func (p *printer) explicitCast(c *sqlast.Cast) value {
+	t := parseType(c.Type, sqlast.DuckDB)
+	if t.kind == otherKind {
+		return p.refuse("the type " + c.Type)
+	}
+	v := p.operand(c.Expr)
+	if c.Try {
+		return p.tryCast(v, t)
+	}
+	if v = p.cast(v, t); v.isString() {
+		v.literal = false // it no longer adapts to its neighbours
+	}
+	return v
+}
+
+// tryCast is a plain cast where that cannot fail. Otherwise engines disagree
+// on which values convert.
+func (p *printer) tryCast(v value, t typ) value {
+	defer p.naming("TRY_CAST from " + v.kind.String() + " to " + t.kind.String())()
+	p.require(v)
+	safe := v.kind <= nullKind || t.kind == textKind || v.kind.temporal() && t.kind.temporal() ||
+		v.kind.numeric() && t == doubleType || v.kind == intKind && t == bigintType || v.typ == t && t.kind != decimalKind
+	if !safe {
+		return p.refuse(p.construct, "test the value with regexp_matches in a CASE, and use CAST")
+	}
+	return p.cast(v, t)
+}
+
+func (p *printer) writtenInterval(e *sqlast.Interval) value {
+	unit := unitName(e.Unit)
+	defer p.naming("INTERVAL … " + e.Unit)()
+	if _, ok := units[unit]; !ok {
+		return p.refuse(p.construct)
+	}
+	v := p.expr(e.Value)
+	if v.isString() {
+		v = p.numeral(strings.TrimSpace(v.text))
+	}
+	return intervalOf(unit)(p, []value{v})
+}
+
+func (p *printer) operation(e *sqlast.Operation) value {
+	op := string(e.Op)
+	defer p.naming("the operator " + op)()
+	switch e.Op {
+	case sqlast.OpAnd, sqlast.OpOr, sqlast.OpNot:
+		args := make([]value, len(e.Args))
+		for i, arg := range e.Args {
+			args[i] = p.condition(arg)
+		}
+		if e.Op == sqlast.OpNot {
+			return p.fill("(NOT {0})", boolType, args...)
+		}
+		return p.fill("({0})", boolType, list(args, " "+op+" "))
+	case sqlast.OpEq, sqlast.OpNe, sqlast.OpLt, sqlast.OpLe, sqlast.OpGt, sqlast.OpGe, sqlast.OpDistinct, sqlast.OpNotDistinct:
+		return p.compare(op, p.expr(e.Args[0]), p.expr(e.Args[1]))
+	case sqlast.OpIsNull, sqlast.OpIsNotNull:
+		return p.fill("({0} "+op+")", boolType, p.expr(e.Args[0]))
+	case sqlast.OpBetween:
+		args, _ := p.unify(p.exprs(e.Args)...)
+		return p.fill("({0} BETWEEN {1} AND {2})", boolType, each(args, p.ordered)...)
+	case sqlast.OpIn:
+		return p.in(p.exprs(e.Args))
+	}
+	return p.apply(op, e.Args)
+}
+
+func (p *printer) in(args []value) value {
+	args, _ = p.unify(args...)
+	return p.fill("({0} IN ({1}))", boolType, args[0], list(args[1:], ", "))
+}
+
+// apply prints a scalar function or an operator from the table.
+func (p *printer) apply(name string, exprs []sqlast.Expr) value {
+	f, ok := functions[name]
+	if !ok {
+		return p.refuse(p.construct)
+	}
+	if len(exprs) < f.least || len(exprs) > f.most {
+		return p.refuse(fmt.Sprintf("%s with %d arguments", p.construct, len(exprs)))
+	}
+	print := p.expr
+	if name == "+" || name == "-" || name == "*" || name == "date_add" {
+		print = p.operand
+	}
+	args := make([]value, len(exprs))
+	for i, e := range exprs {
+		args[i] = print(e)
+	}
+	return f.rule(p, args)
+}
+
+func (p *printer) call(c *sqlast.Call) value {
+	defer p.naming("the function " + c.Name)()
+	var args []sqlast.Expr
+	if len(c.Qualifier) > 0 && !slices.Contains([]string{"main", "system.main", "pg_catalog"}, sqlast.Fold(strings.Join(c.Qualifier, "."))) {
+		return p.refuse("the qualified call " + strings.Join(c.Qualifier, ".") + "." + c.Name)
+	}
+	for _, arg := range c.Args {
+		if arg.Name != "" {
+			return p.refuse(p.construct + " with named arguments")
+		}
+		args = append(args, arg.Expr)
+	}
+	if _, ok := aggregates[c.Name]; ok {
+		return p.aggregate(c, args)
+	}
+	switch {
+	case c.Over != nil:
+		return p.windowFunction(c, args)
+	case c.Distinct || c.Filter != nil || c.OrderBy != nil:
+		return p.refuse(p.construct)
+	case c.Name == "grouping":
+		p.scope.uses.aggregates++
+		return p.form(forms{std: "GROUPING({0})", my: none}, bigintType, list(p.exprs(args), ", "))
+	case len(args) == 2 && (c.Name == "contains" || c.Name == "list_contains"):
+		if members, ok := args[0].(*sqlast.Call); ok && members.Name == "list_value" {
+			return p.member(args[1], members)
+		}
+	}
+	return p.apply(c.Name, args)
+}
+
+// member is x IN […], which is how a list parameter is used.
+func (p *printer) member(x sqlast.Expr, members *sqlast.Call) value {
+	args := []value{p.expr(x)}
+	for _, item := range members.Args {
+		v := p.expr(item.Expr)
+		if !v.literal {
+			return p.refuse("a list of anything but literals", "use IN (…)")
+		}
+		args = append(args, v)
+	}
+	if len(args) == 1 {
+		return p.fill("CASE WHEN {0} IS NOT NULL THEN FALSE END", boolType, args...)
+	}
+	return p.in(args)
+}
+
+func (p *printer) caseExpr(c *sqlast.Case) value {
+	defer p.naming("CASE")()
+	var conditions, results []value
+	for _, w := range c.Whens {
+		conditions, results = append(conditions, p.condition(w.If)), append(results, p.expr(w.Then))
+	}
+	if c.Else != nil {
+		results = append(results, p.expr(c.Else))
+	}
+	results, t := p.unify(results...)
+	for i, v := range results {
+		if i < len(conditions) {
+			results[i] = p.fill("WHEN {0} THEN {1}", t, conditions[i], v)
+		} else {
+			results[i] = p.fill("ELSE {0}", t, v)
+		}
+	}
+	return p.fill("CASE {0} END", t, list(results, " "))
+}
+
+func (p *printer) subquery(s *sqlast.Subquery) value {
+	defer p.naming("a subquery")()
+	b := p.query(s.Query)
+	if s.Kind == sqlast.ExistsSubquery {
+		return value{sql: "(EXISTS (" + p.render(b) + "))", typ: boolType}
+	}
+	if len(b.items) != 1 {
+		return p.fail("a subquery that is used as a value must have one column")
+	}
+	if s.Kind == sqlast.ScalarSubquery {
+		return value{sql: "(" + p.render(b) + ")", typ: b.items[0].typ}
+	}
+	if p.to == sqlast.MySQL && b.tail != "" {
+		p.nest(b) // MySQL takes no LIMIT directly under IN
+	}
+	right := b.items[0].value
+	right.literal = false
+	sides, _ := p.unify(p.expr(s.Left), right)
+	b.set(0, sides[1])
+	if s.Op == sqlast.OpEq {
+		return p.fill("({0} IN ({1}))", boolType, sides[0], raw(p.render(b)))
+	}
+	defer p.naming(string(s.Op) + " ANY or ALL")()
+	return p.form(forms{std: "({0} " + string(s.Op) + " ANY ({1}))", bq: none}, boolType, p.ordered(sides[0]), raw(p.render(b)))
+}

@@ -1,0 +1,245 @@
+// Package translate prints a query written in DuckDB's dialect for another
+// engine, with its meaning kept.
+//
+// It works from tables of constructs that have a faithful form. Everything
+// else is an error that names the construct. Names are resolved and types
+// inferred on the way, because many forms depend on them.
+package translate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// ErrNeedsColumns means that a query could be printed if the columns of its
+// tables, and their types, were known.
+var ErrNeedsColumns = errors.New("the columns of its inputs are not known")
+
+// Table is what a table's name stands for in the target.
+type Table struct {
+	// SQL is a quoted name or a parenthesised query. Empty means the name as written.
+	SQL string
+	// Columns have the target's spellings of their types, or none. Nil means unknown.
+	Columns []sqlast.Column
+}
+
+// Options configures Print.
+type Options struct {
+	// From is the statement's dialect. Empty means DuckDB.
+	From sqlast.Dialect
+	To   sqlast.Dialect
+	// Table, if set, is asked about every name in FROM that is not a CTE's.
+	Table func(name []string) Table
+}
+
+// Print returns a SELECT in the target's dialect. Parameters are printed as
+// they are. A construct with no faithful form gives a *sqlast.Error.
+func Print(s *sqlast.Statement, opts Options) (string, error) {
+	p, err := newPrinter(opts)
+	if err != nil {
+		return "", err
+	}
+	if s.Kind != sqlast.KindSelect || s.Query == nil {
+		p.refuse("a statement that is not a SELECT", "write it in the engine's own dialect")
+		return "", p.err
+	}
+	b := p.query(s.Query)
+	for i, item := range b.items {
+		if item.kind == nullKind {
+			b.set(i, p.plainCast(item.value, intType)) // a table's column needs a type
+		}
+	}
+	return p.finish(p.render(b))
+}
+
+// Macro returns a macro for models that are written in the target's dialect.
+// Its body must call no other macro.
+func Macro(ctx context.Context, parser sqlast.Parser, m sqlast.Macro, to sqlast.Dialect) (sqlast.Macro, error) {
+	out := sqlast.Macro{Name: m.Name, Offset: m.Offset}
+	// The casts go into the body, since the target's own may round differently.
+	print := func(text, returns string, params []sqlast.MacroParam) (string, error) {
+		if returns != "" {
+			text = "CAST((" + text + "\n) AS " + returns + ")"
+		}
+		sql, err := printExpr(ctx, parser, text, params, to)
+		if err != nil {
+			return "", fmt.Errorf("macro %s: %w", m.Name, err)
+		}
+		return sql, nil
+	}
+	var err error
+	for _, param := range m.Params {
+		translated := sqlast.MacroParam{Name: param.Name}
+		if param.Default != "" {
+			if translated.Default, err = print(param.Default, "", nil); err != nil {
+				return m, err
+			}
+		}
+		out.Params = append(out.Params, translated)
+	}
+	if out.Body, err = print(m.Body, m.Returns, m.Params); err != nil {
+		return m, err
+	}
+	return out, nil
+}
+
+func printExpr(ctx context.Context, parser sqlast.Parser, text string, params []sqlast.MacroParam, to sqlast.Dialect) (string, error) {
+	p, err := newPrinter(Options{To: to})
+	if err != nil {
+		return "", err
+	}
+	s, err := parser.Parse(ctx, "SELECT ("+text+"\n)")
+	if err != nil {
+		return "", err
+	}
+	var body *sqlast.Select
+	if s.Query != nil {
+		body, _ = s.Query.Body.(*sqlast.Select)
+	}
+	if body == nil || len(body.Items) != 1 {
+		return "", &sqlast.Error{Offset: -1, Message: "its body is not one expression"}
+	}
+	p.params = map[string]value{}
+	for _, param := range params {
+		v := value{sql: param.Name, typ: typ{kind: untypedKind}}
+		if !plainName.MatchString(param.Name) {
+			v.sql = to.Quote(param.Name)
+		}
+		if param.Type != "" {
+			v = p.plainCast(v, parseType(param.Type, sqlast.DuckDB))
+		}
+		p.params[sqlast.Fold(param.Name)] = v
+	}
+	sql, err := p.finish(p.expr(body.Items[0].Expr).sql)
+	if located := (*sqlast.Error)(nil); errors.As(err, &located) {
+		located.Offset = -1 // it is not a place in the caller's text
+	}
+	return sql, err
+}
+
+// Type returns the target's name, in a CAST, for one of DuckDB's types.
+func Type(name string, to sqlast.Dialect) (string, error) {
+	if to == "" || to == sqlast.DuckDB {
+		return name, nil
+	}
+	if element, ok := strings.CutSuffix(name, "[]"); ok && (to == sqlast.Postgres || to == sqlast.Trino) {
+		spelt, err := Type(element, to)
+		if err != nil {
+			return "", err
+		}
+		return fmt.Sprintf(forms{pg: "%s[]", trino: "ARRAY(%s)"}.pick(to), spelt), nil
+	}
+	if to == sqlast.Postgres {
+		switch sqlast.Fold(name) {
+		case "smallint", "int2", "tinyint":
+			return "SMALLINT", nil
+		case "json":
+			return "JSON", nil
+		}
+	}
+	if spelt := parseType(name, sqlast.DuckDB).spell(to); spelt != "" {
+		return spelt, nil
+	}
+	return "", &sqlast.Error{Offset: -1, Message: fmt.Sprintf("the type %s has no faithful form in %s", name, to)}
+}
+
+// printer holds the state of one translation. After a fault it carries on
+// with placeholders, and the first fault is reported.
+type printer struct {
+	to    sqlast.Dialect
+	table func(name []string) Table
+	scope *scope
+	// params are a macro's, by folded name.
+	params map[string]value
+
+	// offset and construct say what is being printed, for errors.
+	offset    int
+	construct string
+	// err outranks needs, which knowing the columns would cure.
+	err, needs error
+}
+
+func newPrinter(opts Options) (*printer, error) {
+	p := &printer{to: opts.To, table: opts.Table, scope: &scope{}, offset: -1}
+	if p.table == nil {
+		p.table = func([]string) Table { return Table{} }
+	}
+	switch {
+	case opts.From != "" && opts.From != sqlast.DuckDB:
+		p.fail(fmt.Sprintf("SQL in the %s dialect is not translated: run it on an engine of that kind, or write it in the default dialect", opts.From))
+	case textType.spell(opts.To) == "":
+		p.fail(fmt.Sprintf("there is no translation to the dialect %q", opts.To))
+	}
+	return p, p.err
+}
+
+func (p *printer) finish(sql string) (string, error) {
+	switch {
+	case p.err != nil:
+		return "", p.err
+	case p.needs != nil:
+		return "", p.needs
+	}
+	return sql, nil
+}
+
+// at makes errors point at a node, until the returned function is called.
+func (p *printer) at(n sqlast.Node) (restore func()) {
+	offset, construct := p.offset, p.construct
+	if at := n.Pos().Offset(); at >= 0 {
+		p.offset = at
+	}
+	return func() { p.offset, p.construct = offset, construct }
+}
+
+// naming makes errors name a construct, until the returned function is called.
+func (p *printer) naming(construct string) (restore func()) {
+	outer := p.construct
+	p.construct = construct
+	return func() { p.construct = outer }
+}
+
+func (p *printer) fail(message string) value {
+	if p.err == nil {
+		p.err = &sqlast.Error{Offset: p.offset, Message: message}
+	}
+	return value{sql: "NULL"}
+}
+
+func (p *printer) refuse(construct string, advice ...string) value {
+	if len(advice) == 0 {
+		advice = []string{"rewrite it, or write the model in the engine's own dialect"}
+	}
+	return p.fail(fmt.Sprintf("%s has no faithful form in %s: %s", construct, p.to, advice[0]))
+}
+
+func (p *printer) need(construct string) {
+	if p.needs == nil {
+		located := &sqlast.Error{Offset: p.offset, Message: fmt.Sprintf("%s cannot be printed for %s", construct, p.to)}
+		p.needs = fmt.Errorf("%w: %w", located, ErrNeedsColumns)
+	}
+}
+
+// hint asks for the types of columns. A parameter, which has none, is let
+// through to the form that suits the usual types.
+func (p *printer) hint(values ...value) {
+	for _, v := range values {
+		if v.kind == unknownKind {
+			p.need(p.construct)
+		}
+	}
+}
+
+// require is hint for where the form for one type gives wrong answers for another.
+func (p *printer) require(values ...value) {
+	p.hint(values...)
+	for _, v := range values {
+		if v.kind == untypedKind {
+			p.refuse(p.construct+" on a parameter of unknown type", "cast the parameter, or declare its type")
+		}
+	}
+}
