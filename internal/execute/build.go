@@ -61,6 +61,9 @@ func (b *build) run(ctx context.Context) (err error) {
 	if err := b.readSource(ctx); err != nil {
 		return err
 	}
+	if err := b.rehearse(ctx); err != nil {
+		return err
+	}
 	outcome, err := b.n.Materializer.Write(ctx, b.m)
 	if err != nil {
 		return err

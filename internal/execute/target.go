@@ -98,11 +98,7 @@ func (b *build) openTarget(ctx context.Context) (err error) {
 		return nil
 	}
 	for label, name := range b.start.Companions {
-		found, err := m.Tx.Relations(ctx, "", name.Schema, name.Table)
-		if err == nil && len(found) > 0 {
-			err = copyTable(ctx, m.Tx, name, b.companion(label))
-		}
-		if err != nil {
+		if err := copyIfExists(ctx, m.Tx, name, b.companion(label)); err != nil {
 			return err
 		}
 	}

@@ -171,8 +171,20 @@ func (d *Def) History() materialize.History {
 }
 
 // Builtin reports whether the strategy is one of package materialize's.
-func (d *Def) Builtin() bool {
-	return reflect.TypeOf(d.Materializer).PkgPath() == reflect.TypeFor[materialize.Replace]().PkgPath()
+func (d *Def) Builtin() bool { return builtin(d.Materializer) }
+
+func builtin(m materialize.Materializer) bool {
+	switch m := m.(type) {
+	case nil:
+		return true
+	case materialize.External:
+		return builtin(m.Strategy)
+	case materialize.Cursor:
+		return builtin(m.Strategy)
+	case materialize.Watermark:
+		return builtin(m.Strategy)
+	}
+	return reflect.TypeOf(m).PkgPath() == reflect.TypeFor[materialize.Replace]().PkgPath()
 }
 
 // Readable reports whether the model has rows that another can read.
