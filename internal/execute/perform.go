@@ -24,6 +24,9 @@ func (r *run) perform(ctx context.Context, t *task) (Status, string, error) {
 	case r.ChecksOnly:
 		return Reused, "only its checks ran", r.recheck(ctx, t, true)
 	case n.Is(materialize.OutputNone):
+		if err := r.mayReplace(ctx, t); err != nil {
+			return "", "", err
+		}
 		t.moved = t.Action == plan.Rebuild || r.anyMoved(n.Parents)
 		return t.unbuilt(), "it is inlined into its readers", r.recheck(ctx, t, t.moved || t.Refresh)
 	case n.Is(materialize.OutputView):

@@ -82,6 +82,9 @@ func (r *run) move(ctx context.Context, req *publish.Request, moving []*plan.Ste
 
 // amend keeps gc's consent in step with what is published.
 func (r *run) amend(req *publish.Request, t *task) {
+	if t.n.Delivery() && t.Old != nil { // it may have had a table of its own until now
+		req.Orphan(r.st, t.Old)
+	}
 	if t.table != nil && t.table.Orphan {
 		record := t.table.Clone()
 		record.Orphan = false
