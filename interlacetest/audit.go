@@ -139,9 +139,6 @@ func (a *audit) replay(ctx context.Context, b *materialize.Build, before, after 
 			return err
 		}
 		got, want = append(got, added...), append(want, removed...)
-	} else if _, err := b.Tx.Exec(ctx, "CREATE TABLE "+log+" AS SELECT 1 AS unused"); err != nil {
-		// A companion that was named must exist, for forks to copy it.
-		return err
 	}
 	if diff := got.diff(want); diff != "" {
 		a.t.Errorf("Traits.Captures is set, but the change log does not lead from the old rows to the new:\n%s", diff)
