@@ -1,0 +1,242 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// screenRows is the most rows in a table for the screen, unless --limit says otherwise.
+const screenRows = 100
+
+func (a *app) queryCommand() *cobra.Command {
+	var limit int
+	cmd := &cobra.Command{
+		Use:   "query SQL",
+		Short: "Run one SELECT on the warehouse; - reads it from standard input",
+		Args:  exactly("the SQL, in quotes"),
+	}
+	chosen := a.addFormat(cmd, formatTable, formatCSV, formatJSON)
+	cmd.Flags().Var(countFlag(&limit, 0), "limit", "the most rows to print, or 0 for all (default: 100 in a table, all in CSV and JSON)")
+	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
+		q := query{text: args[0], format: chosen(), limit: limit}
+		if q.format == formatTable && !cmd.Flags().Changed("limit") {
+			q.limit = screenRows
+		}
+		if q.text == "-" {
+			text, err := io.ReadAll(a.stdin)
+			if err != nil {
+				return err
+			}
+			q.text = string(text)
+		}
+		return a.with(ctx, needs{homeOnly: true}, func(w *workspace) error { return a.runQuery(ctx, w, q) })
+	})
+	return cmd
+}
+
+type query struct {
+	text    string
+	format  format
+	limit   int
+	columns []*sql.ColumnType
+}
+
+func (a *app) runQuery(ctx context.Context, w *workspace, q query) (err error) {
+	if q.text, err = w.subquery(ctx, a.env, q.text); err != nil {
+		return err
+	}
+	if q.columns, err = w.describe(ctx, q.text); err != nil {
+		return err
+	}
+	rows, err := w.Query(ctx, q.asText())
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, rows.Close()) }()
+
+	out := a.newRowPrinter(q)
+	cells, targets := make([]sql.NullString, len(q.columns)), make([]any, len(q.columns))
+	for i := range cells {
+		targets[i] = &cells[i]
+	}
+	for n := 0; rows.Next(); n++ {
+		if n == q.limit && q.limit > 0 {
+			fmt.Fprintf(a.stderr, "Only the first %s shown; --limit 0 shows all.\n", count(n, "row"))
+			break
+		}
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		out.row(cells)
+	}
+	if err := rows.Err(); err != nil {
+		return err
+	}
+	out.end()
+	return nil
+}
+
+// subquery returns a SELECT in a form that can go in parentheses. In a sandbox,
+// the names of its models are made to mean its own views.
+func (w *workspace) subquery(ctx context.Context, env, text string) (string, error) {
+	parser, err := w.Parser(ctx)
+	if err != nil {
+		return "", err
+	}
+	tree, err := parser.Parse(ctx, text)
+	if err != nil {
+		return "", err
+	}
+	summary, err := sqlast.Summarize(tree)
+	if err != nil {
+		return "", err
+	}
+	if summary.Kind != sqlast.KindSelect {
+		return "", errors.New("a query must be one SELECT that only reads")
+	}
+	views, err := w.sandboxViews(ctx, env)
+	return summary.Rewrite(text, sqlast.Rewrites{Table: func(i int) string {
+		return views[modelKey(summary.Tables[i].Name...)]
+	}}).SQL, err
+}
+
+// sandboxViews maps the key of each model in a sandbox to its quoted view.
+func (w *workspace) sandboxViews(ctx context.Context, env string) (map[string]string, error) {
+	if env == "" || strings.EqualFold(env, production) {
+		return nil, nil
+	}
+	published, err := w.Published(ctx, env)
+	if err == nil && len(published) == 0 {
+		return nil, fmt.Errorf("there is no environment %s: see 'interlace env list'", env)
+	}
+	views := map[string]string{}
+	for _, p := range published {
+		if p.View.Table != "" && p.Engine == "" {
+			views[modelKey(p.Model)] = w.Home().Dialect().Table(p.View)
+		}
+	}
+	return views, err
+}
+
+// modelKey is the same for every way to write one model's name.
+func modelKey(parts ...string) string {
+	schema, rest, dotted := strings.Cut(sqlast.Fold(strings.Join(parts, ".")), ".")
+	if !dotted {
+		schema, rest = "main", schema
+	}
+	return schema + "." + strings.ReplaceAll(rest, ".", "__")
+}
+
+func (w *workspace) describe(ctx context.Context, subquery string) ([]*sql.ColumnType, error) {
+	rows, err := w.Query(ctx, "SELECT * FROM (\n"+subquery+"\n) AS q LIMIT 0")
+	if err != nil {
+		return nil, err
+	}
+	columns, err := rows.ColumnTypes()
+	return columns, errors.Join(err, rows.Close())
+}
+
+// asText returns the query with each value cast to text, so that the database
+// does the printing and nothing is lost in a Go type.
+func (q query) asText() string {
+	names, values := make([]string, len(q.columns)), make([]string, len(q.columns))
+	for i, c := range q.columns {
+		names[i] = "c" + strconv.Itoa(i)
+		value := names[i]
+		if q.format == formatJSON && !isExactNumber(c) {
+			value = "to_json(" + value + ")"
+		}
+		values[i] = "CAST(" + value + " AS VARCHAR)"
+	}
+	text := fmt.Sprintf("SELECT %s FROM (\n%s\n) AS q(%s)", strings.Join(values, ", "), q.text, strings.Join(names, ", "))
+	if q.limit > 0 {
+		text += fmt.Sprintf(" LIMIT %d", min(q.limit, 1<<30)+1) // one more tells whether any were left out
+	}
+	return text
+}
+
+// isExactNumber is true of the types that to_json would round.
+func isExactNumber(c *sql.ColumnType) bool {
+	name := c.DatabaseTypeName()
+	return !strings.HasSuffix(name, "]") && (strings.HasPrefix(name, "DECIMAL") || name == "HUGEINT" || name == "UHUGEINT" || name == "BIGNUM")
+}
+
+// rowPrinter writes a result in one format.
+type rowPrinter struct {
+	row func([]sql.NullString)
+	end func()
+}
+
+func (a *app) newRowPrinter(q query) rowPrinter {
+	header := make([]sql.NullString, len(q.columns))
+	for i, c := range q.columns {
+		header[i] = sql.NullString{String: c.Name(), Valid: true}
+	}
+	if q.format == formatJSON {
+		return a.jsonPrinter(header)
+	}
+	p := rowPrinter{row: a.printCSV, end: func() {}}
+	if q.format == formatTable {
+		p = a.tablePrinter()
+	}
+	p.row(header)
+	return p
+}
+
+// printCSV writes NULL as nothing and empty text as "", which encoding/csv cannot.
+func (a *app) printCSV(cells []sql.NullString) {
+	fields := make([]string, len(cells))
+	for i, c := range cells {
+		if fields[i] = c.String; c.Valid && (c.String == "" || strings.ContainsAny(c.String, ",\"\r\n")) {
+			fields[i] = `"` + strings.ReplaceAll(c.String, `"`, `""`) + `"`
+		}
+	}
+	a.printf("%s\n", strings.Join(fields, ","))
+}
+
+func (a *app) tablePrinter() rowPrinter {
+	var t table
+	return rowPrinter{end: func() { a.printTable("", t) }, row: func(cells []sql.NullString) {
+		row := make([]string, len(cells))
+		for i, c := range cells {
+			if row[i] = c.String; !c.Valid {
+				row[i] = "NULL"
+			}
+		}
+		t = append(t, row)
+	}}
+}
+
+// jsonPrinter writes an array of objects, with the keys in the columns' order.
+func (a *app) jsonPrinter(header []sql.NullString) rowPrinter {
+	a.printf("[")
+	separator := "\n"
+	return rowPrinter{end: func() { a.printf("\n]\n") }, row: func(cells []sql.NullString) {
+		fields := make([]string, len(cells))
+		for i, c := range cells {
+			if !c.Valid {
+				c.String = "null"
+			} else if !json.Valid([]byte(c.String)) { // NaN and the infinities
+				c.String = jsonString(c.String)
+			}
+			fields[i] = jsonString(header[i].String) + ": " + c.String
+		}
+		a.printf("%s  {%s}", separator, strings.Join(fields, ", "))
+		separator = ",\n"
+	}}
+}
+
+func jsonString(s string) string {
+	text, _ := json.Marshal(s) // a string always marshals
+	return string(text)
+}

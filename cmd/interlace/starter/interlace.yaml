@@ -1,0 +1,3 @@
+# Every key is optional.
+name: interlace
+database: .interlace/warehouse.duckdb
