@@ -86,7 +86,7 @@ func (r *run) work(ctx context.Context, t *task, finished chan<- *task) {
 	var skip *model.Skip
 	switch {
 	case errors.As(err, &skip):
-		t.table, t.held = t.old, true
+		t.table, t.held, t.Published = t.old, true, false // a delivery runs after the publish
 		t.halts = skip.Hard || t.old == nil && t.n.HasView() || t.old != nil && t.old.Engine != t.n.Engine
 		r.finish(t, Skipped, skip.Reason)
 	case err != nil && ctx.Err() != nil:
