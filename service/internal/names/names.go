@@ -1,0 +1,44 @@
+// Package names compares the full names of models as the registry does.
+package names
+
+import (
+	"strings"
+
+	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// Key is equal for all the spellings of one model's full name.
+func Key(name string) string {
+	schema, rest, ok := strings.Cut(sqlast.Fold(name), ".")
+	if !ok {
+		schema, rest = "main", schema
+	}
+	return schema + "." + strings.ReplaceAll(rest, ".", "__")
+}
+
+// Full returns the full name of a namespace's model.
+func Full(namespace, name string) string {
+	if namespace == "" {
+		return name
+	}
+	return namespace + "." + name
+}
+
+// Models returns every registered model by Key, with its full name as its Name.
+// Unlike a planner it parses nothing.
+func Models(reg *interlace.Registry) map[string]*interlace.Model {
+	all := map[string]*interlace.Model{}
+	add := func(namespace string, models []interlace.Model) {
+		for i := range models {
+			m := &models[i]
+			m.Name = Full(namespace, m.Name)
+			all[Key(m.Name)] = m
+		}
+	}
+	add("", reg.Models())
+	for _, namespace := range reg.Namespaces() {
+		add(namespace, reg.Namespace(namespace, nil).Models())
+	}
+	return all
+}

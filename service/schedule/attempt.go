@@ -1,0 +1,146 @@
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/dag"
+)
+
+// ending is how an attempt ended.
+type ending struct {
+	interlace.ModelResult
+	err error
+}
+
+// replans bounds how often an attempt plans again after another apply overtakes it.
+const replans = 10
+
+// attempt refreshes one model.
+func (s *Scheduler) attempt(ctx context.Context, model string) (end ending) {
+	for range replans {
+		if end = s.apply(ctx, model); !errors.Is(end.err, interlace.ErrStalePlan) {
+			break
+		}
+	}
+	return end
+}
+
+func (s *Scheduler) apply(ctx context.Context, model string) ending {
+	if err := s.load(ctx); err != nil {
+		return ending{err: err}
+	}
+	opts := interlace.PlanOptions{Env: s.opts.Env, Select: []string{dag.Selector{Value: model}.String()}, Refresh: true}
+	plan, err := interlace.NewPlanner(s.wh, s.reg).Plan(ctx, opts)
+	if err != nil {
+		return ending{err: err}
+	}
+	if breaking := plan.Breaking(); s.opts.HoldBreaking && len(breaking) > 0 {
+		return ending{err: invalid("the run would publish a breaking change to %s: apply that change first", strings.Join(breaking, ", "))}
+	}
+	res, err := interlace.NewExecutor(s.wh, s.opts.Executor).Apply(ctx, plan)
+	end := ending{err: err}
+	if res != nil {
+		end.ModelResult, _ = res.Model(model)
+	}
+	return end
+}
+
+// conclude records the end of an attempt.
+func (c *change) conclude(key string, r *record, end ending) {
+	j := r.Running
+	r.Running = nil
+	j.Checks, j.Inserted, j.Updated, j.Deleted, j.Message = end.Checks, end.Inserted, end.Updated, end.Deleted, end.Reason
+	if len(end.Checks) > 0 || end.Status == interlace.Built {
+		r.Checks = end.Checks
+	}
+	// A hook's skip, unlike a table found up to date, is not published.
+	if end.err == nil && end.Published {
+		j.Unchanged = end.Status != interlace.Built
+		r.Last, r.LastSuccess = new(c.archive(j.Run, Succeeded)), c.now
+		c.warn(j.Run)
+		c.propagate(key, j.Model, true)
+		return
+	}
+	r.arrive(j.Took...)
+	if end.err == nil {
+		r.Last = new(c.archive(j.Run, Skipped))
+		return
+	}
+	j.Message = end.err.Error()
+	// A run that waits already is as good as a retry.
+	if j.Attempts < c.opts.Attempts && transient(end.err) && r.Queued == nil && !j.Cancel && (!r.Paused || j.Cause == CauseManual) {
+		j.Outcome, j.Due, r.Queued = Queued, c.now.Add(c.backoff(j.Attempts)), j
+		return
+	}
+	r.Last = new(c.archive(j.Run, Failed))
+	c.raise(AlertFailed, j.Model, j.ID, j.Message)
+	c.propagate(key, j.Model, false)
+}
+
+func (c *change) warn(run Run) {
+	for _, res := range run.Checks {
+		if res.Severity == check.Warn && res.Status != check.Passed {
+			c.raise(AlertCheck, run.Model, run.ID, "check "+res.Name+": "+cmp.Or(res.Message, string(res.Status)))
+		}
+	}
+}
+
+func (s *Scheduler) backoff(attempts int) time.Duration {
+	wait := s.opts.Backoff
+	for ; attempts > 1 && wait < time.Hour; attempts-- {
+		wait = min(2*wait, time.Hour)
+	}
+	return wait
+}
+
+// transient reports whether another attempt might end differently.
+func transient(err error) bool {
+	if failed, ok := errors.AsType[*check.FailedError](err); ok {
+		return len(failed.Unwrap()) > 0 // a check that could not be made
+	}
+	for _, lasting := range []error{interlace.ErrInvalid, interlace.ErrContract, interlace.ErrHistory, interlace.ErrCycle, interlace.ErrNameTaken} {
+		if errors.Is(err, lasting) {
+			return false
+		}
+	}
+	return true
+}
+
+// maxCrashes keeps a model that kills its process from doing so for ever.
+const maxCrashes = 3
+
+// interrupt settles a run that was cancelled, or whose process stopped.
+func (c *change) interrupt(ctx context.Context, key string, r *record) error {
+	j := r.Running
+	times, err := c.builtAt(ctx)()
+	if err != nil {
+		return err
+	}
+	// If its write was committed, running it again would repeat an append.
+	if built := times[key]; !built.Before(j.StartedAt) && built.After(r.LastSuccess) {
+		c.conclude(key, r, ending{ModelResult: interlace.ModelResult{
+			Status: interlace.Built, Published: true, Checks: r.Checks, Reason: "it was interrupted after its table had been written",
+		}})
+		return nil
+	}
+	if j.Crashes >= maxCrashes {
+		c.conclude(key, r, ending{err: invalid("its process stopped during the run, %d times", j.Crashes)})
+		return nil
+	}
+	r.Running = nil
+	r.arrive(j.Took...)
+	if j.Cancel {
+		r.Last = new(c.archive(j.Run, Cancelled))
+		return nil
+	}
+	j.Outcome, j.Attempts, j.Message = Queued, j.Attempts-1, "it was interrupted"
+	c.drop(r, "an interrupted run was resumed in its place")
+	r.Queued = j
+	return nil
+}

@@ -1,0 +1,177 @@
+package schedule
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/service/internal/names"
+	"github.com/interlace-go/interlace/service/internal/store"
+)
+
+// record is what is stored about a model. Its JSON is part of the stored format.
+type record struct {
+	// Trigger, if set, overrides Model.Schedule.
+	Trigger *Trigger `json:"trigger,omitempty"`
+	Paused  bool     `json:"paused,omitempty"`
+	// Next is when Clock fires. It is zero if Clock is, or cannot be used.
+	Clock interlace.Schedule `json:"clock,omitzero"`
+	Next  time.Time          `json:"next,omitzero"`
+	// Arrived holds the upstreams that have succeeded since the last run began.
+	Arrived []string `json:"arrived,omitempty"`
+
+	Deadline    time.Duration `json:"deadline,omitempty"`
+	DeadlineSet time.Time     `json:"deadlineSet,omitzero"`
+	// Alerted is the last missed deadline that was reported.
+	Alerted time.Time `json:"alerted,omitzero"`
+
+	// At most one run is under way, and at most one waits.
+	Running     *job           `json:"running,omitempty"`
+	Queued      *job           `json:"queued,omitempty"`
+	Last        *Run           `json:"last,omitempty"`
+	LastSuccess time.Time      `json:"lastSuccess,omitzero"`
+	Checks      []check.Result `json:"checks,omitempty"`
+}
+
+// job is a run that has not ended.
+type job struct {
+	Run
+	Due time.Time `json:"due"`
+	// Took holds the arrivals that it has used up, unless it fails.
+	Took    []string `json:"took,omitempty"`
+	Cancel  bool     `json:"cancel,omitempty"`
+	Crashes int      `json:"crashes,omitempty"`
+}
+
+func orEmpty(r *record) *record {
+	if r == nil {
+		return &record{}
+	}
+	return r
+}
+
+func (r *record) trigger(m *interlace.Model) Trigger {
+	if r.Trigger != nil {
+		return *r.Trigger
+	}
+	return Trigger{Cron: m.Schedule.Cron, TimeZone: m.Schedule.TimeZone, Every: m.Schedule.Every}
+}
+
+// awaited counts the upstreams that have yet to succeed.
+func (r *record) awaited() int {
+	if r.Trigger == nil || !r.Trigger.All {
+		return 0
+	}
+	return len(slices.DeleteFunc(r.Trigger.upstreams(), func(key string) bool { return slices.Contains(r.Arrived, key) }))
+}
+
+func (r *record) arrive(keys ...string) {
+	r.Arrived = slices.Compact(slices.Sorted(slices.Values(append(r.Arrived, keys...))))
+}
+
+// change is one transaction on the records.
+type change struct {
+	*Scheduler
+	tx     *store.Tx
+	draft  *store.Draft[record]
+	now    time.Time
+	alerts []Alert
+	err    error
+}
+
+// update makes a change, and then sends its alerts.
+func (s *Scheduler) update(ctx context.Context, f func(*change) error) error {
+	c := &change{Scheduler: s}
+	err := s.store.Update(ctx, func(tx *store.Tx) (err error) {
+		c.tx, c.now = tx, s.wh.Now()
+		if c.draft, err = s.records.Open(ctx, tx); err != nil {
+			return err
+		}
+		if err := f(c); err != nil {
+			return err
+		}
+		return c.err
+	})
+	if err != nil {
+		return err
+	}
+	for _, a := range c.alerts {
+		s.alert(ctx, a)
+	}
+	return nil
+}
+
+func (c *change) raise(kind AlertKind, model string, run int64, message string) {
+	c.alerts = append(c.alerts, Alert{Kind: kind, Model: model, Message: message, At: c.now, Run: run})
+}
+
+// enqueue queues a run, unless one waits already.
+func (c *change) enqueue(r *record, model string, cause Cause, by string) {
+	if r.Queued == nil {
+		r.Queued = &job{Run: Run{ID: c.tx.Next(), Model: model, Outcome: Queued, Cause: cause, By: by, QueuedAt: c.now}, Due: c.now}
+	}
+}
+
+// archive ends a run and adds it to the history.
+func (c *change) archive(run Run, outcome Outcome) Run {
+	run.Outcome, run.FinishedAt = outcome, c.now
+	if !run.StartedAt.IsZero() {
+		run.Duration = max(c.now.Sub(run.StartedAt), 0)
+	}
+	h := store.Heading{Subject: names.Key(run.Model), ID: run.ID, At: c.now, Label: string(outcome), Amount: run.Duration.Microseconds()}
+	if run.Pipeline != "" {
+		h.Subject, h.Label = pipelineKey(run.Pipeline), "pipeline"
+	}
+	c.err = errors.Join(c.err, c.history.Append(c.tx, h, run))
+	return run
+}
+
+// drop cancels the run that waits, if there is one.
+func (c *change) drop(r *record, why string) {
+	if r.Queued != nil {
+		run := r.Queued.Run
+		run.Message, run.StartedAt = why, time.Time{}
+		r.Queued, r.Last = nil, new(c.archive(run, Cancelled))
+	}
+}
+
+// propagate tells the models that wait for an upstream how its run ended.
+func (c *change) propagate(key, name string, succeeded bool) {
+	var below []string
+	for k, r := range c.draft.All() {
+		if r.Trigger != nil && slices.Contains(r.Trigger.upstreams(), key) {
+			below = append(below, k)
+		}
+	}
+	if len(below) == 0 {
+		return
+	}
+	slices.Sort(below)
+	models := names.Models(c.reg)
+	for _, k := range below {
+		r, m := c.draft.Edit(k), models[k]
+		if succeeded && r.Trigger.All {
+			r.arrive(key)
+		}
+		if r.Paused || m == nil {
+			continue
+		}
+		skip := Run{Model: m.Name, Cause: CauseUpstream, By: name, QueuedAt: c.now}
+		switch {
+		case !succeeded:
+			skip.Message = "upstream " + name + " failed"
+		case r.awaited() > 0:
+			skip.Awaiting = r.awaited()
+			skip.Message = fmt.Sprintf("waiting for %d of %d upstreams", skip.Awaiting, len(r.Trigger.upstreams()))
+		default:
+			c.enqueue(r, m.Name, CauseUpstream, name)
+			continue
+		}
+		skip.ID = c.tx.Next()
+		r.Last = new(c.archive(skip, Skipped))
+	}
+}
