@@ -72,7 +72,8 @@ func (d *driver) Read(ctx context.Context, c *sqldb.Conn, query string) (*sqldb.
 	for i, column := range columns {
 		fields[i] = arrow.Field{Name: column.Name, Type: readType(column.Type), Nullable: true}
 	}
-	rows, err := c.Rows(ctx, query)
+	// As text, a float has only six digits.
+	rows, err := c.PreparedRows(ctx, query)
 	if err != nil {
 		return nil, err
 	}

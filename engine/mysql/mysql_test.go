@@ -86,6 +86,18 @@ func TestTextComparesExactly(t *testing.T) {
 	}
 }
 
+func TestReadKeepsAFloatsDigits(t *testing.T) {
+	rows, err := testserver.MySQL.Open(t).Read(t.Context(), "SELECT CAST(1.2345678 AS FLOAT) AS f")
+	must(t, err)
+	defer rows.Release()
+	if !rows.Next() {
+		t.Fatal(rows.Err())
+	}
+	if got := rows.RecordBatch().Column(0).ValueStr(0); !strings.HasPrefix(got, "1.234567") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestCancelStopsTheServer(t *testing.T) {
 	e, mark := testserver.MySQL.Open(t), testserver.MySQL.Schema(t)
 	await := func(count string) {

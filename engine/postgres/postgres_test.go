@@ -69,7 +69,7 @@ func begin(t *testing.T, e engine.Engine, opts engine.TxOptions) engine.Tx {
 	t.Helper()
 	tx, err := e.Begin(t.Context(), opts)
 	must(t, err)
-	t.Cleanup(func() { tx.Rollback() })
+	t.Cleanup(func() { must(t, tx.Rollback()) })
 	return tx
 }
 

@@ -17,7 +17,7 @@ func publish(t *testing.T, e engine.Engine, pairs ...string) error {
 	if err != nil {
 		return err
 	}
-	defer tx.Rollback()
+	defer func() { _ = tx.Rollback() }()
 	if err := e.Publish(t.Context(), tx, views); err != nil {
 		return err
 	}

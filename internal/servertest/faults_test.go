@@ -225,8 +225,8 @@ func TestCutConnectionLosesNothing(t *testing.T) {
 				if t.Failed() {
 					t.Fatalf("cut at message %d: %v", round, err)
 				}
-				w.gc(4)
 			}
+			w.gc(4)
 			for _, table := range []string{"records", "generations", "cache"} {
 				seen.WriteString(text(t, w.wh.Home(), "SELECT * FROM _interlace."+table))
 			}

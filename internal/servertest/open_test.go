@@ -2,7 +2,6 @@ package servertest
 
 import (
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -69,7 +68,7 @@ func TestMistypedDSNsKeepTheirSecret(t *testing.T) {
 	t.Parallel()
 	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusUnauthorized)
-		io.WriteString(w, fmt.Sprint(r.Header))
+		fmt.Fprint(w, r.Header)
 	}))
 	defer echo.Close()
 	fill := strings.NewReplacer("SECRET", secret, "ADDR", hangUp(t), "ECHO", echo.Listener.Addr().String())

@@ -5,14 +5,11 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/engine/internal/cell"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Conn is one use of a connection, and the adapters' engine.Tx.
@@ -120,15 +117,32 @@ func (c *Conn) Query(ctx context.Context, sql string, args ...any) (engine.Rows,
 }
 
 // Rows is Query with a result that can tell its column types.
-func (c *Conn) Rows(ctx context.Context, sql string, args ...any) (*Rows, error) {
-	s, err := c.engine.opts.Driver.Bind(sql, args)
+func (c *Conn) Rows(ctx context.Context, query string, args ...any) (*Rows, error) {
+	s, err := c.engine.opts.Driver.Bind(query, args)
 	if err != nil {
 		return nil, c.fail(err)
 	}
+	return c.query(ctx, s, func(r *Rows) (*sql.Rows, error) { return c.conn.QueryContext(r.ctx, s.SQL, s.Args...) })
+}
+
+// PreparedRows is Rows through a prepared statement, whose values travel in binary.
+func (c *Conn) PreparedRows(ctx context.Context, query string) (*Rows, error) {
+	return c.query(ctx, Statement{SQL: query}, func(r *Rows) (rows *sql.Rows, err error) {
+		if r.prepared, err = c.conn.PrepareContext(r.ctx, query); err != nil {
+			return nil, err
+		}
+		if rows, err = r.prepared.QueryContext(r.ctx); err != nil {
+			_ = r.prepared.Close() // the query's failure is the one to report
+		}
+		return rows, err
+	})
+}
+
+func (c *Conn) query(ctx context.Context, s Statement, run func(*Rows) (*sql.Rows, error)) (*Rows, error) {
 	r := &Rows{conn: c, statement: s}
 	r.ctx, r.cancel = c.within(ctx)
-	err = c.use(r.ctx, s, func() (err error) {
-		if r.Rows, err = c.conn.QueryContext(r.ctx, s.SQL, s.Args...); err == nil {
+	err := c.use(r.ctx, s, func() (err error) {
+		if r.Rows, err = run(r); err == nil {
 			c.rows = r.Rows
 		}
 		return err
@@ -167,67 +181,6 @@ func (c *Conn) Read(ctx context.Context, query string) (array.RecordReader, erro
 		return nil, c.fail(err)
 	}
 	return newReader(source, source.Close, c.fail), nil
-}
-
-// Load implements [engine.Session].
-func (c *Conn) Load(ctx context.Context, table engine.Name, rows array.RecordReader) (int64, error) {
-	if err := checkLoad(c.Dialect(), table, rows); err != nil {
-		return 0, c.fail(err)
-	}
-	created := false
-	n, err := c.engine.opts.Driver.Load(ctx, c, table, rows, func() { created = true })
-	if err == nil {
-		return n, nil
-	}
-	if created && !c.transaction {
-		err = errors.Join(err, c.dropPartial(ctx, table))
-	}
-	return 0, c.fail(err)
-}
-
-func (c *Conn) dropPartial(ctx context.Context, table engine.Name) error {
-	var session engine.Session = c
-	if ctx.Err() != nil || c.ctx.Err() != nil {
-		c.end(false)
-		session = c.engine
-	}
-	cleanup, cancel := cleanupContext()
-	defer cancel()
-	if _, err := session.Exec(cleanup, "DROP TABLE IF EXISTS "+c.Dialect().Table(table)); err != nil {
-		return fmt.Errorf("drop the partly loaded table %s: %w", table, err)
-	}
-	return nil
-}
-
-func checkLoad(d *engine.Dialect, table engine.Name, rows array.RecordReader) error {
-	schema := rows.Schema()
-	if schema == nil || schema.NumFields() == 0 {
-		return errors.Join(fmt.Errorf("load %s: the stream has no columns", table), rows.Err())
-	}
-	seen := map[string]bool{}
-	for i, f := range schema.Fields() {
-		switch {
-		case f.Name == "":
-			return fmt.Errorf("load %s: column %d has no name", table, i+1)
-		case seen[sqlast.Fold(f.Name)]:
-			return cell.ColumnError(f.Name, errors.New("the stream has two columns of this name"))
-		}
-		seen[sqlast.Fold(f.Name)] = true
-		if err := CheckNames(d, f.Name); err != nil {
-			return err
-		}
-	}
-	return CheckNames(d, table.Schema, table.Table)
-}
-
-// CheckNames refuses identifiers that the database would cut short.
-func CheckNames(d *engine.Dialect, names ...string) error {
-	for _, name := range names {
-		if len(name) > d.MaxName {
-			return fmt.Errorf("the name %q is longer than the %d bytes that %s allows", name, d.MaxName, d.SQL)
-		}
-	}
-	return nil
 }
 
 // Commit implements [engine.Tx].

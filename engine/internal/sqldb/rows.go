@@ -1,6 +1,7 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -14,6 +15,7 @@ type Rows struct {
 	*sql.Rows
 	conn      *Conn
 	statement Statement
+	prepared  *sql.Stmt
 	ctx       context.Context
 	cancel    context.CancelFunc
 	owner     bool // the connection ends with the rows
@@ -84,6 +86,9 @@ func (r *Rows) Close() error {
 		err = r.Rows.Err()
 	}
 	r.conn.mu.Lock()
+	if r.prepared != nil && !r.conn.ended {
+		err = cmp.Or(err, r.prepared.Close())
+	}
 	r.err = r.conn.record(r.ctx, r.statement, err)
 	r.conn.mu.Unlock()
 	r.cancel()
