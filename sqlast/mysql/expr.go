@@ -1,0 +1,262 @@
+package mysql
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pingcap/tidb/pkg/parser/ast"
+	"github.com/pingcap/tidb/pkg/parser/format"
+	"github.com/pingcap/tidb/pkg/parser/opcode"
+	driver "github.com/pingcap/tidb/pkg/parser/test_driver" // TiDB's value types for use outside its server
+
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+var operators = map[opcode.Op]sqlast.Operator{
+	opcode.LogicAnd: sqlast.OpAnd, opcode.LogicOr: sqlast.OpOr, opcode.LogicXor: "XOR", opcode.Not: sqlast.OpNot, opcode.Not2: sqlast.OpNot,
+	opcode.EQ: sqlast.OpEq, opcode.NE: sqlast.OpNe, opcode.NullEQ: sqlast.OpNotDistinct,
+	opcode.LT: sqlast.OpLt, opcode.LE: sqlast.OpLe, opcode.GT: sqlast.OpGt, opcode.GE: sqlast.OpGe,
+	opcode.Plus: "+", opcode.Minus: "-", opcode.Mul: "*", opcode.Div: "/", opcode.IntDiv: "//", opcode.Mod: "%",
+	opcode.And: "&", opcode.Or: "|", opcode.Xor: "^", opcode.BitNeg: "~", opcode.LeftShift: "<<", opcode.RightShift: ">>",
+}
+
+var opposites = map[opcode.Op]opcode.Op{
+	opcode.EQ: opcode.NE, opcode.NE: opcode.EQ, opcode.LT: opcode.GE, opcode.GE: opcode.LT, opcode.GT: opcode.LE, opcode.LE: opcode.GT,
+}
+
+func (c *converter) exprs(nodes ...ast.ExprNode) []sqlast.Expr {
+	out := make([]sqlast.Expr, len(nodes))
+	for i, n := range nodes {
+		out[i] = c.expr(n)
+	}
+	return out
+}
+
+func (c *converter) expr(node ast.ExprNode) sqlast.Expr {
+	if node == nil {
+		return nil
+	}
+	if e := c.leaf(node); e != nil {
+		return e
+	}
+	if e := c.operation(node); e != nil {
+		return e
+	}
+	if e := c.call(node); e != nil {
+		return e
+	}
+	return &sqlast.Opaque{Span: c.place(node), What: strings.TrimPrefix(fmt.Sprintf("%T", node), "*ast."), Children: c.children(node)}
+}
+
+func (c *converter) leaf(node ast.ExprNode) sqlast.Expr {
+	switch n := node.(type) {
+	case *ast.ColumnNameExpr:
+		name := nameOf(n.Name.Schema, n.Name.Table, n.Name.Name)
+		if len(name) == 0 {
+			return nil
+		}
+		return &sqlast.ColumnName{Span: c.spelled(c.first(n), name), Name: name}
+	case *driver.ParamMarkerExpr:
+		if t := c.token(c.starts[n.Offset]); t.Kind == sqlast.TokenParam {
+			return &sqlast.Param{Span: sqlast.Span{Start: t.Start, End: t.End}, Name: t.Value()}
+		}
+	case *driver.ValueExpr:
+		return c.constant(n)
+	case *ast.PositionExpr:
+		if n.P != nil {
+			return &sqlast.Opaque{What: "a parameter as a column's number", Children: []sqlast.Node{c.expr(n.P)}}
+		}
+		return &sqlast.Const{Kind: sqlast.IntegerConst, Value: strconv.Itoa(n.N)}
+	case *ast.TimeUnitExpr, *ast.TrimDirectionExpr, *ast.GetFormatSelectorExpr:
+		if word, ok := restored(n); ok { // a keyword among a function's arguments
+			return &sqlast.Cast{Expr: &sqlast.Const{Kind: sqlast.StringConst, Value: word}, Type: "KEYWORD"}
+		}
+	}
+	return nil
+}
+
+func restored(n interface {
+	Restore(*format.RestoreCtx) error
+}) (string, bool) {
+	var b strings.Builder
+	err := n.Restore(format.NewRestoreCtx(format.DefaultRestoreFlags, &b))
+	return b.String(), err == nil
+}
+
+func (c *converter) constant(n *driver.ValueExpr) sqlast.Expr {
+	out := &sqlast.Const{Span: c.place(n)}
+	text, ok := restored(n)
+	switch kind := n.Kind(); {
+	case !ok:
+		return nil
+	case kind == driver.KindNull:
+		out.Kind = sqlast.NullConst
+	case text == "TRUE" || text == "FALSE":
+		out.Kind, out.Value = sqlast.BoolConst, strings.ToLower(text)
+	case kind == driver.KindInt64 || kind == driver.KindUint64:
+		out.Kind, out.Value = sqlast.IntegerConst, text
+	case kind == driver.KindMysqlDecimal || kind == driver.KindFloat64:
+		out.Kind, out.Value = sqlast.NumberConst, text
+	case kind == driver.KindString && !strings.HasPrefix(c.token(c.first(n)).Text, "_"):
+		out.Kind, out.Value = sqlast.StringConst, n.GetString()
+	default:
+		return nil
+	}
+	return out
+}
+
+func negated(not bool, e sqlast.Expr) sqlast.Expr {
+	if not {
+		return &sqlast.Operation{Span: e.Pos(), Op: sqlast.OpNot, Args: []sqlast.Expr{e}}
+	}
+	return e
+}
+
+func (c *converter) operation(node ast.ExprNode) sqlast.Expr {
+	span := c.place(node)
+	apply := func(op sqlast.Operator, args ...ast.ExprNode) *sqlast.Operation {
+		return &sqlast.Operation{Span: span, Op: op, Args: c.exprs(args...)}
+	}
+	anyOf := func(left ast.ExprNode, op sqlast.Operator, query ast.ExprNode) sqlast.Expr {
+		return &sqlast.Subquery{Span: span, Kind: sqlast.AnySubquery, Left: c.expr(left), Op: op, Query: c.query(query)}
+	}
+	switch n := node.(type) {
+	case *ast.ParenthesesExpr:
+		return c.expr(n.Expr)
+	case *ast.BinaryOperationExpr:
+		if op, ok := operators[n.Op]; ok {
+			return apply(op, n.L, n.R)
+		}
+	case *ast.UnaryOperationExpr:
+		if op, ok := operators[n.Op]; ok {
+			return apply(op, n.V)
+		}
+	case *ast.IsNullExpr:
+		return negated(n.Not, apply(sqlast.OpIsNull, n.Expr))
+	case *ast.IsTruthExpr:
+		return negated(n.Not, apply(sqlast.Operator("IS "+strings.ToUpper(strconv.FormatBool(n.True != 0))), n.Expr))
+	case *ast.BetweenExpr:
+		return negated(n.Not, apply(sqlast.OpBetween, n.Expr, n.Left, n.Right))
+	case *ast.PatternRegexpExpr:
+		return negated(n.Not, apply("REGEXP", n.Expr, n.Pattern))
+	case *ast.PatternLikeOrIlikeExpr:
+		like := apply(map[bool]sqlast.Operator{true: sqlast.OpLike, false: sqlast.OpILike}[n.IsLike], n.Expr, n.Pattern)
+		like.Args = append(like.Args, &sqlast.Const{Kind: sqlast.StringConst, Value: string(rune(n.Escape))})
+		return negated(n.Not, like)
+	case *ast.SetCollationExpr:
+		collate := apply(sqlast.OpCollate, n.Expr)
+		collate.Args = append(collate.Args, &sqlast.Const{Kind: sqlast.StringConst, Value: n.Collate})
+		return collate
+	case *ast.PatternInExpr:
+		if n.Sel != nil {
+			return negated(n.Not, anyOf(n.Expr, sqlast.OpEq, n.Sel))
+		}
+		return negated(n.Not, apply(sqlast.OpIn, append([]ast.ExprNode{n.Expr}, n.List...)...))
+	case *ast.CompareSubqueryExpr:
+		if opposite, ok := opposites[n.Op]; ok && n.All {
+			return negated(true, anyOf(n.L, operators[opposite], n.R))
+		} else if ok {
+			return anyOf(n.L, operators[n.Op], n.R)
+		}
+	case *ast.ExistsSubqueryExpr:
+		return negated(n.Not, &sqlast.Subquery{Span: span, Kind: sqlast.ExistsSubquery, Query: c.query(n.Sel)})
+	case *ast.SubqueryExpr:
+		return &sqlast.Subquery{Span: span, Kind: sqlast.ScalarSubquery, Query: c.query(n)}
+	case *ast.CaseExpr:
+		return c.caseExpr(n)
+	}
+	return nil
+}
+
+func (c *converter) caseExpr(n *ast.CaseExpr) sqlast.Expr {
+	out, subject := &sqlast.Case{Span: c.place(n), Else: c.expr(n.ElseClause)}, c.expr(n.Value)
+	for _, w := range n.WhenClauses {
+		condition := c.expr(w.Expr)
+		if subject != nil {
+			condition = &sqlast.Operation{Op: sqlast.OpEq, Args: []sqlast.Expr{subject, condition}}
+		}
+		out.Whens = append(out.Whens, sqlast.When{If: condition, Then: c.expr(w.Result)})
+	}
+	return out
+}
+
+func (c *converter) call(node ast.ExprNode) sqlast.Expr {
+	newCall := func(args []ast.ExprNode, name ...string) *sqlast.Call {
+		last := len(name) - 1
+		call := &sqlast.Call{Span: c.callSpan(node, name), Name: sqlast.Fold(name[last]), Qualifier: name[:last]}
+		for _, arg := range c.exprs(args...) {
+			call.Args = append(call.Args, sqlast.Item{Expr: arg})
+		}
+		return call
+	}
+	switch n := node.(type) {
+	case *ast.FuncCallExpr:
+		if literal, ok := map[string]string{ast.DateLiteral: "DATE", ast.TimeLiteral: "TIME", ast.TimestampLiteral: "TIMESTAMP"}[n.FnName.O]; ok {
+			return &sqlast.Cast{Span: c.place(n), Expr: c.expr(n.Args[0]), Type: literal + " LITERAL"}
+		}
+		return newCall(n.Args, append(nameOf(n.Schema), n.FnName.O)...)
+	case *ast.RowExpr:
+		return newCall(n.Values, "row")
+	case *ast.AggregateFuncExpr:
+		call := newCall(n.Args, n.F)
+		call.Distinct, call.OrderBy = n.Distinct, c.orders(n.Order)
+		return call
+	case *ast.WindowFuncExpr:
+		call := newCall(n.Args, n.Name)
+		call.Distinct, call.IgnoreNulls, call.Over = n.Distinct, n.IgnoreNull, c.window(n.Spec, len(c.windows))
+		if n.FromLast {
+			c.doubt = "FROM LAST"
+		}
+		return call
+	case *ast.VariableExpr:
+		// DuckDB's name for reading a variable, which a summary knows to be volatile.
+		read := &sqlast.Call{Span: c.place(n), Name: "getvariable"}
+		return &sqlast.Opaque{Span: read.Span, What: "a variable", Children: append(c.children(n), read)}
+	case *ast.FuncCastExpr:
+		var typ strings.Builder
+		n.Tp.RestoreAsCastType(format.NewRestoreCtx(format.DefaultRestoreFlags, &typ), n.ExplicitCharSet)
+		return &sqlast.Cast{Span: c.place(n), Expr: c.expr(n.Expr), Type: typ.String()}
+	}
+	return nil
+}
+
+// window resolves a window through at most depth named ones.
+func (c *converter) window(spec ast.WindowSpec, depth int) *sqlast.Window {
+	w, base := &sqlast.Window{}, spec.Ref
+	if spec.OnlyAlias {
+		base = spec.Name
+	}
+	if base.L != "" {
+		i := slices.IndexFunc(c.windows, func(named ast.WindowSpec) bool { return named.Name.L == base.L })
+		if i < 0 || depth == 0 {
+			c.doubt = "a window that is not defined"
+			return w
+		}
+		w = c.window(c.windows[i], depth-1)
+	}
+	if spec.PartitionBy != nil {
+		for _, item := range spec.PartitionBy.Items {
+			w.PartitionBy = append(w.PartitionBy, c.expr(item.Expr))
+		}
+	}
+	w.OrderBy = append(w.OrderBy, c.orders(spec.OrderBy)...)
+	if f := spec.Frame; f != nil {
+		unit := map[ast.FrameType]sqlast.FrameUnit{ast.Rows: sqlast.FrameRows, ast.Ranges: sqlast.FrameRange, ast.Groups: sqlast.FrameGroups}[f.Type]
+		w.Frame = &sqlast.Frame{Unit: unit, Start: c.bound(f.Extent.Start), End: c.bound(f.Extent.End)}
+	}
+	return w
+}
+
+func (c *converter) bound(b ast.FrameBound) sqlast.Bound {
+	kind := map[ast.BoundType]sqlast.BoundKind{ast.Preceding: sqlast.Preceding, ast.Following: sqlast.Following, ast.CurrentRow: sqlast.CurrentRow}[b.Type]
+	if b.UnBounded {
+		return sqlast.Bound{Kind: "UNBOUNDED " + kind}
+	}
+	offset := c.expr(b.Expr)
+	if b.Unit != ast.TimeUnitInvalid {
+		offset = &sqlast.Interval{Value: offset, Unit: b.Unit.String()}
+	}
+	return sqlast.Bound{Kind: kind, Offset: offset}
+}
