@@ -118,7 +118,7 @@ func (b *binder) call(c *Call, k *block) *value {
 
 // apply binds the parts of a call, and reports whether the function is a built-in one.
 func (b *binder) apply(c *Call, k *block) (v *value, known bool) {
-	known = IsBuiltin(c.Name)
+	known = IsBuiltin(c.Name) || b.stmt.Dialect == MySQL && len(c.Qualifier) == 0 && mysqlScalars[c.Name]
 	var parts []*value
 	var names []string
 	for _, arg := range c.Args {

@@ -119,3 +119,10 @@ var scalars = wordSet(`
 	variant_comparator variant_contains variant_exists variant_extract variant_extract_string variant_keys
 	variant_normalize variant_to_parquet_variant variant_type variant_typeof vertex_extract week weekday weekofyear xor
 	year yearweek`)
+
+// mysqlScalars are MySQL's own functions that give one value a row.
+var mysqlScalars = wordSet(`
+	adddate addtime char_func conv convert convert_tz crc32 date date_add date_format date_sub datediff elt extract field
+	find_in_set from_days from_unixtime hex inet_aton inet_ntoa isnull json_length json_set json_unquote locate makedate
+	mid period_add period_diff regexp_instr regexp_like regexp_substr sec_to_time sha sha2 space str_to_date strcmp subdate
+	substring_index subtime time time_format time_to_sec timediff timestamp timestampadd timestampdiff truncate`)

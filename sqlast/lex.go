@@ -80,8 +80,8 @@ func code(d Dialect, sql string) ([]Token, error) {
 	}
 	tokens := all[:0]
 	for _, t := range all {
-		// MySQL runs what is inside /*! … */.
-		if t.Kind != TokenComment || d == MySQL && strings.HasPrefix(t.Text, "/*!") {
+		// MySQL runs what is inside /*! … */, and MariaDB /*M! … */ too.
+		if t.Kind != TokenComment || d == MySQL && (strings.HasPrefix(t.Text, "/*!") || strings.HasPrefix(t.Text, "/*M!")) {
 			tokens = append(tokens, t)
 		}
 	}
