@@ -72,6 +72,11 @@ func (b *Build) settle(ctx context.Context, rows *Rows, policy SchemaPolicy, c C
 	if !c.retyped() {
 		return typ, nil
 	}
+	if c.guessed() && policy != SchemaIgnore {
+		if known, err := b.typeWithValues(ctx, rows, c); known != "" || err != nil {
+			return known, err
+		}
+	}
 	candidates := []string{typ}
 	if policy == SchemaSync && b.QueryChanged && typ != c.To {
 		// Only an edit narrows a column; a file whose types are guessed does not.
@@ -90,6 +95,24 @@ func (b *Build) settle(ctx context.Context, rows *Rows, policy SchemaPolicy, c C
 		}
 	}
 	return "", c.refused("a cast to " + typ + " would change some values: cast the column in the model, or rebuild with a full refresh")
+}
+
+// typeWithValues returns the type that is not text, if the side that is text has
+// no values and so says nothing. Otherwise it returns "".
+func (b *Build) typeWithValues(ctx context.Context, rows *Rows, c ColumnChange) (string, error) {
+	text, other := rows, c.From
+	switch inTable := parseType(c.From).family == familyText; {
+	case inTable && !b.Foreign:
+		text, other = &Rows{Table: b.Target, Columns: b.Existing}, c.To
+	case inTable || b.QueryChanged:
+		return "", nil
+	}
+	column, _ := find(text.Columns, c.Column)
+	n, err := b.count(ctx, subquery("SELECT 1 AS _one FROM "+b.table(text.Table)+" WHERE "+b.ref("", column.Name)+" IS NOT NULL LIMIT 1", "_any"))
+	if err != nil || n > 0 || parseType(other).family == familyNull {
+		return "", err
+	}
+	return other, nil
 }
 
 // survives reports whether a column's values come back the same from another type.

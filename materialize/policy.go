@@ -70,6 +70,12 @@ func (c ColumnChange) added() bool   { return c.From == "" }
 func (c ColumnChange) removed() bool { return c.To == "" }
 func (c ColumnChange) retyped() bool { return !c.added() && !c.removed() }
 
+// guessed is true for a change to or from text, which is what a reader of files
+// takes a column for when it has no values.
+func (c ColumnChange) guessed() bool {
+	return c.retyped() && (parseType(c.From).family == familyText) != (parseType(c.To).family == familyText)
+}
+
 func (c ColumnChange) refused(reason string) error {
 	return &SchemaError{Column: c.Column, From: c.From, To: c.To, Reason: reason}
 }
@@ -82,13 +88,15 @@ func (p SchemaPolicy) decide(d *engine.Dialect, c ColumnChange) (typ string, sur
 		return "", false, c.refused("on_schema_change is " + p.String() + ": undo the change, choose another policy, or rebuild with a full refresh")
 	case p == SchemaIgnore:
 		return c.From, true, nil
-	case c.added(), p == SchemaSync && (c.removed() || holds(c.To, c.From)):
+	case c.added(), p == SchemaSync && c.removed():
 		return c.To, true, nil
+	case p == SchemaSync && holds(c.To, c.From):
+		return c.To, !c.guessed(), nil
 	case c.removed():
 		return c.From, true, nil
 	}
 	typ, sure = widen(d, c.From, c.To)
-	return typ, sure && p != SchemaSync, nil
+	return typ, sure && p != SchemaSync && !c.guessed(), nil
 }
 
 // shape returns the columns that Align leaves, or nil if it cannot tell.

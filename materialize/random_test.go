@@ -164,19 +164,28 @@ func runRandom(r *rig, c randomCase, seed uint64, runs int, logged bool) {
 				t.Fatalf("seed %d, run %d: the log has %v for %+v, and replays to\n%q, not\n%q", seed, run, logged, o, replica.rows, want)
 			}
 		}
-		// A first window can leave others due, and Replace rewrites what it has.
-		if run == 0 || run%2 == 1 || c.name == "append" || c.name == "replace" {
+		if run%2 == 1 || c.name == "append" || c.name == "replace" {
 			continue
 		}
-		if o := r.write(c.strategy, "SELECT * FROM {in}"); !o.Unchanged && !strings.HasPrefix(c.name, "cursor") && !strings.HasPrefix(c.name, "windowed") {
+		o = r.write(c.strategy, "SELECT * FROM {in}")
+		c.reference.write(source, now)
+		// A write can move a cursor back, or leave windows due, and then the reference changes too.
+		if same := slices.Equal(want, slices.Sorted(slices.Values(c.reference.lines()))); o.Unchanged != same || !same && !takesWindows(c.strategy) {
 			t.Fatalf("seed %d, run %d: the same source again gave %+v", seed, run, o)
 		}
-		c.reference.write(source, now)
 		r.want(strings.Join(columns, " "), c.reference.lines()...)
 		if logged {
 			replica.consume(r, columns)
 		}
 	}
+}
+
+func takesWindows(m Materializer) bool {
+	switch m.(type) {
+	case Cursor, Windowed:
+		return true
+	}
+	return false
 }
 
 // load stores every run's source in one table, and returns its name.

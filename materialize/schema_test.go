@@ -122,6 +122,20 @@ func TestSyncNarrowsOnlyAfterAnEdit(t *testing.T) {
 	r.want("v", "1", "2", "3")
 }
 
+// A CSV file that has only its header is read as text.
+func TestTextWithoutValuesDecidesNoType(t *testing.T) {
+	db := openDuckDB(t)
+	for _, policy := range []SchemaPolicy{SchemaEvolve, SchemaSync} {
+		r, m := db.rig(t), Append{OnSchemaChange: policy}
+		for _, source := range []string{"SELECT 'x' AS v WHERE false", "SELECT 1 AS v", "SELECT NULL::VARCHAR AS v"} {
+			r.write(m, source)
+		}
+		if got := r.columns(r.target)[0].Type; got != "INTEGER" {
+			t.Errorf("%s: the column is %s", policy, got)
+		}
+	}
+}
+
 func TestBadKeys(t *testing.T) {
 	eachEngine(t, func(t *testing.T, db *database, effort effort) {
 		all := []Materializer{Merge{Key: byID}, SCD{Key: byID}, FullMerge{Key: byID}, HashMerge{Key: byID}, DeleteInsert{Key: byID}}
