@@ -150,7 +150,7 @@ func quantile(interpolate bool) func(aggregation) value {
 		fraction, err := strconv.ParseFloat(at.text, 64)
 		a.hint(v)
 		switch {
-		case a.over != "" || a.distinct != "" || a.order != nil:
+		case a.over != "" || a.distinct != "" || len(a.order) > 0:
 			return a.refuse(a.construct + " with OVER, DISTINCT or ORDER BY")
 		case !at.literal || err != nil || fraction < 0 || fraction > 1:
 			return a.refuse(a.construct + " at anything but a literal from 0 to 1")

@@ -1,0 +1,170 @@
+package translate_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/engine/duckdb"
+	"github.com/interlace-go/interlace/internal/testserver"
+	"github.com/interlace-go/interlace/internal/translate"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+var tables = map[string]string{
+	"t": `SELECT id, g, "Name", n, price::DECIMAL(9, 2) AS price, f::DOUBLE AS f, ok, d::DATE AS d, ts::TIMESTAMP AS ts FROM (VALUES
+		(1, 'x', 'ann', 7, 2.50, 2.5, true, '2024-01-31', '2023-12-31 23:59:59.75'),
+		(2, 'x', 'Ann', -7, -2.55, -2.5, false, '2024-02-29', '2024-02-29 00:00:00'),
+		(3, 'X', 'ann ', 15, 0.05, 0.285, true, '2021-01-03', '2024-06-30 12:30:10'),
+		(4, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+		(5, 'y', ' Bé b\ 5%', 2, 1000.45, 3.5, false, '1969-12-31', '1969-07-20 20:17:40.000001'),
+		(6, 'x', '', -1, 10.00, -0.125, true, '2024-12-30', '2025-01-01 00:00:10')
+	) AS v (id, g, "Name", n, price, f, ok, d, ts)`,
+	"u": `SELECT * FROM (VALUES (1, 7, 'one'), (2, NULL, 'Two'), (9, 2, NULL)) AS v (id, k, label)`,
+}
+
+func must[T any](v T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return v
+	}
+}
+
+func openDuckDB(t *testing.T) *duckdb.Engine {
+	duck := must(duckdb.Open(t.Context(), duckdb.Config{}))(t)
+	t.Cleanup(func() { duck.Close() })
+	for name, query := range tables {
+		must(duck.Exec(t.Context(), "CREATE TABLE "+name+" AS "+query))(t)
+	}
+	return duck
+}
+
+type query struct {
+	line           int
+	sql, refusedBy string
+}
+
+func queries(t *testing.T) (list []query) {
+	for i, line := range strings.Split(string(must(os.ReadFile("testdata/queries.sql"))(t)), "\n") {
+		q := query{line: i + 1, sql: line}
+		if prefix, sql, ok := strings.Cut(line, ": "); ok && !strings.Contains(prefix, " ") {
+			q.refusedBy, q.sql = prefix, sql
+		}
+		if line != "" && !strings.HasPrefix(line, "--") {
+			list = append(list, q)
+		}
+	}
+	return list
+}
+
+func TestSameRowsAsDuckDB(t *testing.T) {
+	for _, server := range testserver.All {
+		t.Run(server.Name, func(t *testing.T) {
+			target, duck, ctx := server.Open(t), openDuckDB(t), t.Context()
+			d, schema := target.Dialect(), server.Schema(t)
+			must(target.Exec(ctx, "CREATE SCHEMA "+d.Quote(schema)))(t)
+			copies := map[string]translate.Table{}
+			for table := range tables {
+				name, rows := engine.Name{Schema: schema, Table: table}, must(duck.Read(ctx, "FROM "+table))(t)
+				must(target.Load(ctx, name, rows))(t)
+				rows.Release()
+				copies[table] = translate.Table{SQL: d.Table(name), Columns: must(target.Describe(ctx, "SELECT * FROM "+d.Table(name)))(t)}
+			}
+			opts := translate.Options{To: d.SQL, Table: func(name []string) translate.Table { return copies[sqlast.Fold(name[0])] }}
+			for _, q := range queries(t) {
+				t.Run(fmt.Sprint("line", q.line), func(t *testing.T) {
+					tree := must(duck.Parse(ctx, q.sql))(t)
+					sql, err := translate.Print(tree, opts)
+					if q.refusedBy == server.Name {
+						if !errors.As(err, new(*sqlast.Error)) {
+							t.Fatalf("got %q, %v; want a refusal", sql, err)
+						}
+						return
+					}
+					ordered := tree.Query.OrderBy != nil
+					compare(t, fetch(t, target, must(sql, err)(t), ordered), fetch(t, duck, q.sql, ordered))
+				})
+			}
+		})
+	}
+}
+
+func TestCaseInsensitiveColumnOnMySQL(t *testing.T) {
+	target, ctx := testserver.MySQL.Open(t), t.Context()
+	schema := testserver.MySQL.Schema(t)
+	must(target.Exec(ctx, "CREATE SCHEMA "+schema))(t)
+	must(target.Exec(ctx, "CREATE TABLE "+schema+".t (s VARCHAR(9) CHARACTER SET latin1 COLLATE latin1_swedish_ci)"))(t)
+	must(target.Exec(ctx, "INSERT INTO "+schema+".t VALUES ('a'), ('A'), ('a ')"))(t)
+	table := translate.Table{SQL: schema + ".t", Columns: must(target.Describe(ctx, "SELECT * FROM "+schema+".t"))(t)}
+	tree := must(openDuckDB(t).Parse(ctx, "SELECT count(DISTINCT s) AS a, count_if(s = 'a') AS b FROM t"))(t)
+	sql := must(translate.Print(tree, translate.Options{To: sqlast.MySQL, Table: func([]string) translate.Table { return table }}))(t)
+	compare(t, fetch(t, target, sql, true), [][]string{{"a", "b"}, {"3", "1"}})
+}
+
+func compare(t *testing.T, got, want [][]string) {
+	t.Helper()
+	if len(got) != len(want) || len(got[0]) != len(want[0]) {
+		t.Fatalf("got %q, want %q", got, want)
+	}
+	for r := range want {
+		for c := range want[r] {
+			if got[r][c] != want[r][c] {
+				t.Errorf("row %d, column %s: got %q, want %q", r, want[0][c], got[r][c], want[r][c])
+			}
+		}
+	}
+}
+
+// fetch returns the folded column names, and then the rows in a form that all drivers share.
+func fetch(t *testing.T, e engine.Engine, sql string, ordered bool) [][]string {
+	t.Helper()
+	rows := must(e.Query(t.Context(), sql))(t)
+	defer rows.Close()
+	names := must(rows.Columns())(t)
+	for i, name := range names {
+		names[i] = strings.TrimSuffix(sqlast.Fold(name), "_1") // DuckDB numbers a repeated name only in a table
+	}
+	out := [][]string{names}
+	for rows.Next() {
+		cells := make([]any, len(names))
+		for i := range cells {
+			cells[i] = new(any)
+		}
+		must(0, rows.Scan(cells...))(t)
+		row := make([]string, len(names))
+		for i, cell := range cells {
+			row[i] = plain(*cell.(*any))
+		}
+		out = append(out, row)
+	}
+	must(0, rows.Err())(t)
+	if !ordered {
+		slices.SortFunc(out[1:], slices.Compare)
+	}
+	return out
+}
+
+func plain(v any) string {
+	text := fmt.Sprint(v)
+	switch v := v.(type) {
+	case bool:
+		return map[bool]string{true: "1", false: "0"}[v]
+	case time.Time:
+		return v.Format("2006-01-02 15:04:05.999999")
+	case []byte:
+		text = string(v)
+	}
+	if f, err := strconv.ParseFloat(text, 64); err == nil {
+		return strconv.FormatFloat(f+0, 'g', 13, 64)
+	}
+	return text
+}
