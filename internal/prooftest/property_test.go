@@ -226,6 +226,9 @@ func (w *world) apply(opts interlace.PlanOptions, edited string) {
 			}
 		}
 	}
+	if opts.Env != "" && !opts.Refresh {
+		return // prod may have refreshed a table that the sandbox shares, and not the sandbox's readers of it
+	}
 	if err := w.compare(opts); err != nil {
 		w.Fatalf("%v\n%s%s%s", err, &script, plan, res)
 	}

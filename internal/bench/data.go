@@ -1,0 +1,159 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/materialize"
+)
+
+func rowsSQL(from, to, step, salt int) string {
+	return fmt.Sprintf(`SELECT i AS id, CAST(hash(i + %d) %% 100000 AS INT) AS n, i * 0.25::DOUBLE AS amount, 'name ' || (i %% 5000) AS name,
+  TIMESTAMP '2024-01-01' + to_seconds(i) AS ts FROM range(%d, %d, %d) t(i)`, salt, from, to, step)
+}
+
+func execute(ctx context.Context, db *sql.DB, statement string) func() error {
+	return func() error { _, err := db.ExecContext(ctx, statement); return err }
+}
+
+// passThrough times a Go model that returns its input. Each size has a process
+// of its own, so that the peaks of memory can be compared.
+func passThrough(ctx context.Context, _ string) error {
+	rows := scaled(20_000_000)
+	var peak [2]int64
+	var model, plain time.Duration
+	for i, n := range []int{rows / 4, rows} {
+		out, err := command(ctx, os.Args[0], "-rounds", strconv.Itoa(*rounds), "arrow", strconv.Itoa(n))
+		if err == nil {
+			_, err = fmt.Sscan(string(out), &model, &plain, &peak[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	reportTimes(fmt.Sprintf("Go pass-through of %d rows; against a SQL copy", rows), model, plain, 1.5)
+	if peak[0] > 0 {
+		report("Its peak memory, with a DuckDB limit of 128 MB; against a quarter of the rows", megabytes(peak[1]), megabytes(peak[0]), float64(peak[1])/float64(peak[0]), 0)
+	}
+	return nil
+}
+
+func arrowChild(ctx context.Context, args []string) error {
+	rows, err := strconv.Atoi(args[0])
+	if err != nil {
+		return err
+	}
+	return withWarehouse(ctx, interlace.Config{Settings: map[string]string{"memory_limit": "128MB"}}, func(wh *interlace.Warehouse) error {
+		reg, s := interlace.NewRegistry(), samples{}
+		err := steps(
+			func() error { return reg.Register(interlace.Model{Name: "source", SQL: rowsSQL(0, rows, 1, 0)}) },
+			func() error { return apply(ctx, wh, reg, interlace.PlanOptions{}, 1) })
+		for round := 0; round < *rounds && err == nil; round++ {
+			err = steps(
+				func() error {
+					return s.time("sql", execute(ctx, wh.DB(), fmt.Sprintf("CREATE TABLE copy%d AS FROM source", round)))
+				},
+				func() error {
+					return reg.Replace(interlace.Model{Name: "through", DependsOn: []string{"source"}, Version: fmt.Sprint(round),
+						Func: func(ctx context.Context, in *interlace.Inputs) (array.RecordReader, error) {
+							return in.Relation("source").Reader(ctx)
+						}})
+				},
+				func() error {
+					return s.time("go", func() error { return apply(ctx, wh, reg, interlace.PlanOptions{}, 1) })
+				})
+		}
+		if err == nil {
+			fmt.Println(int64(s.median("go")), int64(s.median("sql")), peakMemory())
+		}
+		return err
+	})
+}
+
+// peakMemory returns the most that the process has had resident, or zero where the system does not say.
+func peakMemory() int64 {
+	status, err := os.ReadFile("/proc/self/status")
+	_, rest, found := strings.Cut(string(status), "VmHWM:")
+	var kilobytes int64
+	if _, failed := fmt.Sscan(rest, &kilobytes); err != nil || failed != nil || !found {
+		return 0
+	}
+	return kilobytes * 1024
+}
+
+// merge times a refresh that changes 1% of a table's rows, half of them new. The
+// hand-written form runs the same two checks.
+func merge(ctx context.Context, _ string) error {
+	rows := max(scaled(10_000_000), 1000)
+	return withWarehouse(ctx, interlace.Config{}, func(wh *interlace.Warehouse) error {
+		reg, s, db := interlace.NewRegistry(), samples{}, wh.DB()
+		err := steps(
+			execute(ctx, db, "CREATE TABLE batch AS "+rowsSQL(0, rows, 1, 0)),
+			execute(ctx, db, "CREATE TABLE by_hand AS FROM batch"),
+			func() error {
+				return reg.Register(interlace.Model{Name: "merged", SQL: "FROM batch", Materialize: materialize.Merge{Key: []string{"id"}},
+					Checks: []check.Check{check.NotNull("id"), check.Range("n", 0, nil)}})
+			},
+			func() error { return apply(ctx, wh, reg, interlace.PlanOptions{}, 1) })
+		for round := 1; round <= 2**rounds && err == nil; round++ {
+			added := rows + round*rows/200
+			err = steps(
+				execute(ctx, db, "CREATE OR REPLACE TABLE batch AS "+rowsSQL(round, rows, 200, round)+" UNION ALL "+rowsSQL(added, added+rows/200, 1, 0)),
+				execute(ctx, db, "CHECKPOINT"),
+				func() error {
+					return s.time("hand", execute(ctx, db, `BEGIN;
+						MERGE INTO by_hand USING batch USING (id) WHEN MATCHED THEN UPDATE SET n = batch.n, amount = batch.amount, name = batch.name, ts = batch.ts WHEN NOT MATCHED THEN INSERT;
+						SELECT count(*) FROM by_hand WHERE id IS NULL; SELECT count(*) FROM by_hand WHERE n < 0; COMMIT`))
+				},
+				execute(ctx, db, "CHECKPOINT"),
+				func() error {
+					return s.time("model", func() error { return apply(ctx, wh, reg, interlace.PlanOptions{Refresh: true}, 1) })
+				})
+		}
+		if err == nil {
+			reportTimes(fmt.Sprintf("Merge of 1%% into %d rows, with two checks; against a hand-written MERGE", rows), s.median("model"), s.median("hand"), 1.3)
+		}
+		return err
+	})
+}
+
+// disk compares our block size with DuckDB's default, for small tables and a large one.
+func disk(ctx context.Context, dir string) error {
+	small, rows := max(scaled(500), 10), scaled(20_000_000)
+	var sizes [2][2]int64
+	s := samples{}
+	for i, settings := range []map[string]string{nil, {"default_block_size": "262144"}} {
+		for j, models := range [][]interlace.Model{asModels(graph(small, 0)), {{Name: "big", SQL: rowsSQL(0, rows, 1, 0)}}} {
+			cfg := interlace.Config{Path: filepath.Join(dir, fmt.Sprint("disk", i, j, ".duckdb")), Settings: settings}
+			err := withWarehouse(ctx, cfg, func(wh *interlace.Warehouse) error {
+				return s.time(fmt.Sprint("write", i, j), func() error { return buildAndEdit(ctx, wh, models) })
+			})
+			for round := 0; j == 1 && round < *rounds && err == nil; round++ {
+				err = withWarehouse(ctx, cfg, func(wh *interlace.Warehouse) error {
+					return s.time(fmt.Sprint("scan", i), execute(ctx, wh.DB(), "SELECT sum(hash(COLUMNS(*))) FROM big"))
+				})
+			}
+			info, failed := os.Stat(cfg.Path)
+			if err := steps(func() error { return err }, func() error { return failed }); err != nil {
+				return err
+			}
+			sizes[i][j] = info.Size()
+		}
+	}
+	each := func(n int64) string { return fmt.Sprintf("%d KB", n/int64(small)/1000) }
+	report("Disk for each 1,000-row table; against DuckDB's default block size", each(sizes[0][0]), each(sizes[1][0]), float64(sizes[0][0])/float64(sizes[1][0]), 0)
+	report(fmt.Sprintf("Disk for %d rows; against the same", rows), megabytes(sizes[0][1]), megabytes(sizes[1][1]), float64(sizes[0][1])/float64(sizes[1][1]), 0)
+	reportTimes("Writing them", s.median("write0 1"), s.median("write1 1"), 0)
+	reportTimes("Scanning them", s.median("scan0"), s.median("scan1"), 0)
+	return nil
+}
