@@ -106,7 +106,7 @@ func (d *directives) readKeys() {
 		}
 		d.cursor, d.initial = columns[0], strings.Trim(cmp.Or(d.Text(o.Get("incremental_initial")), "1970-01-01T00:00:00Z"), `"'`)
 	}
-	d.setDiff(DiffSettings{Key: d.columnList(o.Get("unique_key")), Cursor: d.cursor})
+	d.setDiff(interlace.DiffRules{Key: d.columnList(o.Get("unique_key")), Cursor: d.cursor})
 }
 
 func (d *directives) columnList(n *node.Node) []string {

@@ -59,7 +59,7 @@ type unit struct {
 	masks []string
 	// replay is what its replay_on_change says, if it has one.
 	replay *replay
-	diff   *DiffSettings
+	diff   *interlace.DiffRules
 }
 
 func (l *loader) newUnit(file string) *unit {
@@ -148,7 +148,7 @@ func (l *loader) declareModel(root, file string) *unit {
 func (l *loader) assemble() *Project {
 	units := l.distinct()
 	l.vet(units)
-	p := &Project{Config: l.config, Macros: l.macros.script(units), Diffs: map[string]DiffSettings{}}
+	p := &Project{Config: l.config, Macros: l.macros.script(units), Diffs: map[string]interlace.DiffRules{}}
 	for _, u := range units {
 		p.Models = append(p.Models, u.finish())
 		if u.diff != nil {

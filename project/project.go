@@ -36,7 +36,7 @@ type Project struct {
 	Warnings []Warning
 	// Diffs says how to compare each model's rows, by its name. Models that
 	// declare nothing of use for that are left out.
-	Diffs map[string]DiffSettings
+	Diffs map[string]interlace.DiffRules
 }
 
 // Warning is something in a file that is ignored or has no effect.

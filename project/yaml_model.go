@@ -40,7 +40,7 @@ func (u *unit) buildYAML() {
 	for _, n := range u.Items(o.Get("checks")) {
 		u.yamlCheck(n)
 	}
-	u.setDiff(DiffSettings{Key: u.Strings(o.Get("key")), Cursor: u.Text(o.Get("time_column"))})
+	u.setDiff(interlace.DiffRules{Key: u.Strings(o.Get("key")), Cursor: u.Text(o.Get("time_column"))})
 }
 
 func (u *unit) yamlOutput() materialize.Materializer {

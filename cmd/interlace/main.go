@@ -58,7 +58,7 @@ func (a *app) verbs() []*cobra.Command {
 	return []*cobra.Command{
 		a.initCommand(), a.planCommand(), a.applyCommand(), a.runCommand(), a.restateCommand(),
 		a.queryCommand(), a.modelsCommand(), a.lineageCommand(), a.impactCommand(), a.checksCommand(),
-		a.envCommand(), a.gcCommand(), a.enginesCommand(),
+		a.diffCommand(), a.envCommand(), a.gcCommand(), a.enginesCommand(),
 	}
 }
 
