@@ -19,6 +19,8 @@ import (
 	"github.com/interlace-go/interlace/engine/postgres"
 	"github.com/interlace-go/interlace/engine/trino"
 	"github.com/interlace-go/interlace/project"
+	"github.com/interlace-go/interlace/sqlast"
+	mysqlast "github.com/interlace-go/interlace/sqlast/mysql"
 )
 
 // needs says what a verb wants of a workspace.
@@ -90,6 +92,13 @@ func (a *app) with(ctx context.Context, n needs, use func(*workspace) error) (er
 	if err := w.open(ctx); err != nil {
 		return err
 	}
+	if a.env != production { // the warehouse is the judge of what may name an environment
+		if _, err := w.Published(ctx, a.env); errors.Is(err, interlace.ErrInvalid) {
+			return usageError{err}
+		} else if err != nil {
+			return err
+		}
+	}
 	return use(w)
 }
 
@@ -102,6 +111,7 @@ func (w *workspace) open(ctx context.Context) (err error) {
 	config := interlace.Config{
 		Project: c.Name, Dir: w.dir, ReadOnly: !w.needs.write,
 		Engines: map[string]engine.Engine{}, Logger: slog.New(logHandler{out: w.log}),
+		Parsers: map[sqlast.Dialect]sqlast.Parser{sqlast.MySQL: mysqlast.Parser{}},
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Engines)) {
 		if w.needs.homeOnly && name != c.Home {

@@ -86,8 +86,8 @@ func (a *app) runQuery(ctx context.Context, w *workspace, q query) (err error) {
 	return nil
 }
 
-// subquery returns a SELECT in a form that can go in parentheses. In a sandbox,
-// the names of its models are made to mean its own views.
+// subquery returns a SELECT in a form that can go in parentheses. The names of
+// models are made to mean their views in the environment.
 func (w *workspace) subquery(ctx context.Context, env, text string) (string, error) {
 	parser, err := w.Parser(ctx)
 	if err != nil {
@@ -104,19 +104,16 @@ func (w *workspace) subquery(ctx context.Context, env, text string) (string, err
 	if summary.Kind != sqlast.KindSelect {
 		return "", errors.New("a query must be one SELECT that only reads")
 	}
-	views, err := w.sandboxViews(ctx, env)
+	views, err := w.homeViews(ctx, env)
 	return summary.Rewrite(text, sqlast.Rewrites{Table: func(i int) string {
 		return views[modelKey(summary.Tables[i].Name...)]
 	}}).SQL, err
 }
 
-// sandboxViews maps the key of each model in a sandbox to its quoted view.
-func (w *workspace) sandboxViews(ctx context.Context, env string) (map[string]string, error) {
-	if env == "" || strings.EqualFold(env, production) {
-		return nil, nil
-	}
+// homeViews maps the key of each model on the home engine to its quoted view.
+func (w *workspace) homeViews(ctx context.Context, env string) (map[string]string, error) {
 	published, err := w.Published(ctx, env)
-	if err == nil && len(published) == 0 {
+	if err == nil && len(published) == 0 && env != "" && !strings.EqualFold(env, production) {
 		return nil, fmt.Errorf("there is no environment %s: see 'interlace env list'", env)
 	}
 	views := map[string]string{}
