@@ -112,8 +112,12 @@ func (w *workspace) subquery(ctx context.Context, env, text string) (string, err
 
 // homeViews maps the key of each model on the home engine to its quoted view.
 func (w *workspace) homeViews(ctx context.Context, env string) (map[string]string, error) {
+	sandbox := env != "" && !strings.EqualFold(env, production)
+	if !sandbox && w.Home().Dialect().SQL == sqlast.DuckDB {
+		return nil, nil // the names find the views as they are
+	}
 	published, err := w.Published(ctx, env)
-	if err == nil && len(published) == 0 && env != "" && !strings.EqualFold(env, production) {
+	if err == nil && len(published) == 0 && sandbox {
 		return nil, fmt.Errorf("there is no environment %s: see 'interlace env list'", env)
 	}
 	views := map[string]string{}
