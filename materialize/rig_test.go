@@ -148,7 +148,7 @@ func (r *rig) try(m materialize.Materializer, source string, opts ...option) (ma
 		shape, shapeErr = m.(materialize.Shaper).Shape(d, must(r.db.Describe(ctx, b.Source))(r.t), b.Existing)
 	}
 	b.Tx = must(r.db.Begin(ctx, engine.TxOptions{}))(r.t)
-	defer func() { b.Tx.Rollback() }()
+	defer func() { must(0, b.Tx.Rollback())(r.t) }()
 	outcome, err := m.Write(ctx, b)
 	if err != nil {
 		return outcome, err
