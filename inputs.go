@@ -33,9 +33,11 @@ type InputValues struct {
 	// This and Cursor are nil on a first build.
 	This   *relation.Relation
 	Cursor any
-	Model  string
-	Env    string
-	Now    time.Time
+	// BuiltAt is zero on a first build.
+	BuiltAt time.Time
+	Model   string
+	Env     string
+	Now     time.Time
 	// Log defaults to slog.Default.
 	Log *slog.Logger
 }
@@ -70,6 +72,10 @@ func (in *Inputs) This() (*relation.Relation, bool) {
 	in.usedThis.Store(true)
 	return in.v.This, in.v.This != nil
 }
+
+// BuiltAt returns the time of the run that made the model's previous build, or
+// false on a first build.
+func (in *Inputs) BuiltAt() (time.Time, bool) { return in.v.BuiltAt, !in.v.BuiltAt.IsZero() }
 
 // Params returns a copy of the model's params. [Param] returns one, typed.
 func (in *Inputs) Params() Params { return maps.Clone(in.v.Params) }
@@ -136,7 +142,7 @@ func (f Func) internal() model.Func {
 	}
 	return func(ctx context.Context, c *model.FuncCall) (array.RecordReader, error) {
 		in := NewInputs(InputValues{
-			Relations: c.Relations, Params: c.Params, This: c.This, Cursor: c.Cursor,
+			Relations: c.Relations, Params: c.Params, This: c.This, Cursor: c.Cursor, BuiltAt: c.BuiltAt,
 			Model: c.Model, Env: c.Run.Env, Now: c.Run.Now, Log: c.Log,
 		})
 		c.UsedThis = in.usedThis.Load

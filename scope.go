@@ -60,6 +60,21 @@ func (s *Scope) Models() []Model {
 	return out
 }
 
+// Model returns one of the scope's own models, as [Scope.Models] would.
+func (s *Scope) Model(name string) (Model, bool) {
+	s.reg.mu.Lock()
+	defer s.reg.mu.Unlock()
+	c := s.reg.namespaces[sqlast.Fold(s.name)]
+	if c == nil || c.name != s.name || (s.named && s.name == "") {
+		return Model{}, false
+	}
+	def, ok := c.models[model.Key(s.name, name)]
+	if !ok {
+		return Model{}, false
+	}
+	return def.Public.(Model), true
+}
+
 // DefineMacros adds the scalar macros in sql, a series of CREATE MACRO
 // statements, in place of any of the same names. Calls are expanded before a
 // model is fingerprinted, so an edit rebuilds the callers. A namespace sees its

@@ -62,6 +62,7 @@ func (b *build) newCall(ctx context.Context) (*model.FuncCall, error) {
 		return call, nil
 	}
 	d := n.DB.Dialect()
+	call.BuiltAt = previous.BuiltAt
 	call.This = handle(n.Name, n.DB, selectSQL(d, compile.Source{SQL: d.Table(previous.Name)}, nil))
 	if n.Cursor == "" {
 		return call, nil

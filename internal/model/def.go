@@ -130,6 +130,7 @@ type FuncCall struct {
 	Relations map[string]*relation.Relation
 	This      *relation.Relation
 	Cursor    any
+	BuiltAt   time.Time
 	// UsedThis is set by the callee. It reports whether the model has asked for This.
 	UsedThis func() bool
 }

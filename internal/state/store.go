@@ -25,6 +25,7 @@ const (
 const (
 	modelSpace int32 = iota + 1
 	catalogSpace
+	eventsSpace
 )
 
 // ModelLock guards a model's tables and views, in every environment.
@@ -85,6 +86,7 @@ func create(ctx context.Context, tx engine.Tx) error {
 		`CREATE TABLE ` + generationsTable + ` (env TEXT NOT NULL, number BIGINT NOT NULL, at_micros BIGINT NOT NULL, project TEXT NOT NULL,
 			scope TEXT NOT NULL, model_key TEXT NOT NULL, model TEXT NOT NULL, old_table TEXT NOT NULL, old_entry TEXT NOT NULL)`,
 		`CREATE TABLE ` + cacheTable + ` (id TEXT NOT NULL, body TEXT NOT NULL)`,
+		createEventBatches, createEventReaders,
 		fmt.Sprintf(`INSERT INTO %s VALUES (%d)`, formatTable, Format),
 	} {
 		if _, err := tx.Exec(ctx, sql); err != nil {

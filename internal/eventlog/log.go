@@ -1,0 +1,136 @@
+// Package eventlog keeps collected events in the warehouse until their model takes them in.
+//
+// Each model has a numbered series of batches, and each of its tables remembers
+// the last number that it holds. Taking events in removes nothing, so a table
+// that is never published, or is rolled back to, finds what it lacks. A batch is
+// deleted only when every table that prod could publish is past it.
+package eventlog
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/state"
+)
+
+// Batch is events of one model that are stored together.
+type Batch struct {
+	// Model is the model's key.
+	Model string
+	// Lines has one JSON object a line.
+	Lines []byte
+}
+
+// Append stores batches in one transaction. The lock makes them commit in the
+// order of their numbers, whatever other process collects.
+func Append(ctx context.Context, home engine.Home, batches []Batch) (err error) {
+	unlock, err := home.Lock(ctx, []engine.Lock{state.EventsLock()})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if failed := unlock(); err == nil {
+			err = failed
+		}
+	}()
+	if len(batches) == 1 {
+		return insert(ctx, home, batches[0])
+	}
+	return state.InTx(ctx, home, engine.TxOptions{}, func(tx engine.Tx) error {
+		for _, b := range batches {
+			if err := insert(ctx, tx, b); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func insert(ctx context.Context, s engine.Session, b Batch) error {
+	_, err := s.Exec(ctx, `INSERT INTO `+state.EventBatches+` SELECT CAST(? AS TEXT), coalesce(max(seq), 0) + 1, CAST(? AS BIGINT), CAST(? AS TEXT) FROM `+
+		state.EventBatches+` WHERE model = ?`, b.Model, len(b.Lines), string(b.Lines), b.Model)
+	return err
+}
+
+// Waiting returns the size of a model's events that no table has taken in.
+func Waiting(ctx context.Context, s engine.Session, model string) (bytes int64, err error) {
+	err = state.QueryRow(ctx, s, `SELECT CAST(coalesce(sum(bytes), 0) AS BIGINT) FROM `+state.EventBatches+
+		` WHERE model = ? AND seq > (SELECT coalesce(max(seq), 0) FROM `+state.EventReaders+` WHERE model = ?)`, []any{model, model}, &bytes)
+	return bytes, err
+}
+
+// chunkBytes bounds the events that are in memory at once.
+const chunkBytes = 8 << 20
+
+// chunkEnds cuts the batches after a number into chunks, and returns the last number of each.
+func chunkEnds(ctx context.Context, s engine.Session, model string, after int64) (ends []int64, err error) {
+	var seq, bytes int64
+	total := int64(chunkBytes)
+	err = state.Each(ctx, s, `SELECT seq, bytes FROM `+state.EventBatches+` WHERE model = ? AND seq > ? ORDER BY seq`,
+		[]any{model, after}, []any{&seq, &bytes}, func() error {
+			if total >= chunkBytes {
+				ends, total = append(ends, 0), 0
+			}
+			ends[len(ends)-1], total = seq, total+bytes
+			return nil
+		})
+	return ends, err
+}
+
+// reader is a table, with the last batch that it holds.
+type reader struct {
+	table engine.Name
+	seq   int64
+}
+
+func (r reader) forget(ctx context.Context, s engine.Session, model string) error {
+	_, err := s.Exec(ctx, `DELETE FROM `+state.EventReaders+` WHERE model = ? AND table_schema = ? AND table_name = ?`, model, r.table.Schema, r.table.Table)
+	return err
+}
+
+func (r reader) record(ctx context.Context, s engine.Session, model string) error {
+	if err := r.forget(ctx, s, model); err != nil {
+		return err
+	}
+	_, err := s.Exec(ctx, `INSERT INTO `+state.EventReaders+` VALUES (?, ?, ?, ?)`, model, r.table.Schema, r.table.Table, r.seq)
+	return err
+}
+
+// slowest returns the least of limit and the numbers of the readers that gc has not dropped.
+func slowest(ctx context.Context, s engine.Session, model string, limit int64) (int64, error) {
+	var behind []reader
+	var r reader
+	err := state.Each(ctx, s, `SELECT table_schema, table_name, seq FROM `+state.EventReaders+` WHERE model = ? AND seq < ? ORDER BY seq`,
+		[]any{model, limit}, []any{&r.table.Schema, &r.table.Table, &r.seq}, func() error { behind = append(behind, r); return nil })
+	if err != nil {
+		return 0, err
+	}
+	for _, r := range behind {
+		if found, err := s.Relations(ctx, "", r.table.Schema, r.table.Table); err != nil || len(found) > 0 {
+			return r.seq, err
+		}
+		if err := r.forget(ctx, s, model); err != nil {
+			return 0, err
+		}
+	}
+	return limit, nil
+}
+
+// trim deletes the batches up to a number, as far as the readers allow. The
+// last stays behind, emptied, so that the numbering goes on.
+func trim(ctx context.Context, s engine.Session, model string, upTo int64) error {
+	upTo, err := slowest(ctx, s, model, upTo)
+	if err != nil || upTo == 0 {
+		return err
+	}
+	for _, sql := range []string{
+		`DELETE FROM ` + state.EventBatches + ` WHERE model = ? AND seq < ?`,
+		`UPDATE ` + state.EventBatches + ` SET body = '', bytes = 0 WHERE model = ? AND seq = ? AND bytes > 0`,
+	} {
+		if _, err := s.Exec(ctx, sql, model, upTo); err != nil {
+			return fmt.Errorf("trim the event buffer: %w", err)
+		}
+	}
+	return nil
+}
