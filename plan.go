@@ -20,6 +20,8 @@ type Plan struct {
 	// Changes has each changed definition, parents first. Models that are only
 	// to be refreshed are left out.
 	Changes []Change `json:"changes"`
+	// Deltas has each selected model that has set Delta, changed or not.
+	Deltas []DeltaPlan `json:"deltas,omitempty"`
 
 	wh   *Warehouse
 	plan *plan.Plan
@@ -87,10 +89,16 @@ func newPlan(wh *Warehouse, made *plan.Plan) *Plan {
 		if s.Old == nil {
 			c.Kind, c.Class = Added, Additive
 		}
+		if s.Node.Delta && !s.Node.Broken {
+			c.Reason += "; " + newDeltaPlan(s.Node).Reason
+		}
 		if s.Fault != nil {
 			c.Reason = s.Fault.Error()
 		}
 		p.Changes = append(p.Changes, c)
+	}
+	for _, n := range made.DeltaReaders {
+		p.Deltas = append(p.Deltas, newDeltaPlan(n))
 	}
 	for _, e := range made.Removed {
 		p.Changes = append(p.Changes, Change{Model: e.Model, Kind: Removed, Class: Breaking, Reason: "it is no longer defined"})
@@ -149,6 +157,9 @@ func (p *Plan) String() string {
 	for _, s := range p.steps() {
 		if s.Refresh && s.Action == plan.Keep {
 			refreshed++
+			if s.Node.Delta && !s.Changed {
+				fmt.Fprintf(&b, "    %s: %s\n", s.Node.Name, newDeltaPlan(s.Node).Reason)
+			}
 		}
 	}
 	if refreshed > 0 {

@@ -11,6 +11,7 @@ import (
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/internal/execute"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/push"
 )
 
 // Result is what an apply did.
@@ -52,6 +53,11 @@ type ModelResult struct {
 	Updated   int64          `json:"updated"`
 	Deleted   int64          `json:"deleted"`
 	Checks    []check.Result `json:"checks,omitempty"`
+	// Delta is true if it read only the changed rows of an input. For a model
+	// that has set Model.Delta, Reason says which, or why not.
+	Delta bool `json:"delta,omitempty"`
+	// Push is nil if there was nothing to push. A failed push sets Err, and leaves Status alone.
+	Push *push.Summary `json:"push,omitempty"`
 	// Duration is in nanoseconds in JSON.
 	Duration time.Duration `json:"duration"`
 	// Err is a *ModelError. JSON has its text, as "error".
@@ -61,10 +67,11 @@ type ModelResult struct {
 func newModelResult(o execute.Outcome) ModelResult {
 	m := ModelResult{
 		Model: o.Node.Name, Namespace: o.Node.Namespace, Status: Status(o.Status), Reason: o.Reason, Checks: slices.Clone(o.Checks),
-		Published: o.Published && o.Status != execute.Failed && o.Status != execute.Blocked, Duration: o.Duration,
+		Published: o.Published && o.Status != execute.Failed && o.Status != execute.Blocked, Duration: o.Duration, Push: o.Push,
 	}
 	if m.Status == Built {
 		m.Inserted, m.Updated, m.Deleted = o.Counts.Inserted, o.Counts.Updated, o.Counts.Deleted
+		m.Delta = o.Delta
 	}
 	if o.Err != nil {
 		m.Err = public(o.Err)
@@ -106,6 +113,12 @@ func (r *Result) String() string {
 		notes := m.Reason
 		if m.Status == Built {
 			notes = fmt.Sprintf("+%d ~%d -%d", m.Inserted, m.Updated, m.Deleted)
+		}
+		if m.Delta {
+			notes += " [delta]"
+		}
+		if p := m.Push; p != nil {
+			notes += fmt.Sprintf(" [push: %d delivered, %d rejected, %d queued]", p.Delivered, p.Rejected, p.Queued)
 		}
 		for _, c := range m.Checks {
 			if c.Status != check.Passed {

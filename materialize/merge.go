@@ -190,7 +190,11 @@ func (m DeleteInsert) Settings() (Settings, error) {
 }
 
 // Traits implements [Describer].
-func (m DeleteInsert) Traits() Traits { return keyedTraits(m.Key) }
+func (m DeleteInsert) Traits() Traits {
+	t := keyedTraits(m.Key)
+	t.AcceptsDelta = false // a key's rows are replaced together, so none can be left out
+	return t
+}
 
 // Shape implements [Shaper].
 func (m DeleteInsert) Shape(d *engine.Dialect, source, existing []engine.Column) ([]engine.Column, error) {

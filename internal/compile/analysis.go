@@ -23,10 +23,12 @@ type Analysis struct {
 	Summary *sqlast.Summary `json:"summary"`
 	// Code is a hash of the canonical SQL.
 	Code string `json:"code"`
+	// RowWise means nothing without a Summary.
+	RowWise sqlast.RowWise `json:"rowWise,omitzero"`
 }
 
 // analyserVersion must rise whenever the same text would be analysed differently.
-const analyserVersion = "1"
+const analyserVersion = "2"
 
 // maxCached bounds the memory of a host whose SQL keeps changing.
 const maxCached = 100_000
@@ -153,6 +155,7 @@ func (c *Compiler) summarize(ctx context.Context, parser sqlast.Parser, src sour
 	a.Text = text
 	tree, err := parser.Parse(ctx, text.SQL)
 	if err == nil {
+		a.RowWise = sqlast.ProveRowWise(tree)
 		a.Summary, err = sqlast.Summarize(tree)
 	}
 	return relocate(err, text)

@@ -146,5 +146,6 @@ func (n *Node) metaHash() string {
 			parts = append(parts, c.Name, n.Comments[i])
 		}
 	}
+	parts = append(parts, n.consumerParts()...)
 	return fingerprint.Strings(append(parts, n.hookParts(model.OnPublish)...)...)
 }

@@ -45,6 +45,9 @@ func (c *Compiler) resolveOptions(_ context.Context, n *Node) (err error) {
 	if n.Engine == "" && n.HasView() && slices.Contains(c.cfg.Engines.Catalogs, sqlast.Fold(n.View.Schema)) {
 		return model.Invalid("its schema %q is also the name of a database here, so its view would be ambiguous: rename one of them", n.View.Schema)
 	}
+	if n.Push != nil && n.Engine != "" {
+		return model.Invalid("only a model on the home engine can push, and this one is on %s: push from a model at home that reads it", n.Engine)
+	}
 	n.Bound = n.Unit.Params
 	if len(n.Params) > 0 {
 		n.Bound = maps.Clone(n.Params)

@@ -40,6 +40,9 @@ type build struct {
 	serial       int
 	deltaChecked bool
 	usedThis     bool
+	// capture is nil unless the write logs its changes.
+	capture *capture
+	delta   delta
 }
 
 // run writes, checks and commits. If it fails, the published table is as it
@@ -62,6 +65,12 @@ func (b *build) run(ctx context.Context) (err error) {
 		return err
 	}
 	if err := b.rehearse(ctx); err != nil {
+		return err
+	}
+	if err := b.openLog(ctx); err != nil {
+		return err
+	}
+	if err := b.narrow(ctx); err != nil {
 		return err
 	}
 	outcome, err := b.n.Materializer.Write(ctx, b.m)

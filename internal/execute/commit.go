@@ -41,6 +41,9 @@ func (b *build) commit(ctx context.Context, outcome materialize.Outcome, final b
 	if err := b.inspect(ctx, record, outcome, final); err != nil {
 		return err
 	}
+	if err := b.noteAppended(ctx, record); err != nil {
+		return err
+	}
 	if final && b.m.Staged != (engine.Name{}) {
 		b.scratch = append(b.scratch, b.m.Staged)
 	}
@@ -48,6 +51,9 @@ func (b *build) commit(ctx context.Context, outcome materialize.Outcome, final b
 		return err
 	}
 	b.describeWrite(record, outcome, final)
+	if err := b.closeLog(ctx, record); err != nil {
+		return err
+	}
 	if err := b.store(ctx, record); err != nil {
 		return err
 	}

@@ -174,6 +174,7 @@ func (r *run) renew(ctx context.Context, t *task, start *state.Table, inputs sta
 		status, why, err = Reused, "a table built in "+adopted.Env+" already fits", r.recheck(ctx, t, true)
 	default:
 		err = b.run(ctx)
+		why += b.delta.note
 	}
 	if err == nil {
 		err = r.verifyHistory(ctx, t)

@@ -21,6 +21,7 @@ import (
 	"github.com/interlace-go/interlace/internal/reuse"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/push"
 )
 
 // Status has the values of the root package's type.
@@ -45,6 +46,9 @@ type Outcome struct {
 	Checks    []check.Result
 	Duration  time.Duration
 	Err       *model.Error
+	// Delta is true if it read only an input's changed rows.
+	Delta bool
+	Push  *push.Summary
 }
 
 // Observer hears of progress, from several goroutines at once.
@@ -86,6 +90,8 @@ type run struct {
 	providers providers
 	// elsewhere returns the IDs of the tables that other environments read.
 	elsewhere func() map[string]bool
+	// consumed returns the keys of the models whose changes are consumed.
+	consumed func() map[string]bool
 
 	schemas, copies, comparisons once
 }
@@ -124,6 +130,7 @@ func Apply(ctx context.Context, p *plan.Plan, opts Options) (res *Result, err er
 	r.tracker = reuse.Tracker{Compiler: p.Compiler, Table: r.tableOf, Probe: r.probe}
 	r.providers.setups = opts.Providers
 	r.elsewhere = sync.OnceValue(r.readElsewhere)
+	r.consumed = sync.OnceValue(r.readConsumed)
 
 	upstream := r.upstream()
 	err = p.Store.WithLocks(ctx, r.locks(upstream), func() (err error) {
@@ -136,6 +143,7 @@ func Apply(ctx context.Context, p *plan.Plan, opts Options) (res *Result, err er
 		res = &Result{RunID: r.info.ID}
 		return r.execute(ctx, res)
 	})
+	err = r.handOn(ctx, res, err)
 	if res != nil && !p.ChecksOnly && ctx.Err() == nil {
 		if err := p.Compiler.SaveCache(ctx); err != nil {
 			opts.Log.WarnContext(ctx, "could not save the parse cache", "error", err)

@@ -74,7 +74,7 @@ func (b *build) fork() *state.Table {
 	// Versions keep counting, so that readers can tell which writes they have seen.
 	t.Version = versionOf(b.t.old)
 	if b.start != nil {
-		t.Rewrites = slices.Clone(b.start.Rewrites)
+		t.Rewrites, t.Appended = slices.Clone(b.start.Rewrites), b.start.Appended
 		if b.start.Strategy == n.Settings.Kind {
 			t.State = maps.Clone(b.start.State)
 		}

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"github.com/interlace-go/interlace/materialize"
@@ -16,7 +17,7 @@ func (d *Def) Pushes(env string) bool {
 
 // Appends reports whether the strategy is a plain append.
 func (d *Def) Appends() bool {
-	_, ok := d.Materializer.(materialize.Append)
+	_, ok := byValue(d.Materializer).(materialize.Append)
 	return ok
 }
 
@@ -25,7 +26,7 @@ func (d *Def) Appends() bool {
 func (d *Def) RowKey() (key []string, unique bool) { return rowKey(d.Materializer) }
 
 func rowKey(m materialize.Materializer) (key []string, unique bool) {
-	switch m := m.(type) {
+	switch m := byValue(m).(type) {
 	case materialize.Merge:
 		return m.Key, true
 	case materialize.FullMerge:
@@ -42,9 +43,19 @@ func rowKey(m materialize.Materializer) (key []string, unique bool) {
 	return materialize.TraitsOf(m).History.Key, false
 }
 
+// byValue lets a pointer to a built-in strategy be recognised as one.
+func byValue(m materialize.Materializer) materialize.Materializer {
+	if v := reflect.ValueOf(m); v.Kind() == reflect.Pointer && !v.IsNil() {
+		if value, ok := v.Elem().Interface().(materialize.Materializer); ok {
+			return value
+		}
+	}
+	return m
+}
+
 func keepsVersions(m materialize.Materializer) bool {
-	switch m := m.(type) {
-	case materialize.SCD, *materialize.SCD:
+	switch m := byValue(m).(type) {
+	case materialize.SCD:
 		return true
 	case materialize.Watermark:
 		return keepsVersions(m.Strategy)

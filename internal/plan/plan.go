@@ -45,6 +45,8 @@ type Plan struct {
 	// Steps has parents before their children.
 	Steps   []*Step
 	Removed []*state.Entry
+	// Pushers and DeltaReaders are the selected models that consume changes.
+	Pushers, DeltaReaders []*compile.Node
 
 	consent *Selection
 	steps   map[*compile.Node]*Step
@@ -161,6 +163,7 @@ func Make(ctx context.Context, w Warehouse, snap model.Snapshot, opts Options) (
 	p.addRemovals(selected)
 	p.each(ctx, func(s *Step) { p.decide(ctx, s) })
 	p.each(ctx, func(s *Step) { p.bindChecks(ctx, s) })
+	p.addConsumers(ctx, selected)
 	if err := p.guardNames(ctx); err != nil {
 		return nil, err
 	}

@@ -69,6 +69,7 @@ func (g *GC) garbage(ctx context.Context, st *state.State, locked map[string]boo
 	needed := map[string]bool{}
 	published := map[string]bool{} // the versions whose copies are still of use
 	for e := range st.Entries() {
+		needed[state.OutboxID(e.Env, e.Key)] = true
 		if t := st.TableOf(e); t != nil {
 			st.Reach(t, needed)
 			published[t.Version] = true
@@ -84,6 +85,11 @@ func (g *GC) garbage(ctx context.Context, st *state.State, locked map[string]boo
 		current := t.Kind == state.KindCopy && t.Complete() && t.Version != "" && published[t.Version]
 		if needed[t.ID] {
 			continue
+		}
+		if t.Kind == state.KindOutbox { // it outlasts its model for as long as a rollback is provided for
+			source := st.Table(t.Scope, t.Outbox.Source)
+			recent = recent || g.Grace > 0 && g.Now.Sub(retired[t.Outbox.Source]) < g.Grace || source != nil && g.spare(source) != ""
+			current = locked != nil && !locked[t.ID]
 		}
 		if recent || current || locked != nil && !locked[t.Key] {
 			st.Reach(t, needed)
@@ -129,6 +135,9 @@ func (g *GC) collect(ctx context.Context, tables []*state.Table) (err error) {
 	var locks []engine.Lock
 	for _, t := range tables {
 		keys[t.Key], locks = true, append(locks, state.ModelLock(t.Key, false))
+		if t.Kind == state.KindOutbox {
+			keys[t.ID], locks = true, append(locks, state.OutboxLock(t.ID))
+		}
 	}
 	if len(tables) == 0 {
 		return nil

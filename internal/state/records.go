@@ -80,6 +80,11 @@ type Table struct {
 	Rewrites []Rewrite          `json:"rewrites,omitempty"`
 	Measures map[string]float64 `json:"measures,omitempty"`
 	BuiltAt  time.Time          `json:"builtAt"`
+	// Since maps earlier versions to the number in the ChangeLog after which
+	// come all the changes from that version to this one.
+	Since    map[string]int64 `json:"since,omitempty"`
+	Appended Appended         `json:"appended,omitzero"`
+	Outbox   *Outbox          `json:"outbox,omitempty"`
 
 	// Pending marks a table outside the home database whose write has not been confirmed.
 	Pending bool `json:"pending,omitempty"`
@@ -108,7 +113,7 @@ type Rewrite struct {
 func (t *Table) Clone() *Table {
 	c := *t
 	c.State, c.Companions, c.Measures = maps.Clone(t.State), maps.Clone(t.Companions), maps.Clone(t.Measures)
-	c.Rewrites = slices.Clone(t.Rewrites)
+	c.Rewrites, c.Since = slices.Clone(t.Rewrites), maps.Clone(t.Since)
 	return &c
 }
 
@@ -187,6 +192,10 @@ type Entry struct {
 	Provisional bool `json:"provisional,omitempty"`
 	// Discard records the model's consent to losing its history.
 	Discard bool `json:"discard,omitempty"`
+	// Follows has the keys of the models whose changes it reads, and Pushes is
+	// true if its own are pushed. Both keep a change log from being trimmed.
+	Follows []string `json:"follows,omitempty"`
+	Pushes  bool     `json:"pushes,omitempty"`
 }
 
 // Views is a set of views on another engine that are still to be moved. It is

@@ -238,6 +238,8 @@ func (s *Scope) index() {
 				s.Envs[r.entry.Env] = map[string]*Entry{}
 			}
 			s.Envs[r.entry.Env][r.entry.Key] = r.entry
+		case r.table != nil && r.table.Kind == KindOutbox: // it holds no build of the model
+			s.Tables[r.table.ID] = r.table
 		case r.table != nil:
 			s.Tables[r.table.ID] = r.table
 			s.ByModel[r.table.Key] = append(s.ByModel[r.table.Key], r.table)

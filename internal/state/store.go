@@ -26,6 +26,7 @@ const (
 	modelSpace int32 = iota + 1
 	catalogSpace
 	eventsSpace
+	outboxSpace
 )
 
 // ModelLock guards a model's tables and views, in every environment.

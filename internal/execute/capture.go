@@ -1,0 +1,87 @@
+package execute
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/changes"
+	"github.com/interlace-go/interlace/internal/contract"
+	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/materialize"
+)
+
+// capture is the table as a write that logs its changes found it.
+type capture struct {
+	columns []engine.Column
+	// since is the record's Since, once the write has changed anything.
+	since map[string]int64
+}
+
+// readConsumed returns the keys of the models whose changes anything consumes,
+// in this registry or in any environment.
+func (r *run) readConsumed() map[string]bool {
+	keys := map[string]bool{}
+	add := func(key string, pushes bool, follows []string) {
+		if pushes {
+			keys[key] = true
+		}
+		for _, up := range follows {
+			keys[up] = true
+		}
+	}
+	for n := range r.Graph.Nodes() {
+		add(n.Key, n.Pushes(r.Env), n.Follows())
+	}
+	for e := range r.st.Entries() {
+		add(e.Key, e.Pushes, e.Follows)
+	}
+	return keys
+}
+
+// openLog has the write record its changes, if anything consumes them and the
+// record can be complete.
+func (b *build) openLog(ctx context.Context) error {
+	m := b.m
+	if m.Existing == nil || b.n.Uncaptured() != "" || !b.r.consumed()[b.n.Key] {
+		return nil
+	}
+	for _, own := range []string{materialize.ChangeTypeColumn, materialize.ChangeIDColumn} {
+		if _, clash := contract.Find(slices.Concat(m.Existing, b.output), own); clash {
+			return nil
+		}
+	}
+	from := b.start
+	if b.inPlace {
+		from = b.record
+	}
+	m.ChangeLog = b.companion(state.ChangeLog)
+	d := m.Tx.Dialect()
+	log, types := d.Table(m.ChangeLog), d.Types.OrStandard()
+	_, err := m.Tx.Exec(ctx, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s AS SELECT *, %s AS %s, %s AS %s FROM %s LIMIT 0", log,
+		d.Cast("NULL", types.Text), materialize.ChangeTypeColumn, d.Cast("NULL", types.BigInt), materialize.ChangeIDColumn, d.Table(m.Target)))
+	var last int64
+	if err == nil {
+		err = state.QueryRow(ctx, m.Tx, "SELECT coalesce(max("+materialize.ChangeIDColumn+"), 0) FROM "+log, nil, &last)
+	}
+	if err != nil {
+		return fmt.Errorf("open the change log: %w", err)
+	}
+	b.capture = &capture{columns: slices.Clone(m.Existing), since: map[string]int64{from.Version: last}}
+	maps.Copy(b.capture.since, from.Since)
+	return nil
+}
+
+// closeLog says in the record which versions the log leads on from. After a
+// write that was not logged, or that changed the columns, there are none.
+func (b *build) closeLog(ctx context.Context, record *state.Table) error {
+	if c := b.capture; c != nil && slices.Equal(c.columns, record.Columns) {
+		record.Since = maps.Clone(c.since)
+		delete(record.Since, record.Version)
+		return nil
+	}
+	record.Since, b.capture, b.m.ChangeLog = nil, nil, engine.Name{}
+	return changes.Cut(ctx, b.m.Tx, record)
+}
