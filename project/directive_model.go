@@ -140,7 +140,7 @@ func (d *directives) strategy() materialize.Materializer {
 func (d *directives) query() {
 	m := &d.model
 	d.refuseForeignCalls()
-	m.SQL = d.variables()
+	m.SQL, m.Delta = d.variables(), d.kind == "append" || d.kind == "merge"
 	if d.cursor != "" {
 		m.Materialize = materialize.Watermark{Column: d.cursor, Initial: d.initial, Strategy: m.Materialize}
 	}

@@ -16,7 +16,7 @@ import (
 func (b *build) checkDelta(ctx context.Context, delta engine.Name) error {
 	b.deltaChecked = true
 	list := b.r.checksOf(b.t, deltaStage)
-	if len(list) == 0 {
+	if len(list) == 0 || b.delta.fresh != nil && b.delta.fresh.Count == 0 { // no rows are no fault in a delta
 		return nil
 	}
 	columns, err := describe(ctx, b.m.Tx, delta)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/changes"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/state"
 )
@@ -47,6 +48,9 @@ func (g *GC) Run(ctx context.Context) error {
 		return err
 	}
 	if err := g.collect(ctx, garbage); err != nil {
+		return err
+	}
+	if err := changes.Trim(ctx, g.Store); err != nil { // their last consumer may have been dropped
 		return err
 	}
 	if err := g.Store.TrimGenerations(ctx, keptGenerations, g.Now.Add(-g.Grace)); err != nil {

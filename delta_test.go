@@ -1,0 +1,383 @@
+package interlace_test
+
+import (
+	"context"
+	stdsql "database/sql"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/testserver"
+	"github.com/interlace-go/interlace/materialize"
+)
+
+// onEachHome runs a test on DuckDB, and on PostgreSQL if there is a server.
+func onEachHome(t *testing.T, test func(f *fixture)) {
+	t.Run("duckdb", func(t *testing.T) { test(newFixture(t)) })
+	t.Run("postgres", func(t *testing.T) {
+		home := testserver.Postgres.Open(t).(engine.Home)
+		f := newFixture(t)
+		f.cfg.Path, f.cfg.Home = "", home
+		f.reopen()
+		test(f)
+	})
+}
+
+// dump is like query, on either home.
+func (f *fixture) dump(text string) []string {
+	f.Helper()
+	rows, err := f.wh.DB().QueryContext(f.Context(), text)
+	f.must(err)
+	defer rows.Close()
+	names, err := rows.Columns()
+	f.must(err)
+	var got []string
+	for rows.Next() {
+		dest, cells := make([]any, len(names)), make([]string, len(names))
+		for i := range dest {
+			dest[i] = new(stdsql.NullString)
+		}
+		f.must(rows.Scan(dest...))
+		for i, d := range dest {
+			if cells[i] = "NULL"; d.(*stdsql.NullString).Valid {
+				cells[i] = d.(*stdsql.NullString).String
+			}
+		}
+		got = append(got, strings.Join(cells, "|"))
+	}
+	f.must(rows.Err())
+	slices.Sort(got)
+	return got
+}
+
+func (f *fixture) viewOf(env, name string) string {
+	f.Helper()
+	quoted, err := f.wh.Name(f.Context(), env, name)
+	f.must(err)
+	return quoted
+}
+
+func (f *fixture) tablesLike(pattern string) []string {
+	f.Helper()
+	return f.dump(`SELECT table_schema || '.' || table_name FROM information_schema.tables WHERE table_name LIKE '` + pattern + `'`)
+}
+
+func (f *fixture) wantLogs(n int) {
+	f.Helper()
+	if logs := f.tablesLike("x%changes"); len(logs) != n {
+		f.Errorf("got the change logs %q, want %d", logs, n)
+	}
+}
+
+// read expects a model to have been built, in the way that the words say.
+func (f *fixture) read(res *interlace.Result, name string, delta bool, words string) {
+	f.Helper()
+	if m, _ := res.Model(name); m.Status != interlace.Built || m.Delta != delta || !strings.Contains(m.Reason, words) {
+		f.Errorf("%s: %s, delta %t, because %q; want delta %t, and %q", name, m.Status, m.Delta, m.Reason, delta, words)
+	}
+}
+
+var byID = []string{"id"}
+
+// mirrored follows an external table, row by row.
+func mirrored(name, table string) model {
+	return model{Name: name, SQL: "SELECT * FROM " + table, Materialize: materialize.FullMerge{Key: byID}}
+}
+
+func deltaAppend(name, text string) model {
+	return model{Name: name, SQL: text, Materialize: materialize.Append{}, Delta: true}
+}
+
+func deltaMerge(name, text string) model {
+	return model{Name: name, SQL: text, Materialize: materialize.Merge{Key: byID}, Delta: true}
+}
+
+func newDeltaFixture(t *testing.T, models ...model) *fixture {
+	f := newFixture(t, append(models, mirrored("up", "src"))...)
+	f.exec(`CREATE TABLE src (id INTEGER, v TEXT)`, `INSERT INTO src VALUES (1, 'a'), (2, 'b')`)
+	return f
+}
+
+// mutate makes a few random changes to src, among so few values that rows return and repeat.
+func (f *fixture) mutate(random *rand.Rand) {
+	for range 1 + random.IntN(3) {
+		id := random.IntN(12)
+		f.exec(fmt.Sprint("DELETE FROM src WHERE id = ", id))
+		if random.IntN(4) > 0 {
+			f.exec(fmt.Sprintf("INSERT INTO src VALUES (%d, %d, %s)", id, random.IntN(3), []string{"'a'", "'A'", "''", "NULL"}[random.IntN(4)]))
+		}
+	}
+}
+
+// The appends are held to their definition, worked out here, and the merges to twins without Delta.
+func TestDeltaRunsEqualFullRuns(t *testing.T) {
+	queries := []string{
+		`SELECT id, upper(v) AS v FROM up WHERE g > 0`,
+		`WITH c AS (SELECT * FROM up) SELECT c.id, c.v, l.label FROM c LEFT JOIN labels AS l ON l.id = c.g`,
+		`SELECT u.id, l.label FROM labels AS l JOIN up AS u ON l.id = u.g`,
+		`SELECT id, count(*) OVER (PARTITION BY g) AS peers FROM up`,
+	}
+	onEachHome(t, func(f *fixture) {
+		f.exec(`CREATE TABLE src (id INTEGER, g INTEGER, v TEXT)`, `CREATE TABLE names (id INTEGER, label TEXT)`, `INSERT INTO names VALUES (0, 'x'), (1, 'y')`)
+		f.set(mirrored("up", "src"), mirrored("labels", "names"))
+		appended := map[string][]string{}
+		for i, q := range queries {
+			twin := deltaMerge(fmt.Sprint("twin", i), q)
+			twin.Delta = false
+			repeats := "SELECT * EXCLUDE (id) FROM (" + q + ") AS q"
+			if i == 0 {
+				repeats = q
+			}
+			f.set(deltaMerge(fmt.Sprint("m", i), q), twin, deltaAppend(fmt.Sprint("a", i), repeats), sql(fmt.Sprint("now", i), repeats))
+		}
+		random, deltas := rand.New(rand.NewPCG(9, 1)), map[string]int{}
+		for round := range 14 {
+			for range random.IntN(3) { // changes pile up while the readers do not run
+				f.mutate(random)
+				f.apply(options{Refresh: true, Select: []string{"up"}})
+			}
+			if f.mutate(random); round%5 == 4 {
+				f.exec(fmt.Sprintf("UPDATE names SET label = 'r%d' WHERE id = 1", round))
+			}
+			for _, m := range f.apply(refresh).Models {
+				if m.Delta {
+					deltas[m.Model]++
+				}
+			}
+			for i := range queries {
+				of := func(kind string) []string { return f.dump("SELECT * FROM " + f.viewOf("", fmt.Sprint(kind, i))) }
+				name := fmt.Sprint("a", i)
+				appended[name] = multisetUnion(appended[name], of("now"))
+				if got := of("a"); !slices.Equal(got, appended[name]) {
+					f.Fatalf("round %d, append %d: got %q, want %q", round, i, got, appended[name])
+				}
+				if got, want := of("m"), of("twin"); !slices.Equal(got, want) {
+					f.Fatalf("round %d, merge %d: got %q, want %q", round, i, got, want)
+				}
+			}
+			f.wantLogs(0)
+		}
+		for _, name := range []string{"m0", "m1", "m2", "a0", "a1", "a2"} {
+			if deltas[name] < 2 {
+				f.Errorf("too few delta runs to prove anything: %v", deltas)
+			}
+		}
+		if deltas["m3"]+deltas["a3"] > 0 {
+			f.Errorf("a window saw a part of its input: %v", deltas)
+		}
+	})
+}
+
+func multisetUnion(held, given []string) []string {
+	out, unmatched := slices.Clone(held), slices.Clone(held)
+	for _, row := range given {
+		if i := slices.Index(unmatched, row); i >= 0 {
+			unmatched = slices.Delete(unmatched, i, i+1)
+		} else {
+			out = append(out, row)
+		}
+	}
+	slices.Sort(out)
+	return out
+}
+
+func TestThePlanSaysWhichInputsCanBeDeltas(t *testing.T) {
+	f := newDeltaFixture(t, mirrored("other", "src"), view("seen", `FROM up`), sql("whole", `FROM up`))
+	f.must(f.reg.DefineMacros(`CREATE MACRO total(x) AS sum(x)`))
+	for text, want := range map[string]string{
+		`SELECT id, unnest([1, 2]) AS n FROM (FROM up) ORDER BY id`:  "changed rows of up",
+		`SELECT id FROM up JOIN other USING (id)`:                    "changed rows of other or up",
+		`SELECT id FROM other RIGHT JOIN up USING (id)`:              "changed rows of up",
+		`SELECT id FROM up ANTI JOIN other USING (id)`:               "changed rows of up",
+		`SELECT id FROM up WHERE id IN (SELECT id FROM other)`:       "changed rows of up",
+		`WITH up AS (FROM other) SELECT id FROM up`:                  "changed rows of other",
+		`SELECT id FROM up FULL JOIN other USING (id)`:               "looks rows up in",
+		`SELECT id FROM up a JOIN up b USING (id)`:                   "more than once",
+		`WITH c AS (FROM up) SELECT id FROM c a JOIN c b USING (id)`: "looks rows up in up",
+		`SELECT id FROM up JOIN seen USING (id)`:                     "full query",
+		`SELECT id FROM seen`:                                        "seen keeps no table",
+		`SELECT id FROM whole`:                                       "whole replaces all its rows",
+		`SELECT total(id) AS id FROM up`:                             "an aggregate",
+		`SELECT id FROM up GROUP BY id`:                              "an aggregate",
+		`SELECT DISTINCT id FROM up`:                                 "DISTINCT",
+		`SELECT id FROM (FROM up LIMIT 1)`:                           "LIMIT",
+		`SELECT row_number() OVER () AS id FROM up`:                  "a window function",
+		`SELECT id FROM up EXCEPT SELECT id FROM other`:              "EXCEPT",
+		`SELECT id, now() AS t FROM up`:                              "now()",
+		`SELECT rowid AS id FROM up`:                                 "a row's address",
+		`SELECT id FROM up JOIN src USING (id)`:                      "external table src",
+		`SELECT up.id FROM up ASOF JOIN other ON up.id >= other.id`:  "ASOF",
+	} {
+		f.set(deltaAppend("d", text))
+		p := f.plan(options{SkipBinding: true})
+		if len(p.Deltas) != 1 || !strings.HasSuffix(p.Deltas[0].Reason, want) && (len(p.Deltas[0].Inputs) > 0 || !strings.Contains(p.Deltas[0].Reason, want)) {
+			t.Errorf("%s: got %v, want %q", text, p.Deltas, want)
+		} else if !strings.Contains(p.String(), p.Deltas[0].Reason) {
+			t.Errorf("%s: no reason in\n%s", text, p)
+		}
+	}
+}
+
+func TestADeltaTouchesOnlyTheChangedRows(t *testing.T) {
+	var seen []int32
+	f := newDeltaFixture(t, deltaMerge("d", `SELECT spy(id) AS id, v FROM up`))
+	f.must(f.reg.DefineFunction(interlace.Function{Name: "spy", Version: "1", Func: func(id int32) int32 { seen = append(seen, id); return id }}))
+	f.apply(refresh)
+	seen = nil
+	for _, change := range []string{`INSERT INTO src VALUES (3, 'c'), (4, 'gone')`, `UPDATE src SET v = 'd' WHERE id = 3`, `DELETE FROM src WHERE id = 4`} {
+		f.exec(change)
+		f.apply(options{Refresh: true, Select: []string{"up"}})
+	}
+	f.read(f.apply(refresh), "d", true, "changed rows of up")
+	f.rows(`FROM d`, "1|a", "2|b", "3|d")
+	if !slices.Equal(slices.Compact(seen), []int32{3}) {
+		t.Errorf("the query saw the rows %v", seen)
+	}
+}
+
+func TestADeltaMergeStillFindsDuplicateKeys(t *testing.T) {
+	f := newDeltaFixture(t, deltaMerge("d", `SELECT v AS id, id AS n FROM up`))
+	f.apply(refresh)
+	f.exec(`INSERT INTO src VALUES (3, 'a')`)
+	if _, err := f.try(refresh); !errors.As(err, new(*materialize.DuplicateKeyError)) {
+		t.Fatalf("got %v", err)
+	}
+	f.exec(`DELETE FROM src WHERE id = 1`)
+	f.read(f.apply(refresh), "d", true, "")
+	f.rows(`FROM d`, "a|3", "b|2")
+}
+
+func TestADeltaKeepsItsInputsCollation(t *testing.T) {
+	f := newDeltaFixture(t, deltaMerge("d", `SELECT id, v FROM up WHERE v = 'a'`))
+	f.set(model{Name: "up", SQL: `SELECT id, v COLLATE nocase AS v FROM src`, Materialize: materialize.FullMerge{Key: byID}})
+	f.apply(refresh)
+	f.exec(`INSERT INTO src VALUES (3, 'A')`)
+	f.read(f.apply(refresh), "d", true, "")
+	f.rows(`FROM d`, f.query(`SELECT id, v FROM up WHERE v = 'a'`)...)
+}
+
+// overwriting writes with its own SQL, so nothing is logged.
+type overwriting struct{}
+
+func (overwriting) Settings() (materialize.Settings, error) {
+	return materialize.Settings{Kind: "overwriting"}, nil
+}
+
+func (overwriting) Write(ctx context.Context, b *materialize.Build) (materialize.Outcome, error) {
+	_, err := b.Tx.Exec(ctx, "CREATE OR REPLACE TABLE "+b.Tx.Dialect().Table(b.Target)+" AS "+b.Source)
+	return materialize.Outcome{}, err
+}
+
+func TestAGapInTheLogIsNeverTakenForNoChange(t *testing.T) {
+	onlyUp := options{Refresh: true, Select: []string{"up"}}
+	for name, c := range map[string]struct {
+		up     func(*model)
+		during func(f *fixture)
+		why    string
+	}{
+		"custom strategy": {up: func(m *model) { m.Materialize = overwriting{} }, why: "does not record"},
+		"hook":            {up: func(m *model) { m.Hooks = []interlace.Hook{{SQL: "SELECT 1"}} }, why: "hooks"},
+		"full refresh":    {during: func(f *fixture) { f.apply(options{FullRefresh: true, Select: []string{"up"}}) }, why: "not all the changes"},
+		"new column":      {during: func(f *fixture) { f.exec(`ALTER TABLE src ADD COLUMN w INTEGER`); f.apply(onlyUp) }, why: "not all the changes"},
+		"switched on late": {why: "not all the changes", during: func(f *fixture) {
+			d := deltaAppend("d", `SELECT id, v FROM up`)
+			d.Delta = false
+			f.set(d)
+			f.changes(options{}, "d reuse clean")
+			f.apply(options{}, "d reused")
+			f.apply(onlyUp)
+			f.wantLogs(0)
+			f.set(deltaAppend("d", d.SQL))
+			f.apply(options{}, "d reused")
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newDeltaFixture(t, deltaAppend("d", `SELECT id, v FROM up`))
+			if up := mirrored("up", "src"); c.up != nil {
+				c.up(&up)
+				f.set(up)
+			}
+			f.apply(refresh)
+			if f.exec(`INSERT INTO src VALUES (3, 'c')`); c.during != nil {
+				c.during(f)
+			}
+			f.exec(`INSERT INTO src (id, v) VALUES (4, 'd')`)
+			f.read(f.apply(refresh), "d", false, c.why)
+			f.rows(`FROM d`, "1|a", "2|b", "3|c", "4|d")
+		})
+	}
+}
+
+func TestALogWaitsForConsumersThatAreNotLoaded(t *testing.T) {
+	f := newDeltaFixture(t)
+	f.tenant("acme", deltaAppend("d", `FROM up`))
+	f.apply(refresh)
+	all := f.reg
+	f.reg = interlace.NewRegistry()
+	f.set(mirrored("up", "src"))
+	f.exec(`INSERT INTO src VALUES (3, 'c')`)
+	f.apply(refresh)
+	f.wantLogs(1)
+	f.reg = all
+	f.read(f.apply(refresh), "acme.d", true, "")
+	f.rows(`FROM acme.d`, "1|a", "2|b", "3|c")
+	f.wantLogs(0)
+
+	f.exec(`INSERT INTO src VALUES (4, 'd')`)
+	f.apply(options{Refresh: true, Select: []string{"up"}})
+	f.must(f.wh.DropNamespace(f.Context(), "acme"))
+	f.gc(interlace.GCOptions{})
+	f.wantLogs(0)
+}
+
+func TestASandboxReadsDeltasFromItsOwnFork(t *testing.T) {
+	f := newDeltaFixture(t, deltaAppend("d", `FROM up`))
+	f.apply(refresh)
+	f.apply(options{Env: "dev"})
+	f.exec(`INSERT INTO src VALUES (3, 'c')`)
+	f.read(f.apply(options{Env: "dev", Refresh: true}), "d", true, "")
+	f.rows(`FROM dev__main.d`, "1|a", "2|b", "3|c")
+	f.rows(`FROM d`, "1|a", "2|b")
+	f.exec(`UPDATE src SET v = 'z' WHERE id = 3`)
+	f.read(f.apply(refresh), "d", true, "")
+	f.rows(`FROM d`, "1|a", "2|b", "3|z")
+}
+
+func TestAFullQueryAppendsNoRowTwice(t *testing.T) {
+	f := newFixture(t, deltaAppend("d", `WITH c AS (SELECT *, uuid() AS u FROM 's.csv') SELECT * EXCLUDE (u), u AS token, now() FROM c`))
+	for _, step := range []struct{ file, want string }{
+		{"id,v 1,1 1,1", "1|1.0 1|1.0"},
+		{"id,v 1,1 1,1 1,1 2,2", "1|1.0 1|1.0 1|1.0 2|2.0"},
+		{"id,v 2,2 2,2.4", "1|1.0 1|1.0 1|1.0 2|2.0 2|2.4"},
+		{"id,v,w 2,2,x 2,2.4,y 3,3,z", "1|1.0 1|1.0 1|1.0 2|2.0 2|2.4 3|3.0"},
+		{"id,v,w 2,2,x 2,2.4,y 3,3,z", "1|1.0 1|1.0 1|1.0 2|2.0 2|2.4 3|3.0"},
+	} {
+		f.file("s.csv", strings.Fields(step.file)...)
+		f.apply(refresh, "d built")
+		f.rows(`SELECT id, v::DOUBLE FROM d`, strings.Fields(step.want)...)
+	}
+}
+
+func TestOtherEnginesRunDeltaModelsInFullAndRefusePush(t *testing.T) {
+	for _, server := range []*testserver.Server{testserver.Postgres, testserver.MySQL} {
+		t.Run(server.Name, func(t *testing.T) {
+			other, schema := server.Open(t), server.Schema(t)
+			d := deltaAppend(schema+".d", `SELECT id, v FROM up`)
+			d.Engine = "other"
+			f := newDeltaFixture(t, d, sql("back", "FROM "+d.Name))
+			f.cfg.Engines = map[string]engine.Engine{"other": other}
+			f.reopen()
+			f.apply(refresh)
+			f.exec(`INSERT INTO src VALUES (3, 'c')`, `UPDATE src SET v = 'A' WHERE id = 1`)
+			f.read(f.apply(refresh), d.Name, false, "not on the home engine")
+			f.rows(`FROM back`, "1|a", "1|A", "2|b", "3|c")
+			f.set(pushing(d, newReceiver()))
+			f.fails(refresh, interlace.ErrInvalid, "only a model on the home engine can push")
+		})
+	}
+}
