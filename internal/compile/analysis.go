@@ -142,7 +142,7 @@ func (c *Compiler) summarize(ctx context.Context, parser sqlast.Parser, src sour
 	text, err := sqlast.Expand(ctx, parser, src.dialect, src.sql, func(name string) (sqlast.Macro, bool) {
 		m, ok := src.macros.byName[name]
 		if ok && src.dialect != sqlast.DuckDB && macroErr == nil {
-			m, macroErr = c.translateMacro(ctx, m, src.dialect)
+			m, macroErr = c.translateMacro(ctx, m, src)
 		}
 		return m, ok && macroErr == nil
 	})
@@ -161,12 +161,22 @@ func (c *Compiler) summarize(ctx context.Context, parser sqlast.Parser, src sour
 	return relocate(err, text)
 }
 
-func (c *Compiler) translateMacro(ctx context.Context, m sqlast.Macro, to sqlast.Dialect) (sqlast.Macro, error) {
+func (c *Compiler) translateMacro(ctx context.Context, m sqlast.Macro, src source) (sqlast.Macro, error) {
 	parser, err := c.cfg.Parser(ctx)
 	if err != nil {
 		return m, err
 	}
-	return translate.Macro(ctx, parser, m, to)
+	// The macros that it calls are expanded first, while they are all in one dialect.
+	const before, after = "SELECT (", "\n) AS body"
+	text, err := sqlast.Expand(ctx, parser, sqlast.DuckDB, before+m.Body+after, func(name string) (sqlast.Macro, bool) {
+		inner, ok := src.macros.byName[name]
+		return inner, ok
+	})
+	if err != nil {
+		return m, err
+	}
+	m.Body = strings.TrimSuffix(strings.TrimPrefix(text.SQL, before), after)
+	return translate.Macro(ctx, parser, m, src.dialect)
 }
 
 // parserFor returns a dialect's parser, or nil if there is none. DuckDB's

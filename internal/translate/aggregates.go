@@ -90,10 +90,10 @@ func countIf(a aggregation) value {
 // total is the sum, in whatever type the target gives it.
 func (a aggregation) total() value {
 	v := a.args[0]
-	switch {
-	case v.kind == boolKind:
+	switch v.kind {
+	case boolKind:
 		v = a.toNumber(v, intType)
-	case v.kind == floatKind:
+	case floatKind:
 		v = a.toNumber(v, doubleType)
 	}
 	args, t := a.numbers(v)

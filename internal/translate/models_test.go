@@ -1,7 +1,9 @@
 package translate_test
 
 import (
+	"log/slog"
 	"testing"
+	"time"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
@@ -23,13 +25,15 @@ func TestOneMacroOnEveryEngine(t *testing.T) {
 			}))(t)
 			defer wh.Close()
 			reg := interlace.NewRegistry()
-			must(0, reg.DefineMacros("CREATE MACRO cents_to_dollars(amount) AS (amount / 100)::numeric(16, 2)"))(t)
+			must(0, reg.DefineMacros(`
+				CREATE MACRO cents_to_dollars(amount) AS (amount / 100)::numeric(16, 2);
+				CREATE MACRO price(amount) AS cents_to_dollars(coalesce(amount, 0))`))(t)
 			const dollars = "SELECT cents_to_dollars(cents) AS dollars FROM orders"
 			must(0, reg.Namespace(schema, interlace.Params{"cents": 1050}).Register(
 				interlace.Model{Name: "orders", Engine: "server", SQL: "SELECT $cents AS cents", Checks: []check.Check{check.NotNull("cents"), check.Unique("cents")}},
 				interlace.Model{Name: "home", SQL: dollars},
 				interlace.Model{Name: "translated", Engine: "server", SQL: dollars},
-				interlace.Model{Name: "native", Engine: "server", SQL: dollars, Dialect: target.Dialect().SQL},
+				interlace.Model{Name: "native", Engine: "server", SQL: "SELECT price(cents) AS dollars FROM orders", Dialect: target.Dialect().SQL},
 				interlace.Model{Name: "viewed", Engine: "server", Materialize: materialize.View{}, SQL: `
 					SELECT cents::varchar || 'a' = '1050A' AS folded, regexp_replace(trim(' ' || cents), '(0)', '<\1>') AS marked FROM orders`},
 			))(t)
@@ -49,4 +53,43 @@ func asText(e engine.Engine, column string) string {
 		return "CAST(" + column + " AS VARCHAR)"
 	}
 	return column
+}
+
+func TestChecksAgreeWithDuckDB(t *testing.T) {
+	checks := []check.Check{
+		check.NotNull("name"), check.Unique("name"), check.PrimaryKey("id"), check.AcceptedValues("g", "x", "y"),
+		check.Range("price", 0, 100), check.Range("d", "2000-01-01", nil), check.Pattern("name", "^[a-z]+$"), check.RowCount(1, 5),
+		check.Freshness("ts", 24*time.Hour), check.Expression("n // 2 < 7"), check.References("id", "u", "id"),
+		check.Rule("not_empty", "name"), check.Rule("email", "name"), check.Rule("uuid", "name"), check.Rule("like", "name", "a%"),
+		check.Rule("length_between", "name", 1, 3), check.Rule("finite", "f"), check.Rule("sequential", "n"), check.Rule("no_overlap", "id", "n"),
+		check.Rule("null_percent", "n", 10), check.Rule("mean", "n", ">", 3.1), check.Rule("stddev", "f", 1), check.Rule("zscore", "n", 3),
+		check.Rule("entropy", "g", ">", 1), check.Rule("reconcile_count", "u"), check.Rule("distinct_count", "g", "=", 3),
+	}
+	for i := range checks {
+		checks[i].Severity = check.Warn
+	}
+	for _, server := range []*testserver.Server{testserver.Postgres, testserver.MySQL} {
+		t.Run(server.Name, func(t *testing.T) {
+			target, schema, ctx := server.Open(t), server.Schema(t), t.Context()
+			wh := must(interlace.Open(ctx, interlace.Config{Engines: map[string]engine.Engine{"server": target}, Logger: slog.New(slog.DiscardHandler)}))(t)
+			defer wh.Close()
+			reg := interlace.NewRegistry()
+			must(0, reg.Namespace(schema, nil).Register(
+				interlace.Model{Name: "u", SQL: tables["u"]},
+				interlace.Model{Name: "here", SQL: tables["t"], Checks: checks},
+				interlace.Model{Name: "there", SQL: tables["t"], Checks: checks, Engine: "server"},
+			))(t)
+			result := must(wh.Build(ctx, reg))(t)
+			here, _ := result.Model(schema + ".here")
+			there, _ := result.Model(schema + ".there")
+			if len(here.Checks) != len(checks) || len(there.Checks) != len(checks) {
+				t.Fatalf("%d and %d results of %d checks", len(here.Checks), len(there.Checks), len(checks))
+			}
+			for i, want := range here.Checks {
+				if got := there.Checks[i]; want.Status == check.Errored || got.Status != want.Status || got.Failures != want.Failures {
+					t.Errorf("got %+v\nwant %+v", got, want)
+				}
+			}
+		})
+	}
 }

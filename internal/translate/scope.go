@@ -49,6 +49,8 @@ type scope struct {
 	// groups is set while an alias outranks a column that is not grouped by.
 	groups []value
 	uses   usage
+	// sorts are the different orders that the block's windows need.
+	sorts []string
 }
 
 // enter opens a scope, until the returned function is called.

@@ -92,6 +92,11 @@ func TestSameRowsAsDuckDB(t *testing.T) {
 					}
 					ordered := tree.Query.OrderBy != nil
 					compare(t, fetch(t, target, must(sql, err)(t), ordered), fetch(t, duck, q.sql, ordered))
+					if server != testserver.Trino { // the types that a table gets must lose nothing either
+						stored := d.Table(engine.Name{Schema: schema, Table: fmt.Sprint("line", q.line)})
+						must(target.Exec(ctx, "CREATE TABLE "+stored+" AS "+sql))(t)
+						compare(t, fetch(t, target, "SELECT * FROM "+stored, false), fetch(t, duck, q.sql, false))
+					}
 				})
 			}
 		})

@@ -126,7 +126,7 @@ func parseType(spelling string, d sqlast.Dialect) typ {
 		t.precision, t.scale = 18, 3
 	case t.kind == decimalKind && t.precision == 0:
 		t.precision, t.scale = 38, anyScale
-	case d == sqlast.DuckDB && size != nil && t.kind != intKind && !(t.kind == timestampKind && size[1] == "6"):
+	case d == sqlast.DuckDB && size != nil && t.kind != intKind && (t.kind != timestampKind || size[1] != "6"):
 		return typ{kind: otherKind} // such as TIMESTAMP(3), which rounds
 	}
 	return t

@@ -2,6 +2,7 @@ package translate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/interlace-go/interlace/sqlast"
@@ -31,6 +32,9 @@ func (p *printer) windowFunction(c *sqlast.Call, exprs []sqlast.Expr) value {
 	if !ok || len(exprs) < f.least || len(exprs) > f.most || c.Distinct || c.Filter != nil || c.OrderBy != nil {
 		return p.refuse("this use of " + p.construct + " over a window")
 	}
+	if f.result == doubleType && p.to == sqlast.MySQL {
+		return p.fraction(name, c.Over)
+	}
 	args, over := p.exprs(exprs), p.over(c.Over, f.framed)
 	t, name := f.result, strings.ToUpper(name)
 	if !t.kind.known() {
@@ -55,10 +59,13 @@ func (p *printer) windowFunction(c *sqlast.Call, exprs []sqlast.Expr) value {
 	}
 	v := p.fill(name+"({0}){1}", t, list(args, ", "), raw(over))
 	if p.to == sqlast.MySQL && f.result.kind.known() {
-		return p.plainCast(v, t) // MySQL's ranks are unsigned, and MariaDB's fractions have ten places
+		return p.plainCast(v, t) // MySQL's ranks are unsigned
 	}
 	return v
 }
+
+// anyOrder satisfies the functions that insist on an order.
+const anyOrder = " ORDER BY (1 = 1)"
 
 // over prints an OVER clause, with a space before it.
 func (p *printer) over(w *sqlast.Window, framed bool) string {
@@ -69,23 +76,52 @@ func (p *printer) over(w *sqlast.Window, framed bool) string {
 			partition = append(partition, v)
 		}
 	}
-	var sql string
-	if len(partition) > 0 {
-		sql = "PARTITION BY " + list(partition, ", ").sql
-	}
 	keys := p.keys(w.OrderBy)
 	order := p.orderBy(keys)
 	switch {
 	case framed && w.Frame != nil && w.Frame.Unit == sqlast.FrameRange && (w.Frame.Start.Offset != nil || w.Frame.End.Offset != nil):
 		order = p.rangeOrder(keys, order)
 	case order == "" && !framed && p.to != sqlast.Postgres:
-		order = " ORDER BY (1 = 1)" // some of these functions insist on an order
+		order = anyOrder
+	}
+	var sql string
+	if partition = p.separateSort(partition, order); len(partition) > 0 {
+		sql = "PARTITION BY " + list(partition, ", ").sql
 	}
 	sql += order
 	if framed && w.Frame != nil {
 		sql += p.frame(w.Frame)
 	}
 	return " OVER (" + strings.TrimSpace(sql) + ")"
+}
+
+// separateSort works around MariaDB, which shares one sort among windows whose
+// keys start alike and, given three such windows, can compute one over the wrong
+// order. So each gets a first key of its own that is always true. The block's
+// first window needs none, unless it has no key at all and so suits every sort.
+func (p *printer) separateSort(partition []value, order string) []value {
+	if p.to != sqlast.MySQL {
+		return partition
+	}
+	sort := list(partition, ", ").sql + order
+	i := slices.Index(p.scope.sorts, sort)
+	if i < 0 {
+		i, p.scope.sorts = len(p.scope.sorts), append(p.scope.sorts, sort)
+	}
+	if i == 0 && sort != "" && sort != anyOrder {
+		return partition
+	}
+	return append([]value{raw(fmt.Sprintf("RAND() < %d", i+2))}, partition...)
+}
+
+// fraction counts out percent_rank or cume_dist, which MariaDB gives to ten places.
+func (p *printer) fraction(name string, w *sqlast.Window) value {
+	ordered := raw(p.over(&sqlast.Window{PartitionBy: w.PartitionBy, OrderBy: w.OrderBy}, false))
+	whole := raw(p.over(&sqlast.Window{PartitionBy: w.PartitionBy}, true))
+	if name == "cume_dist" {
+		return p.fill("(CAST(COUNT(*){0} AS DOUBLE) / COUNT(*){1})", doubleType, ordered, whole)
+	}
+	return p.fill("(CAST(RANK(){0} - 1 AS DOUBLE) / GREATEST(COUNT(*){1} - 1, 1))", doubleType, ordered, whole)
 }
 
 // rangeOrder orders a RANGE frame, which takes one key, so that MySQL has no

@@ -46,3 +46,6 @@ SELECT * FROM range(3), generate_series(10, -10, -7) AS g (i)
 SELECT * FROM range(DATE '2024-01-15', DATE '2024-04-15', INTERVAL 1 MONTH), generate_series(DATE '2024-02-28', DATE '2024-03-01', INTERVAL 1 DAY)
 SELECT count(*) AS a, sum(range) AS b FROM range(12345)
 SELECT id + 1, upper('a'), 'it''s \' AS s, CAST('1.5e+00' AS DOUBLE) AS f, CAST('2024-01-02 03:04:05.5' AS TIMESTAMP) AS at, CASE g WHEN 'x' THEN 1 END AS c, ok IS TRUE AS k FROM t ORDER BY id LIMIT CAST(2 AS BIGINT)
+SELECT id, percent_rank() OVER (ORDER BY n) AS a, cume_dist() OVER (ORDER BY id) AS b, row_number() OVER () > 0 AS c, stddev(price) OVER (PARTITION BY g) AS e FROM t
+SELECT name, count(*) AS c FROM (SELECT DISTINCT upper(g) || name AS name FROM t WHERE id < 5) GROUP BY 1 HAVING c > 0 ORDER BY length(name) DESC, name
+SELECT id, rank() OVER (ORDER BY id) AS a, sum(n) OVER () AS b, sum(n) OVER (PARTITION BY g) AS c, sum(n) OVER (PARTITION BY g ORDER BY d) AS d2, sum(n) OVER (PARTITION BY g, ok) AS e FROM t
