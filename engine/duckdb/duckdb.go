@@ -18,6 +18,7 @@ import (
 	duck "github.com/duckdb/duckdb-go/v2"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/engine/duckdb/internal/parse"
 )
 
 // Config says which database to open, and how.
@@ -46,6 +47,7 @@ type Engine struct {
 	// never reaches a model.
 	pool, host *sql.DB
 	tempDir    string
+	serializer parse.Serializer
 
 	mu    sync.Mutex
 	conns map[*conn]struct{} // nil once closed
@@ -90,6 +92,7 @@ func Open(ctx context.Context, cfg Config) (_ *Engine, err error) {
 	e.host = newPool(e.shared.connector, setup)
 	// Only DuckDB's JSON errors give a position in bytes.
 	e.pool = newPool(e.shared.connector, setup+`; SET SESSION errors_as_json = true`)
+	e.serializer.DB = e.pool
 	return e, e.with(ctx, func(c *conn) error { return e.shared.prepare(ctx, c, cfg) })
 }
 

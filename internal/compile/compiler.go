@@ -86,7 +86,7 @@ func (c *Compiler) Compile(ctx context.Context, snap model.Snapshot) (*Graph, er
 // link resolves every new node, on all cores, and then orders each unit.
 func (c *Compiler) link(ctx context.Context, units []*Unit) error {
 	group, gctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(48 * runtime.GOMAXPROCS(0)) // the parser batches those that wait together
 	for _, u := range units {
 		for _, n := range u.Nodes {
 			group.Go(func() error { return c.resolve(gctx, n) })

@@ -3,7 +3,6 @@ package parse
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -14,7 +13,7 @@ import (
 )
 
 // Statement parses one statement. The text reaches DuckDB only as a bound value, so it never runs.
-func Statement(ctx context.Context, db *sql.DB, text string) (*sqlast.Statement, error) {
+func Statement(ctx context.Context, db *Serializer, text string) (*sqlast.Statement, error) {
 	src, err := scan(text)
 	if err != nil {
 		return nil, err
@@ -55,7 +54,7 @@ func Statement(ctx context.Context, db *sql.DB, text string) (*sqlast.Statement,
 }
 
 // tree returns DuckDB's JSON for the statement, recast as a SELECT that it agrees to serialize.
-func (s *source) tree(ctx context.Context, db *sql.DB, kind sqlast.StatementKind) (object, error) {
+func (s *source) tree(ctx context.Context, db *Serializer, kind sqlast.StatementKind) (object, error) {
 	s.patchTableKeyword()
 	switch kind {
 	case sqlast.KindMerge:
@@ -115,10 +114,9 @@ func (r *reply) failure(s *source) error {
 	return &sqlast.Error{Offset: offset, Message: r.Message}
 }
 
-func (s *source) serialize(ctx context.Context, db *sql.DB) (*reply, error) {
-	const query = `SELECT CAST(system.main.json_serialize_sql(CAST(? AS VARCHAR), skip_null := true, skip_empty := true) AS VARCHAR)`
-	var raw []byte
-	if err := db.QueryRowContext(ctx, query, s.patched()).Scan(&raw); err != nil {
+func (s *source) serialize(ctx context.Context, db *Serializer) (*reply, error) {
+	raw, err := db.serialize(ctx, s.patched())
+	if err != nil {
 		return nil, fmt.Errorf("ask DuckDB to parse: %w", err)
 	}
 	var r reply

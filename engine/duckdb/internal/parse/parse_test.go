@@ -18,7 +18,7 @@ import (
 type duck struct{ *sql.DB }
 
 func (d duck) Parse(ctx context.Context, text string) (*sqlast.Statement, error) {
-	return parse.Statement(ctx, d.DB, text)
+	return parse.Statement(ctx, &parse.Serializer{DB: d.DB}, text)
 }
 
 func open(t testing.TB, setup ...string) duck {
