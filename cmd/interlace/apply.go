@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -47,7 +48,7 @@ func (a *app) buildCommand(verb, short string, opts interlace.PlanOptions) *cobr
 				if res == nil {
 					return err
 				}
-				return errors.Join(err, a.print(res, func() { a.printf("%s", res) }))
+				return errors.Join(err, a.print(res, func() { a.printResult(res, err != nil) }))
 			})
 		}),
 	}
@@ -72,6 +73,13 @@ func (a *app) build(ctx context.Context, w *workspace, flags *buildFlags) (*inte
 	defer progress.close()
 	opts := interlace.ExecutorOptions{Workers: cmp.Or(flags.workers, w.project.Config.Parallelism), OnEvent: progress.report}
 	return interlace.NewExecutor(w.Warehouse, opts).Apply(ctx, plan)
+}
+
+func (a *app) printResult(res *interlace.Result, failed bool) {
+	a.printf("%s", res)
+	if failed && !slices.ContainsFunc(res.Models, func(m interlace.ModelResult) bool { return m.Published }) {
+		a.printf("No view has moved.\n")
+	}
 }
 
 // confirm asks the person at the terminal. With nobody there, the answer is no.

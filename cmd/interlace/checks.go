@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,6 +30,11 @@ func (a *app) checksCommand() *cobra.Command {
 }
 
 func (a *app) runChecks(ctx context.Context, w *workspace, selectors []string) error {
+	if published, err := w.Published(ctx, a.env); err != nil {
+		return err
+	} else if len(published) == 0 { // or a mistyped name would pass every check
+		return fmt.Errorf("nothing is published in %s: apply first, or see 'interlace env list'", a.env)
+	}
 	res, err := w.Check(ctx, w.registry, interlace.CheckOptions{Env: a.env, Select: selectors})
 	if res == nil {
 		return err

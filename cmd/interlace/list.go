@@ -90,7 +90,7 @@ func describeEngines(c project.Config) []shownEngine {
 	var engines []shownEngine
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		e := shownEngine{Name: name, Type: all[name].Type, Home: name == homeEngine, Default: name == c.DefaultEngine}
-		if e.Type == "duckdb" {
+		if e.Type == "duckdb" && !strings.ContainsAny(all[name].Database, "@=") { // or it is a DSN whose type was left out
 			e.File = cmp.Or(all[name].Database, "(temporary)")
 		}
 		engines = append(engines, e)
