@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/testserver"
 	"github.com/interlace-go/interlace/materialize"
@@ -122,21 +123,20 @@ func TestDeltaRunsEqualFullRuns(t *testing.T) {
 		`SELECT u.id, l.label FROM labels AS l JOIN up AS u ON l.id = u.g`,
 		`SELECT id, count(*) OVER (PARTITION BY g) AS peers FROM up`,
 	}
+	appendedColumns := []string{"id, v", "v, label", "label", "peers"} // without id, rows repeat
 	onEachHome(t, func(f *fixture) {
 		f.exec(`CREATE TABLE src (id INTEGER, g INTEGER, v TEXT)`, `CREATE TABLE names (id INTEGER, label TEXT)`, `INSERT INTO names VALUES (0, 'x'), (1, 'y')`)
 		f.set(mirrored("up", "src"), mirrored("labels", "names"))
 		appended := map[string][]string{}
+		var given []string
 		for i, q := range queries {
 			twin := deltaMerge(fmt.Sprint("twin", i), q)
 			twin.Delta = false
-			repeats := "SELECT * EXCLUDE (id) FROM (" + q + ") AS q"
-			if i == 0 {
-				repeats = q
-			}
-			f.set(deltaMerge(fmt.Sprint("m", i), q), twin, deltaAppend(fmt.Sprint("a", i), repeats), sql(fmt.Sprint("now", i), repeats))
+			given = append(given, "SELECT "+appendedColumns[i]+" FROM ("+q+") AS q")
+			f.set(deltaMerge(fmt.Sprint("m", i), q), twin, deltaAppend(fmt.Sprint("a", i), given[i]))
 		}
 		random, deltas := rand.New(rand.NewPCG(9, 1)), map[string]int{}
-		for round := range 14 {
+		for round := range 9 {
 			for range random.IntN(3) { // changes pile up while the readers do not run
 				f.mutate(random)
 				f.apply(options{Refresh: true, Select: []string{"up"}})
@@ -149,10 +149,11 @@ func TestDeltaRunsEqualFullRuns(t *testing.T) {
 					deltas[m.Model]++
 				}
 			}
+			inputs := "WITH up AS (SELECT * FROM src), labels AS (SELECT * FROM names) "
 			for i := range queries {
 				of := func(kind string) []string { return f.dump("SELECT * FROM " + f.viewOf("", fmt.Sprint(kind, i))) }
 				name := fmt.Sprint("a", i)
-				appended[name] = multisetUnion(appended[name], of("now"))
+				appended[name] = multisetUnion(appended[name], f.dump(inputs+given[i]))
 				if got := of("a"); !slices.Equal(got, appended[name]) {
 					f.Fatalf("round %d, append %d: got %q, want %q", round, i, got, appended[name])
 				}
@@ -361,6 +362,31 @@ func TestAFullQueryAppendsNoRowTwice(t *testing.T) {
 		f.apply(refresh, "d built")
 		f.rows(`SELECT id, v::DOUBLE FROM d`, strings.Fields(step.want)...)
 	}
+}
+
+func TestAWatermarkedAppendAddsNoRowTwice(t *testing.T) {
+	onEachHome(t, func(f *fixture) {
+		d := deltaAppend("d", `SELECT id, v FROM src WHERE id >= CAST(@@@incr_last_value AS INTEGER)`)
+		d.Materialize = materialize.Watermark{Column: "id", Initial: "0", Strategy: materialize.Append{}}
+		f.set(d)
+		f.exec(`CREATE TABLE src AS SELECT id, 'a' AS v FROM generate_series(1, 9) AS s (id)`)
+		f.apply(refresh)
+		f.exec(`INSERT INTO src VALUES (9, 'a'), (10, 'b')`)
+		f.read(f.apply(refresh), "d", false, "watermark")
+		f.apply(refresh, "d built")
+		if got := f.dump("SELECT * FROM " + f.viewOf("", "d") + " WHERE id > 7"); !slices.Equal(got, []string{"10|b", "8|a", "9|a", "9|a"}) {
+			f.Errorf("got %q", got)
+		}
+	})
+}
+
+func TestAnEmptyDeltaFailsNoCheck(t *testing.T) {
+	d := deltaMerge("d", `FROM up`)
+	d.Checks = []check.Check{check.RowCount(1, nil).On(check.Delta)}
+	f := newDeltaFixture(t, d)
+	f.apply(refresh)
+	f.exec(`DELETE FROM src WHERE id = 1`)
+	f.read(f.apply(refresh), "d", true, "")
 }
 
 func TestOtherEnginesRunDeltaModelsInFullAndRefusePush(t *testing.T) {

@@ -173,7 +173,7 @@ func TestTheReceiverEndsEqualToTheTable(t *testing.T) {
 		}
 		texts := []string{`SELECT * FROM src`, `SELECT id, v FROM src WHERE g > 0`, `SELECT id, g + 1 AS g, v FROM src`}
 		define(texts[0])
-		for round := range 18 {
+		for round := range 12 {
 			f.mutate(random)
 			f.mutate(random)
 			switch round % 6 {

@@ -106,9 +106,9 @@ func as(d *engine.Dialect, c engine.Column, typ string) string {
 	return d.Cast(d.Quote(c.Name), typ)
 }
 
-// Overlap returns a query that gives a row if any of left may have a counterpart
-// in right, which may be far larger. The paired columns have the same types.
-func Overlap(d *engine.Dialect, left, right Rows, on []Pair) string {
+// Alike returns a query for the rows of right, which may be far larger, that may
+// be the counterpart of one in left. The paired columns have the same types.
+func Alike(d *engine.Dialect, left, right Rows, on []Pair) string {
 	conditions := []string{"TRUE"}
 	for _, p := range on {
 		c := left.Columns[p.Left]
@@ -118,5 +118,5 @@ func Overlap(d *engine.Dialect, left, right Rows, on []Pair) string {
 		}
 		conditions = append(conditions, d.SameKey(a, b, c.Type))
 	}
-	return fmt.Sprintf("SELECT 1 FROM %s AS _left JOIN %s AS _right ON %s LIMIT 1", d.Table(left.Table), d.Table(right.Table), strings.Join(conditions, " AND "))
+	return fmt.Sprintf("SELECT * FROM %s AS _right WHERE EXISTS (SELECT 1 FROM %s AS _left WHERE %s)", d.Table(right.Table), d.Table(left.Table), strings.Join(conditions, " AND "))
 }

@@ -46,6 +46,8 @@ func (n *Node) whyWhole() string {
 	switch {
 	case n.Engine != "":
 		return "it is not on the home engine"
+	case !n.Traits.AcceptsDelta:
+		return "its watermark changes the query from run to run"
 	case n.HasHooks(model.BeforeWrite, model.AfterWrite):
 		return "its hooks may write to its table"
 	case n.Query.Summary != nil && n.Query.RowWise.Obstacle != "":

@@ -70,10 +70,7 @@ func (b *build) run(ctx context.Context) (err error) {
 	if err := b.openLog(ctx); err != nil {
 		return err
 	}
-	if err := b.narrow(ctx); err != nil {
-		return err
-	}
-	outcome, err := b.n.Materializer.Write(ctx, b.m)
+	outcome, err := b.strategy().Write(ctx, b.m)
 	if err != nil {
 		return err
 	}

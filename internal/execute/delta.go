@@ -30,11 +30,33 @@ type delta struct {
 // A log of more than bulkChanges rows that also outnumbers its table costs more than the full query.
 const bulkChanges = 100_000
 
-// narrow gives a Delta model's strategy only the rows that are new to it.
-func (b *build) narrow(ctx context.Context) error {
-	if b.t.Delta = false; !b.n.Delta {
-		return nil
+// strategy returns what writes the model.
+func (b *build) strategy() materialize.Materializer {
+	if !b.n.Delta {
+		return b.n.Materializer
 	}
+	if w, ok := b.n.Watermark(); ok { // the source is not known until it has filled in the query
+		w.Strategy = narrowed{w.Strategy, b}
+		return w
+	}
+	return narrowed{b.n.Materializer, b}
+}
+
+// narrowed gives a Delta model's strategy only the rows that are new to it.
+type narrowed struct {
+	materialize.Materializer
+	b *build
+}
+
+func (s narrowed) Write(ctx context.Context, m *materialize.Build) (materialize.Outcome, error) {
+	if err := s.b.narrow(ctx); err != nil {
+		return materialize.Outcome{}, err
+	}
+	return s.Materializer.Write(ctx, m)
+}
+
+func (b *build) narrow(ctx context.Context) error {
+	b.t.Delta = false
 	b.delta.before = slices.Clone(b.m.Existing)
 	up, log, why := b.driver()
 	if why == "" {

@@ -30,7 +30,7 @@ func (b *build) appendChanges(ctx context.Context, came, gone *materialize.Rows)
 		return "", err
 	}
 	if b.n.Appends() && !known.Exact && fresh.Count > 0 {
-		if found, err := b.exists(ctx, changes.Overlap(m.Tx.Dialect(), rowsOf(fresh), b.targetRows(), on)); found || err != nil {
+		if found, err := b.exists(ctx, "SELECT 1 FROM ("+changes.Alike(m.Tx.Dialect(), rowsOf(fresh), b.targetRows(), on)+") AS _alike LIMIT 1"); found || err != nil {
 			return "a new row may be one that its table holds already", err
 		}
 	}
@@ -62,14 +62,33 @@ func (b *build) appendMissing(ctx context.Context) error {
 	for i, p := range on {
 		on[i].Type = b.commonType(ctx, p.Type, m.Existing[p.Right].Type)
 	}
-	fresh, err := m.Stage(ctx, changes.Minus(m.Tx.Dialect(), rowsOf(all), b.targetRows(), on))
+	held, err := b.count(ctx, m.Tx.Dialect().Table(m.Target))
 	if err != nil {
 		return err
 	}
-	held, err := b.count(ctx, m.Tx.Dialect().Table(m.Target))
+	fresh, err := b.lacking(ctx, all, held, on)
+	if err != nil {
+		return err
+	}
 	b.delta.exact = held+fresh.Count == all.Count
 	b.readFrom(fresh)
-	return err
+	return nil
+}
+
+// lacking returns those of rows that the target, which holds so many, does not have.
+func (b *build) lacking(ctx context.Context, rows *materialize.Rows, held int64, on []changes.Pair) (*materialize.Rows, error) {
+	d, target := b.m.Tx.Dialect(), b.targetRows()
+	if rows.Count == 0 || held == 0 {
+		return rows, nil
+	}
+	if 2*rows.Count < held && sameTypes(on, target.Columns) { // a join is far cheaper than sorting a long table
+		alike, err := b.m.Stage(ctx, changes.Alike(d, rowsOf(rows), target, on))
+		if err != nil || alike.Count == 0 {
+			return rows, err
+		}
+		target.Table = alike.Table
+	}
+	return b.m.Stage(ctx, changes.Minus(d, rowsOf(rows), target, on))
 }
 
 func (b *build) targetRows() changes.Rows {

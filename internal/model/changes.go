@@ -15,10 +15,23 @@ func (d *Def) Pushes(env string) bool {
 	return d.Push != nil && slices.Contains(d.Push.Environments, env)
 }
 
-// Appends reports whether the strategy is a plain append.
+// Appends reports whether the strategy is a plain append, under a watermark or not.
 func (d *Def) Appends() bool {
-	_, ok := byValue(d.Materializer).(materialize.Append)
+	_, ok := d.writer().(materialize.Append)
 	return ok
+}
+
+// Watermark returns the strategy if it is one that varies the query and leaves the write to another.
+func (d *Def) Watermark() (materialize.Watermark, bool) {
+	w, ok := byValue(d.Materializer).(materialize.Watermark)
+	return w, ok
+}
+
+func (d *Def) writer() materialize.Materializer {
+	if w, ok := d.Watermark(); ok {
+		return byValue(w.Strategy)
+	}
+	return byValue(d.Materializer)
 }
 
 // RowKey returns the key of a built-in strategy, and whether it is one row's
@@ -53,23 +66,14 @@ func byValue(m materialize.Materializer) materialize.Materializer {
 	return m
 }
 
-func keepsVersions(m materialize.Materializer) bool {
-	switch m := byValue(m).(type) {
-	case materialize.SCD:
-		return true
-	case materialize.Watermark:
-		return keepsVersions(m.Strategy)
-	}
-	return false
-}
-
 // prepareChanges leaves Delta set only where it means something, and gives Push its defaults.
 func (d *Def) prepareChanges() error {
-	d.Delta = d.Delta && d.Func == nil && d.Traits.AcceptsDelta && d.Is(materialize.OutputTable)
+	d.Delta = d.Delta && d.Func == nil && materialize.TraitsOf(d.writer()).AcceptsDelta && d.Is(materialize.OutputTable)
 	if d.Push == nil {
 		return nil
 	}
 	p := *d.Push
+	_, versioned := d.writer().(materialize.SCD)
 	switch {
 	case p.Sink == nil:
 		return Invalid("Push needs a Sink")
@@ -77,7 +81,7 @@ func (d *Def) prepareChanges() error {
 		return Invalid("the BatchSize and Concurrency of Push cannot be negative")
 	case !d.Is(materialize.OutputTable):
 		return Invalid("%s keeps no table whose changes could be pushed: push from a table over it", d.Settings.Kind)
-	case keepsVersions(d.Materializer):
+	case versioned:
 		return Invalid("an SCD table cannot be pushed: push from a model that selects its current rows")
 	}
 	p.BatchSize, p.Concurrency = cmp.Or(p.BatchSize, defaultBatchSize), cmp.Or(p.Concurrency, 1)
