@@ -254,3 +254,12 @@ func TestSelectors(t *testing.T) {
 	f.apply(options{Select: []string{"b"}})
 	f.changes(options{}, "c build breaking", "acme.d build breaking")
 }
+
+func TestAModelMayReadItsOwnView(t *testing.T) {
+	f := newFixture(t, sql("m", `SELECT 1 AS n`))
+	f.apply(options{})
+	f.set(sql("m", `SELECT n + 1 AS n FROM m`))
+	f.apply(options{})
+	f.apply(refresh)
+	f.rows(`FROM m`, "3")
+}

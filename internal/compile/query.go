@@ -167,3 +167,10 @@ func (q *Query) Reads() []*Node {
 	}
 	return distinct(slices.Clone(q.Refs))
 }
+
+// ReadsItself reports whether a model's SQL names its own published view.
+func (n *Node) ReadsItself() bool {
+	return n.Query != nil && slices.ContainsFunc(n.Query.External(), func(ref sqlast.TableRef) bool {
+		return slices.Contains(n.Unit.Candidates(ref.Name), n.Key)
+	})
+}

@@ -188,6 +188,9 @@ func (r *run) writable(t *task, start *state.Table) bool {
 	if start == nil || t.Action != plan.Keep || t.Overtaken() || t.n.Engine != "" || len(r.checksOf(t, lastStage)) > 0 {
 		return false
 	}
+	if t.n.Traits.Overwrites && t.n.ReadsItself() { // it would empty the table before reading it
+		return false
+	}
 	return r.Env == model.Prod || start.Env == r.Env && !r.elsewhere()[start.ID]
 }
 

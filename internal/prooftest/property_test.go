@@ -162,7 +162,8 @@ func (w *world) edit() string {
 		}
 		old := w.specs[name]
 		w.specs[name] = w.g.edit(old, above)
-		if w.valid(i) {
+		// A source reads its file alone, so that the graph stays free of cycles.
+		if (i >= 2 || !strings.Contains(w.specs[name].sql(), "FROM s")) && w.valid(i) {
 			return name
 		}
 		w.specs[name] = old
