@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -295,4 +296,23 @@ func TestQueryOnlyReadsAndNewerStateIsRefused(t *testing.T) {
 	f.must(f.wh.Close())
 	_, err := interlace.Open(t.Context(), f.cfg)
 	f.isError(err, interlace.ErrNewerState, "upgrade")
+}
+
+// Many small tables share a transaction, and one that fails takes no other with it.
+func TestManyModelsAtOnce(t *testing.T) {
+	f := newFixture(t)
+	for i := range 40 {
+		m := model{Name: "m", SQL: fmt.Sprintf(`SELECT %d AS n`, i), Checks: []check.Check{check.Expression("n <> 4")}}
+		if i == 12 {
+			m.SQL = `SELECT error('no') AS n`
+		}
+		f.tenant(fmt.Sprint("t", i), m, sql("below", `FROM m`))
+	}
+	res, err := f.try(options{KeepGoing: true})
+	if failed := interlace.ModelErrors(err); len(failed) != 2 {
+		t.Fatalf("got %v", err)
+	}
+	f.statuses(res, "t4.m failed", "t12.m failed", "t12.below blocked", "t3.m built", "t11.below built")
+	f.rows(snapshots, "76")
+	f.rows(`FROM t3.below, t11.below, t39.below`, "3|11|39")
 }

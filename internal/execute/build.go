@@ -154,6 +154,10 @@ func (b *build) render(ctx context.Context, opts materialize.RenderOptions) (sql
 }
 
 func (b *build) begin(ctx context.Context) (err error) {
+	if g := b.t.group; g != nil {
+		b.m.Tx = g.tx
+		return nil
+	}
 	if err := b.declareIntent(ctx); err != nil {
 		return err
 	}
@@ -236,7 +240,7 @@ func (b *build) dropScratch(ctx context.Context, s engine.Session) error {
 // cleanUp ends the transaction. Where that undoes nothing, it drops what a failed write has left.
 func (b *build) cleanUp(ctx context.Context, cause error) error {
 	var errs []error
-	if b.m.Tx != nil {
+	if b.m.Tx != nil && b.t.group == nil {
 		errs = append(errs, b.m.Tx.Rollback())
 	}
 	if cause == nil || ctx.Err() != nil { // gc collects what a cancelled build leaves

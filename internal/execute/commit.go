@@ -128,6 +128,10 @@ func (b *build) describeWrite(record *state.Table, outcome materialize.Outcome, 
 // store commits the transaction and the record: together if they are in one
 // database, and otherwise in an order that a crash cannot make wrong.
 func (b *build) store(ctx context.Context, record *state.Table) error {
+	if g := b.t.group; g != nil {
+		g.records.AddTable(record)
+		return nil
+	}
 	tx := b.m.Tx
 	var batch state.Batch
 	if b.stored {

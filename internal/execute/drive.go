@@ -44,45 +44,67 @@ func (r *run) drive(ctx context.Context, chosen func(*task) bool) {
 			ready = append(ready, t)
 		}
 	}
-	finished := make(chan *task)
+	finished := make(chan []*task)
 	for running := 0; running > 0 || len(ready) > 0; running-- {
 		for ; running < r.opts.Workers && len(ready) > 0; running++ {
-			go r.work(ctx, ready[0], finished)
-			ready = ready[1:]
+			n := r.take(ready)
+			go r.work(ctx, slices.Clone(ready[:n]), finished)
+			ready = ready[n:]
 		}
-		t := <-finished
-		if t.Status == Failed && !r.KeepGoing {
-			cancel()
-		}
-		for _, child := range children[t] {
-			if waiting[child]--; waiting[child] == 0 {
-				ready = append(ready, child)
+		for _, t := range <-finished {
+			if t.Status == "" {
+				ready = append(ready, t)
+				continue
+			}
+			if t.Status == Failed && !r.KeepGoing {
+				cancel()
+			}
+			for _, child := range children[t] {
+				if waiting[child]--; waiting[child] == 0 {
+					ready = append(ready, child)
+				}
 			}
 		}
 	}
 }
 
-func (r *run) work(ctx context.Context, t *task, finished chan<- *task) {
+func (r *run) work(ctx context.Context, tasks []*task, finished chan<- []*task) {
+	returned := false
 	defer func() {
-		if t.Status == "" { // runtime.Goexit, as t.Fatal in a hook calls
-			r.fail(t, errAbandoned)
+		for _, t := range tasks {
+			if !returned && t.Status == "" { // runtime.Goexit, as t.Fatal in a hook calls
+				r.fail(t, errAbandoned)
+			}
 		}
-		finished <- t
+		finished <- tasks
 	}()
+	if t := tasks[0]; len(tasks) > 1 {
+		r.workGroup(ctx, tasks)
+	} else if r.start(ctx, t) {
+		status, reason, err := r.attempts(ctx, t)
+		r.conclude(ctx, t, status, reason, err)
+	}
+	returned = true
+}
+
+// start reports whether a task can run, and finishes it if not.
+func (r *run) start(ctx context.Context, t *task) bool {
 	if t.Fault != nil {
 		r.fail(t, t.Fault)
-		return
+		return false
 	}
 	if why := r.blocker(ctx, t); why != "" {
 		r.finish(t, Blocked, why)
-		return
+		return false
 	}
-	if t.listed() {
+	if t.listed() && !t.started {
 		r.opts.Observer.Started(t.n)
 	}
-	began := time.Now()
-	status, reason, err := r.attempts(ctx, t)
-	t.Duration = time.Since(began)
+	t.started = true
+	return true
+}
+
+func (r *run) conclude(ctx context.Context, t *task, status Status, reason string, err error) {
 	var skip *model.Skip
 	switch {
 	case errors.As(err, &skip):
@@ -120,6 +142,7 @@ func (r *run) blocker(ctx context.Context, t *task) string {
 const firstPause, lastPause = 100 * time.Millisecond, 30 * time.Second
 
 func (r *run) attempts(ctx context.Context, t *task) (status Status, reason string, err error) {
+	defer func(began time.Time) { t.Duration = time.Since(began) }(time.Now())
 	for try, pause := 0, firstPause; ; try, pause = try+1, min(2*pause, lastPause) {
 		status, reason, err = r.attempt(ctx, t)
 		if err == nil || try >= t.n.Retries || !transient(err) || ctx.Err() != nil {

@@ -116,6 +116,9 @@ type task struct {
 	provisional bool
 	// late is true for a delivery that waits for the publish.
 	late bool
+	// group is set while the task shares a transaction, and alone once it must not.
+	group          *group
+	alone, started bool
 	// tables are the model's, as of the present attempt to write one.
 	tables    []*state.Table
 	attempted bool
