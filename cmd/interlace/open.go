@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/engine"
@@ -75,10 +76,7 @@ func (a *app) load(models bool) (*project.Project, error) {
 // with opens a workspace for the length of one call.
 func (a *app) with(ctx context.Context, n needs, use func(*workspace) error) (err error) {
 	w := &workspace{registry: interlace.NewRegistry(), log: &logOutput{to: a.stderr}, needs: n}
-	if w.project, err = a.load(n.models); err != nil {
-		return err
-	}
-	if err := w.project.Register(w.registry.Scope); err != nil {
+	if w.project, err = a.load(false); err != nil {
 		return err
 	}
 	if w.dir, err = filepath.Abs(a.dir); err != nil {
@@ -89,7 +87,7 @@ func (a *app) with(ctx context.Context, n needs, use func(*workspace) error) (er
 			err = errors.Join(err, done())
 		}
 	}()
-	if err := w.open(ctx); err != nil {
+	if err := a.fill(ctx, w); err != nil {
 		return err
 	}
 	if a.env != production { // the warehouse is the judge of what may name an environment
@@ -100,6 +98,29 @@ func (a *app) with(ctx context.Context, n needs, use func(*workspace) error) (er
 		}
 	}
 	return use(w)
+}
+
+// fill opens the databases and reads the models, which take about as long as
+// each other. It does both at once unless that might create a warehouse for a
+// project that does not load.
+func (a *app) fill(ctx context.Context, w *workspace) error {
+	if !w.needs.models {
+		return w.open(ctx)
+	}
+	opened := sync.OnceValue(func() error { return w.open(ctx) })
+	var early sync.WaitGroup
+	if _, err := os.Stat(w.project.Config.Warehouse(w.dir).Path); err == nil {
+		early.Go(func() { _ = opened() }) // its error is returned below
+	}
+	p, err := a.load(true)
+	if err == nil {
+		err = p.Register(w.registry.Scope)
+	}
+	if early.Wait(); err != nil {
+		return err
+	}
+	w.project = p
+	return opened()
 }
 
 func (w *workspace) planner() *interlace.Planner {

@@ -3,9 +3,12 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
@@ -132,12 +135,11 @@ func (p *Plan) Entry(n *compile.Node) *state.Entry { return p.State.Entry(p.Env,
 
 // Open returns a plan with no steps, which can answer questions about the graph.
 func Open(ctx context.Context, w Warehouse, snap model.Snapshot, opts Options) (*Plan, error) {
+	var st *state.State
+	var load errgroup.Group
+	load.Go(func() (err error) { st, err = w.Store.Load(ctx); return err })
 	graph, err := w.Compiler.Compile(ctx, snap)
-	if err != nil {
-		return nil, err
-	}
-	st, err := w.Store.Load(ctx)
-	if err != nil {
+	if err := cmp.Or(load.Wait(), err); err != nil {
 		return nil, err
 	}
 	return &Plan{Options: opts, Warehouse: w, Env: opts.Run.Env, Graph: graph, State: st, steps: map[*compile.Node]*Step{}}, nil
