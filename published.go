@@ -44,7 +44,9 @@ func (w *Warehouse) Published(ctx context.Context, env string) ([]Published, err
 		}
 		p := Published{Model: e.Model, Namespace: e.Namespace(), Project: e.Project, Engine: e.Engine, View: e.View, Fingerprint: e.Fingerprint, Columns: slices.Clone(e.Output)}
 		if t := st.TableOf(e); t != nil {
-			p.Columns, p.BuiltAt = slices.Clone(t.Columns), t.BuiltAt
+			if p.Columns = slices.Clone(t.Columns); t.Fingerprint != "" { // a first delivery has a record before it has written
+				p.BuiltAt = t.BuiltAt
+			}
 		}
 		list = append(list, p)
 	}
