@@ -1,0 +1,159 @@
+package govern
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+// usage is what a statement does.
+type usage struct {
+	// role is the least that may run it.
+	role          Role
+	reads, writes []sqlast.TableRef
+	// summary is of the statement or, in CREATE TABLE AS, of its query. Other DDL has none.
+	summary *sqlast.Summary
+	ddl     *ddl
+}
+
+// classify parses a statement, and refuses all that it does not recognise.
+func (g *Governor) classify(ctx context.Context, sql string) (usage, error) {
+	stmt, err := g.parse(ctx, sql)
+	if err != nil {
+		return usage{}, err
+	}
+	if stmt.Kind != sqlast.KindOther {
+		return g.classifyTree(stmt)
+	}
+	d, err := parseDDL(sql)
+	if err != nil {
+		return usage{}, err
+	}
+	var u usage
+	if d.query != "" {
+		if u, err = g.classifySelect(ctx, d.query); err != nil {
+			return usage{}, err
+		}
+	}
+	u.role, u.writes, u.ddl = d.role, []sqlast.TableRef{{Name: d.table}}, d
+	return u, nil
+}
+
+func (g *Governor) classifySelect(ctx context.Context, sql string) (usage, error) {
+	stmt, err := g.parse(ctx, sql)
+	if err != nil {
+		return usage{}, err
+	}
+	if stmt.Kind != sqlast.KindSelect {
+		return usage{}, forbidden("the SQL must be one SELECT that only reads")
+	}
+	return g.classifyTree(stmt)
+}
+
+func (g *Governor) parse(ctx context.Context, sql string) (*sqlast.Statement, error) {
+	parser, err := g.wh.Parser(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stmt, err := parser.Parse(ctx, sql)
+	if bad, ok := errors.AsType[*sqlast.Error](err); ok {
+		line := 1 + strings.Count(sql[:min(max(bad.Offset, 0), len(sql))], "\n")
+		return nil, invalid("line %d: %s", line, bad.Message)
+	}
+	return stmt, err
+}
+
+func (g *Governor) classifyTree(stmt *sqlast.Statement) (usage, error) {
+	var refusal error
+	tables := map[*sqlast.Call]bool{}
+	sqlast.Walk(stmt.Query, func(n sqlast.Node) bool {
+		if refusal == nil {
+			refusal = g.refuseNode(n, tables)
+		}
+		return refusal == nil
+	})
+	if refusal == nil && g.wh.Home().Dialect().SQL != sqlast.DuckDB {
+		refusal = refuseOnServer(stmt)
+	}
+	if refusal != nil {
+		return usage{}, refusal
+	}
+	sum, err := sqlast.Summarize(stmt)
+	if err != nil {
+		return usage{}, forbidden("%w", err)
+	}
+	u := usage{role: Admin, reads: sum.Tables, writes: sum.Writes, summary: sum}
+	writes := 1
+	if stmt.Kind == sqlast.KindSelect {
+		u.role, writes = Member, 0
+	}
+	switch {
+	case sum.Kind != stmt.Kind || len(sum.Writes) != writes:
+		return usage{}, forbidden("a write inside another statement is not allowed")
+	case len(sum.Files) > 0:
+		return usage{}, forbidden("reading the file %s is not allowed", sum.Files[0])
+	case slices.ContainsFunc(sum.Params, func(name string) bool { return name != "__now" }):
+		return usage{}, forbidden("parameters are not allowed")
+	}
+	return u, nil
+}
+
+// tableFunctions make rows from their arguments alone.
+var tableFunctions = []string{"range", "generate_series", "unnest", "json_each", "json_tree"}
+
+// refuseNode notes in tables the calls that stand in a FROM clause.
+func (g *Governor) refuseNode(n sqlast.Node, tables map[*sqlast.Call]bool) error {
+	switch n := n.(type) {
+	case *sqlast.Opaque:
+		return forbidden("%s cannot be classified, so it is not allowed", n.What)
+	case *sqlast.Write:
+		if n.Target == nil {
+			return forbidden("writing a file is not allowed")
+		}
+	case *sqlast.Pivot:
+		if slices.ContainsFunc(n.On, func(c sqlast.PivotColumn) bool { return c.Enum != "" }) {
+			return forbidden("a PIVOT over a named type is not allowed: list the values")
+		}
+	case *sqlast.Cast:
+		if strings.Contains(n.Type, ".") {
+			return forbidden("the type %s belongs to a schema, so it is not allowed", n.Type)
+		}
+	case *sqlast.TableFunc:
+		if tables[n.Call] = true; !slices.Contains(tableFunctions, n.Call.Name) {
+			return forbidden("the table function %s() is not allowed", n.Call.Name)
+		}
+	case *sqlast.Call:
+		if len(n.Qualifier) > 0 { // it may name a macro in some schema
+			return forbidden("%s.%s() is not allowed: call functions by their bare names", strings.Join(n.Qualifier, "."), n.Name)
+		}
+		if !tables[n] && !harmless(n) && !slices.Contains(g.grants.functions, n.Name) {
+			return forbidden("the function %s() is not allowed", n.Name)
+		}
+	}
+	return nil
+}
+
+// clockAndChance are the volatile functions that neither show nor change any state.
+var clockAndChance = strings.Fields(`age ago current_date current_localtime current_localtimestamp current_time current_timestamp
+	gen_random_uuid get_current_time get_current_timestamp localtime localtimestamp now random today transaction_timestamp uuid uuidv4 uuidv7`)
+
+// introspective are the stable built-in functions that look at the catalog, or bind SQL given as text.
+var introspective = strings.Fields(`col_description duckdb_format_sql index_key json_deserialize_sql json_serialize_plan
+	json_serialize_sql make_type obj_description shobj_description to_aggregate_state`)
+
+// harmless reports whether a call is of a built-in function that works on its arguments alone.
+func harmless(call *sqlast.Call) bool {
+	if slices.Contains(clockAndChance, call.Name) {
+		return true
+	}
+	if !sqlast.IsBuiltin(call.Name) || slices.Contains(introspective, call.Name) {
+		return false
+	}
+	// A summary names only the first volatile construct, so ask about this call alone.
+	alone := &sqlast.Select{Items: []sqlast.Item{{Expr: &sqlast.Call{Name: call.Name}}}}
+	sum, err := sqlast.Summarize(&sqlast.Statement{SQL: "SELECT 1", Dialect: sqlast.DuckDB, Kind: sqlast.KindSelect, Query: &sqlast.Query{Body: alone}})
+	return err == nil && sum.Volatile == ""
+}
