@@ -160,7 +160,8 @@ func (r *run) this(ctx context.Context, t *task) (src compile.Source, output []e
 func (r *run) recheck(ctx context.Context, t *task, force bool) error {
 	n := t.n
 	earlier := slices.DeleteFunc(n.AllCheckParents(), func(up *compile.Node) bool { return !up.Before(n) })
-	ages := t.Refresh && slices.ContainsFunc(n.Checks, func(c check.Check) bool { return c.Rule() == "freshness" })
+	// Another model's rows may have changed in a run that left this one out, or in which its check failed.
+	ages := t.Refresh && (len(earlier) > 0 || slices.ContainsFunc(n.Checks, func(c check.Check) bool { return c.Rule() == "freshness" }))
 	if n.ChecksHash == "" || !force && !t.Recheck && !ages && !r.anyMoved(earlier) || t.table == nil && !n.Is(materialize.OutputNone) {
 		return nil
 	}
@@ -204,7 +205,7 @@ func (r *run) lastChecksOf(ctx context.Context, t *task) error {
 		return nil
 	}
 	list, parents := r.checksOf(t, lastStage), t.n.AllCheckParents()
-	if len(list) == 0 || !t.Recheck && !t.moved && !r.anyMoved(parents) {
+	if len(list) == 0 || !t.Recheck && !t.Refresh && !t.moved && !r.anyMoved(parents) {
 		return nil
 	}
 	for _, up := range parents {

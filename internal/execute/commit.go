@@ -119,7 +119,7 @@ func (b *build) describeWrite(record *state.Table, outcome materialize.Outcome, 
 	if record.History.None && b.usedThis {
 		record.History = materialize.History{}
 	}
-	record.Reads, record.Partial = nil, !final && (record.Partial || !b.inPlace)
+	record.Reads, record.Earlier, record.Partial = nil, nil, !final && (record.Partial || !b.inPlace)
 	if final {
 		record.Reads, record.Pending = b.inputs, false
 	}

@@ -86,6 +86,10 @@ func (r *run) sameFor(ctx context.Context, reader, up *compile.Node, version str
 		return false, nil // the old rows are gone
 	}
 	then := tables[i]
+	// The proof started from the published columns, which a refresh may have changed since the reader was built.
+	if published := r.State.TableOf(r.Entry(up)); published == nil || !slices.Equal(then.Columns, published.Columns) {
+		return false, nil
+	}
 	columns, err := r.needs(ctx, reader, up)
 	if err != nil {
 		return false, err

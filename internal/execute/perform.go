@@ -77,7 +77,7 @@ func (r *run) keep(ctx context.Context, t *task) (Status, string, error) {
 	}
 	if t.n.Delivery() && t.table.Fingerprint != t.n.Fingerprint {
 		record := t.table.Clone()
-		if record.Fingerprint = t.n.Fingerprint; t.confirmed != nil {
+		if record.StandFor(t.n.Fingerprint, record.Reads); t.confirmed != nil {
 			record.Reads, t.confirmed = t.confirmed, nil
 		}
 		if err := r.Store.PutTable(ctx, record); err != nil {
@@ -185,7 +185,7 @@ func (r *run) renew(ctx context.Context, t *task, start *state.Table, inputs sta
 // writable reports whether a refresh may write the published table itself. If
 // not, it writes a fork that the publish puts in its place.
 func (r *run) writable(t *task, start *state.Table) bool {
-	if start == nil || t.Action != plan.Keep || t.Overtaken() || t.n.Engine != "" || len(r.checksOf(t, lastStage)) > 0 {
+	if start == nil || t.Action != plan.Keep || t.Overtaken() || t.n.Engine != "" || t.unvetted {
 		return false
 	}
 	if t.n.Traits.Overwrites && t.n.ReadsItself() { // it would empty the table before reading it

@@ -85,7 +85,7 @@ func (r *run) amend(req *publish.Request, t *task) {
 	if t.n.Delivery() && t.Old != nil { // it may have had a table of its own until now
 		req.Orphan(r.st, t.Old)
 	}
-	if t.table != nil && t.table.Orphan {
+	if t.table != nil && t.table.Orphan && r.Env == model.Prod { // a sandbox's tables go with it, unasked
 		record := t.table.Clone()
 		record.Orphan = false
 		req.Records.PutTable(record)
@@ -142,6 +142,9 @@ func (r *run) entry(t *task) *state.Entry {
 	case n.Is(materialize.OutputNone):
 		if e.Output = t.Shape.Output; t.Action == plan.Keep {
 			e.Output = t.Old.Output
+		}
+		if r.surprise(n, map[*compile.Node]bool{}) != nil { // no proof may start from columns that it no longer has
+			e.Output = nil
 		}
 		return &e
 	}

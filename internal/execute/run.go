@@ -114,6 +114,8 @@ type task struct {
 	held, halts bool
 	// provisional is true if it was built on a model that was held.
 	provisional bool
+	// unvetted is true if a check of it, or of a model above it, waits for the end of the run.
+	unvetted bool
 	// late is true for a delivery that waits for the publish.
 	late bool
 	// group is set while the task shares a transaction, and alone once it must not.
@@ -214,6 +216,8 @@ func (r *run) newTasks() {
 			t.old = r.st.Table(s.Table.Scope, s.Table.ID)
 		}
 		t.table = t.old
+		t.unvetted = len(r.checksOf(t, lastStage)) > 0 ||
+			slices.ContainsFunc(t.n.Parents, func(up *compile.Node) bool { return r.byNode[up] != nil && r.byNode[up].unvetted })
 		r.tasks, r.byNode[s.Node] = append(r.tasks, t), t
 	}
 	for _, t := range slices.Backward(r.tasks) {

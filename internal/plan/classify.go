@@ -89,10 +89,18 @@ func (p *Plan) classify(ctx context.Context, s *Step) error {
 		s.Reason = "its params changed"
 	case n.Func != nil && !s.sameInputs():
 		s.Reason = "its inputs changed"
+	case n.Virtual() && slices.ContainsFunc(n.Parents, func(up *compile.Node) bool { return p.drifted(ctx, up) }):
+		s.Reason = "the columns of its inputs have changed"
 	default:
 		return p.compare(ctx, s)
 	}
 	return nil
+}
+
+// drifted reports whether an unchanged view or ephemeral has other columns than
+// state records, as one over a file may.
+func (p *Plan) drifted(ctx context.Context, n *compile.Node) bool {
+	return n.Virtual() && !p.Outdated(n) && !slices.Equal(p.Shape(ctx, n).Columns, p.stored(n).Columns)
 }
 
 func (p *Plan) compare(ctx context.Context, s *Step) error {
@@ -193,6 +201,9 @@ func (p *Plan) versions(ctx context.Context, s *Step) (before, after sqlast.Vers
 		before.Statement = tree // SQL that was not stored, or no longer parses, proves nothing
 	}
 	before.Output, before.Params = p.stored(n).Output, s.Old.Params
+	if n.Virtual() && (len(n.Query.Summary.Files) > 0 || n.Query.Untracked() != "") {
+		before.Output = nil // its readers may have seen other columns than those recorded
+	}
 	before.Inputs = func(name []string) sqlast.Input {
 		for _, key := range n.Unit.Candidates(name) {
 			if _, had := s.Old.Upstreams[key]; had {

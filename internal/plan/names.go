@@ -80,8 +80,11 @@ func (p *Plan) guardReference(n *compile.Node, name []string) error {
 		for _, env := range []string{p.Env, model.Prod} {
 			for _, scope := range []string{n.Unit.Key, ""} {
 				e := p.State.Entry(env, scope, key)
-				gone := p.Graph.Node(key) == nil || key == n.Key && !n.HasView()
-				if e != nil && gone && e.Project == p.Project && (e.View != engine.Name{} || key != n.Key) {
+				switch {
+				case e == nil || e.Project != p.Project:
+				case key == n.Key && key == whole && e.View != engine.Name{}:
+					return model.Invalid("it reads itself, so it could never be built from nothing: to keep earlier rows, use a strategy such as merge")
+				case p.Graph.Node(key) == nil:
 					return model.Invalid("it reads %s, a model that has been removed: restore that model, or read its successor", e.Model)
 				}
 			}

@@ -161,8 +161,8 @@ func Make(ctx context.Context, w Warehouse, snap model.Snapshot, opts Options) (
 			return nil, fmt.Errorf("consent to discard history: %w", err)
 		}
 	}
-	p.addSteps(selected)
 	p.addRemovals(selected)
+	p.addSteps(selected)
 	p.each(ctx, func(s *Step) { p.decide(ctx, s) })
 	p.each(ctx, func(s *Step) { p.bindChecks(ctx, s) })
 	p.addConsumers(ctx, selected)

@@ -30,9 +30,12 @@ func (p *Plan) addSteps(selected *Selection) {
 			p.Steps, p.steps[n] = append(p.Steps, s), s
 		}
 	}
-	// A check can be broken by a change to the model that it reads.
+	// A check can be broken by a change to the model that it reads, or by its removal.
 	for n := range p.Graph.Nodes() {
-		if len(n.CheckParents) > 0 && p.steps[n] == nil && selected.Has(n) && !p.Outdated(n) && slices.ContainsFunc(n.AllCheckParents(), p.hasStep) {
+		if len(n.CheckQueries) == 0 || p.steps[n] != nil || !selected.Has(n) || p.Outdated(n) {
+			continue
+		}
+		if slices.ContainsFunc(n.AllCheckParents(), p.hasStep) || len(p.Removed) > 0 && p.guardReferences(n) != nil {
 			p.steps[n] = p.newStep(n, true)
 		}
 	}

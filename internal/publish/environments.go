@@ -129,6 +129,12 @@ func (p Publisher) restore(st *state.State, req *Request, now, old *state.Entry)
 			t.Orphan = false
 			req.Records.PutTable(t)
 		}
+	default: // a delivery that has not been written since must not be repeated
+		if t := st.TableOf(old); t != nil && t.Earlier[old.Fingerprint] != nil {
+			t = t.Clone()
+			t.StandFor(old.Fingerprint, t.Earlier[old.Fingerprint])
+			req.Records.PutTable(t)
+		}
 	}
 	req.Moves = append(req.Moves, state.Move{Old: now, New: old})
 	return nil

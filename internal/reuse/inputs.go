@@ -63,7 +63,11 @@ func (t *Tracker) Inputs(ctx context.Context, n *compile.Node) (state.Versions, 
 		}
 		return versions, nil
 	}))
-	return once.(func() (state.Versions, error))()
+	versions, err := once.(func() (state.Versions, error))()
+	if err != nil { // a retry asks again
+		t.memo.Delete(n)
+	}
+	return versions, err
 }
 
 // Offers returns the versions of what reading a model reads.
@@ -71,14 +75,14 @@ func (t *Tracker) Offers(ctx context.Context, n *compile.Node) (state.Versions, 
 	if n.Virtual() {
 		return t.Inputs(ctx, n)
 	}
-	if n.Is(materialize.OutputExternal) { // others write to it too
-		return state.Versions{outsideInput: ""}, nil
-	}
-	version := ""
+	versions := state.Versions{ModelInput(n.Key): ""}
 	if table := t.Table(n); table != nil {
-		version = table.Version
+		versions[ModelInput(n.Key)] = table.Version
 	}
-	return state.Versions{ModelInput(n.Key): version}, nil
+	if n.Is(materialize.OutputExternal) { // others write to it too
+		versions[outsideInput] = ""
+	}
+	return versions, nil
 }
 
 func (t *Tracker) outside(ctx context.Context, n *compile.Node) (state.Versions, error) {

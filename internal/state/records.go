@@ -65,6 +65,8 @@ type Table struct {
 	// Reads are the stored tables and external data behind the last write. Nil
 	// means that the write did not finish.
 	Reads Versions `json:"reads"`
+	// Earlier holds the Reads of other fingerprints that a delivery's last write has stood for.
+	Earlier map[string]Versions `json:"earlier,omitempty"`
 	// Origin is what the last write started from, and how it was asked for.
 	Origin string `json:"origin,omitempty"`
 	// Uses maps the inputs that a view names to the IDs of their tables.
@@ -115,6 +117,14 @@ func (t *Table) Clone() *Table {
 	c.State, c.Companions, c.Measures = maps.Clone(t.State), maps.Clone(t.Companions), maps.Clone(t.Measures)
 	c.Rewrites, c.Since = slices.Clone(t.Rewrites), maps.Clone(t.Since)
 	return &c
+}
+
+// StandFor lets a delivery's last write count as that of another definition.
+func (t *Table) StandFor(fingerprint string, reads Versions) {
+	earlier := map[string]Versions{}
+	maps.Copy(earlier, t.Earlier)
+	earlier[t.Fingerprint] = t.Reads
+	t.Earlier, t.Fingerprint, t.Reads = earlier, fingerprint, reads
 }
 
 // Output returns the columns that the last write was given.
