@@ -1,0 +1,44 @@
+package web
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// minSecret spares values such as "1" and "eu", which would blot out any message.
+const minSecret = 4
+
+// Secrets hides values in text. The zero value is ready, and safe for concurrent use.
+type Secrets struct {
+	mu sync.RWMutex
+	// values are longest first, so that one which holds another is hidden whole.
+	values []string
+}
+
+// Add remembers values, in the spellings that a message might give them.
+func (s *Secrets) Add(values ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, v := range values {
+		if len(v) < minSecret || slices.Contains(s.values, v) {
+			continue
+		}
+		quoted := strconv.Quote(v)
+		s.values = append(s.values, slices.Compact([]string{v, quoted[1 : len(quoted)-1], url.QueryEscape(v), url.PathEscape(v)})...)
+		slices.SortFunc(s.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	}
+}
+
+// Hide returns text without the secrets.
+func (s *Secrets) Hide(text string) string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, v := range s.values {
+		text = strings.ReplaceAll(text, v, "[redacted]")
+	}
+	return text
+}
