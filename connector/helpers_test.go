@@ -13,6 +13,7 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/connector"
+	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/project"
 )
 
@@ -22,6 +23,7 @@ type rig struct {
 	files fstest.MapFS
 	env   map[string]string
 	conn  *connector.Connector
+	home  engine.Home
 	wh    *interlace.Warehouse
 	log   bytes.Buffer
 	logTo io.Writer
@@ -68,7 +70,7 @@ func (r *rig) logger() *slog.Logger { return slog.New(slog.NewTextHandler(r.logT
 func (r *rig) try() (*interlace.Result, error) {
 	r.Helper()
 	if r.wh == nil {
-		wh, err := interlace.Open(r.Context(), interlace.Config{Logger: r.logger()})
+		wh, err := interlace.Open(r.Context(), interlace.Config{Home: r.home, Logger: r.logger()})
 		r.ok(err)
 		r.Cleanup(func() { r.ok(wh.Close()) })
 		r.wh = wh

@@ -133,7 +133,8 @@ func TestOAuth2(t *testing.T) {
 		r.serve("MY_CRM_TOKEN_URL", func(w http.ResponseWriter, req *http.Request) {
 			w.Header().Set("Content-Type", "application/json")
 			if !strings.HasSuffix(req.FormValue("grant_type"), grant) || grant == "refresh_token" && req.FormValue(grant) != fmt.Sprint("refresh", issued.Load()) {
-				http.Error(w, `{"error": "invalid_grant"}`, http.StatusBadRequest)
+				w.WriteHeader(http.StatusBadRequest)
+				fmt.Fprint(w, `{"error": "invalid_grant"}`)
 				return
 			}
 			used.Store(0)

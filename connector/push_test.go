@@ -54,14 +54,14 @@ def finalize(succeeded, failed): print(succeeded, failed)
 	if r.ok(err); len(dead) != 1 || dead[0].Message != "[redacted]" {
 		t.Fatalf("dead letters: %+v", dead)
 	}
-	r.env["FORCE"] = "fine"
+	r.env["FORCE"] = "yes"
 	_, err = r.try()
-	r.fails(err, `gave the status "fine"`)
+	r.fails(err, `gave the status "yes"`)
 	r.printed("crm merge id 1", "insert/2/error")
 	r.env["FORCE"] = "ok"
 	r.write("values", "new,warn,error,reject")
 	r.run()
-	r.printed("crm merge id 1", "insert/2/error update_postimage/0/new update_preimage/0/ok", "3 0")
+	r.printed("crm merge id 1", "insert/2/error", "crm merge id 2", "update_postimage/0/new update_preimage/0/ok", "3 0")
 }
 
 func TestAtomicPush(t *testing.T) {

@@ -18,6 +18,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/interlace-go/interlace/connector"
 )
 
 const (
@@ -49,6 +51,8 @@ type app struct {
 	json             bool
 	noSQLValidation  bool
 
+	connector *connector.Connector
+
 	// started is true once the arguments have been accepted.
 	started bool
 }
@@ -58,7 +62,7 @@ func (a *app) verbs() []*cobra.Command {
 	return []*cobra.Command{
 		a.initCommand(), a.planCommand(), a.applyCommand(), a.runCommand(), a.restateCommand(),
 		a.queryCommand(), a.modelsCommand(), a.lineageCommand(), a.impactCommand(), a.checksCommand(),
-		a.diffCommand(), a.envCommand(), a.gcCommand(), a.enginesCommand(),
+		a.diffCommand(), a.envCommand(), a.gcCommand(), a.enginesCommand(), a.deadLettersCommand(),
 	}
 }
 

@@ -49,7 +49,7 @@ type workspace struct {
 
 // projectOptions is how every verb loads the project's files.
 func (a *app) projectOptions() project.Options {
-	return project.Options{LookupEnv: os.LookupEnv, Target: a.target, Vars: a.vars, NoSQLValidation: a.noSQLValidation}
+	return project.Options{LookupEnv: os.LookupEnv, Target: a.target, Vars: a.vars, NoSQLValidation: a.noSQLValidation, Connector: a.libs()}
 }
 
 // load reads the project's files, or only its configuration.
@@ -90,6 +90,7 @@ func (a *app) with(ctx context.Context, n needs, use func(*workspace) error) (er
 	if err := a.fill(ctx, w); err != nil {
 		return err
 	}
+	a.libs().SetWarehouse(w.Warehouse)
 	if a.env != production { // the warehouse is the judge of what may name an environment
 		if _, err := w.Published(ctx, a.env); errors.Is(err, interlace.ErrInvalid) {
 			return usageError{err}

@@ -62,14 +62,20 @@ func (h *hop) authFor(u *url.URL) Auth {
 	return nil
 }
 
-// RoundTrip tries once more if an OAuth2 token is refused before its time.
+// maxRenewals is more than one because, among concurrent requests, the token
+// that a repeat finds may be on its way out too.
+const maxRenewals = 3
+
+// RoundTrip tries again if an OAuth2 token is refused before its time.
 func (h *hop) RoundTrip(r *http.Request) (*http.Response, error) {
 	auth := h.authFor(r.URL)
-	resp, err := h.send(r, auth, true)
-	if _, renewable := auth.(*Tokens); err != nil || !renewable || resp.StatusCode != http.StatusUnauthorized {
-		return resp, err
+	_, renewable := auth.(*Tokens)
+	for renewals := 0; ; renewals++ {
+		resp, err := h.send(r, auth, renewals == 0)
+		if err != nil || !renewable || resp.StatusCode != http.StatusUnauthorized || renewals == maxRenewals {
+			return resp, err
+		}
 	}
-	return h.send(r, auth, false)
 }
 
 func (h *hop) send(original *http.Request, auth Auth, first bool) (*http.Response, error) {
