@@ -73,6 +73,9 @@ func (f *fetcher) checkSignatures() error {
 	return errors.Join(require("submit"), require("check", "job_ref"), require("fetch_result", "result_ref", "page"))
 }
 
+// portable types are loaded under their own name by either home engine.
+var portable = []string{"BOOLEAN", "INTEGER", "BIGINT", "DOUBLE", "VARCHAR", "UUID", "DATE", "TIMESTAMP", "TIMESTAMPTZ"}
+
 // declare tells the planner the columns, so that it can bind the models below.
 func (f *fetcher) declare(m *interlace.Model) {
 	// A tag may be a mask, which changes its column's type.
@@ -85,6 +88,9 @@ func (f *fetcher) declare(m *interlace.Model) {
 		described[sqlast.Fold(c.Name)] = c.Description
 	}
 	for i, field := range f.fields {
+		if field.Type.Kind != typed.Decimal && !slices.Contains(portable, field.Type.SQL) {
+			return
+		}
 		columns[i] = interlace.Column{Name: field.Name, Type: field.Type.SQL, Description: described[sqlast.Fold(field.Name)]}
 		delete(described, sqlast.Fold(field.Name))
 	}

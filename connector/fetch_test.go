@@ -63,7 +63,10 @@ def fetch(what, page, columns, target, extra = "none"):
 			t.Errorf("the lib printed %s, without %s", &r.log, want)
 		}
 	}
-	r.write("models/typo.sql", "SELECT prise FROM items", "lib/shop.star", string(r.files["lib/shop.star"].Data)+"\n# edited")
+}
+
+func TestReadersAreBoundBeforeAnyFetch(t *testing.T) {
+	r := newRig(t, "lib/api.star", "def fetch(): pass", "models/m.sql", "-- @fetch\nSELECT p::INT AS price FROM api()", "models/typo.sql", "SELECT prise FROM m")
 	res, err := r.try()
 	if r.fails(err, "prise"); res != nil {
 		t.Error("the reader's fault was not found while planning")

@@ -64,7 +64,8 @@ func Waiting(ctx context.Context, s engine.Session, model string) (bytes int64, 
 const chunkBytes = 8 << 20
 
 // chunkEnds cuts the batches after a number into chunks, and returns the last number of each.
-func chunkEnds(ctx context.Context, s engine.Session, model string, after int64) (ends []int64, err error) {
+// trimmed is true if some of those batches are gone.
+func chunkEnds(ctx context.Context, s engine.Session, model string, after int64) (ends []int64, trimmed bool, err error) {
 	var seq, bytes int64
 	total := int64(chunkBytes)
 	err = state.Each(ctx, s, `SELECT seq, bytes FROM `+state.EventBatches+` WHERE model = ? AND seq > ? ORDER BY seq`,
@@ -72,10 +73,10 @@ func chunkEnds(ctx context.Context, s engine.Session, model string, after int64)
 			if total >= chunkBytes {
 				ends, total = append(ends, 0), 0
 			}
-			ends[len(ends)-1], total = seq, total+bytes
+			ends[len(ends)-1], total, trimmed = seq, total+bytes, trimmed || bytes == 0
 			return nil
 		})
-	return ends, err
+	return ends, trimmed, err
 }
 
 // reader is a table, with the last batch that it holds.

@@ -42,10 +42,15 @@ func NewStrategy(declared []Declared) (*Strategy, error) {
 }
 
 // Query returns the model's SQL. It has no rows, and tells the planner the columns.
+// JSON is text here, since translation would refuse it; the strategy casts it.
 func (s *Strategy) Query() string {
 	list := make([]string, len(s.fields))
 	for i, f := range s.fields {
-		list[i] = "CAST(NULL AS " + f.Type.SQL + ") AS " + sqlast.DuckDB.Quote(f.Name)
+		typ := f.Type.SQL
+		if f.Type.Kind == typed.JSON {
+			typ = "VARCHAR"
+		}
+		list[i] = "CAST(NULL AS " + typ + ") AS " + sqlast.DuckDB.Quote(f.Name)
 	}
 	return "SELECT " + strings.Join(list, ", ") + " WHERE false"
 }

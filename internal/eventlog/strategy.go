@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/internal/typed"
 	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/sqlast"
 )
 
 // The keys of a table's state. They are part of the stored format.
@@ -31,8 +33,14 @@ type Strategy struct{ fields []typed.Field }
 var appending = materialize.Append{OnSchemaChange: materialize.SchemaSync}
 
 // Settings implements [materialize.Materializer].
-func (*Strategy) Settings() (materialize.Settings, error) {
-	return materialize.Settings{Kind: "events"}, nil
+func (s *Strategy) Settings() (materialize.Settings, error) {
+	values := map[string]string{}
+	for _, f := range s.fields {
+		if f.Type.Kind == typed.JSON {
+			values["json."+f.Name] = "true"
+		}
+	}
+	return materialize.Settings{Kind: "events", Values: values}, nil
 }
 
 // Traits implements [materialize.Describer].
@@ -41,8 +49,36 @@ func (*Strategy) Traits() materialize.Traits {
 }
 
 // Shape implements [materialize.Shaper].
-func (*Strategy) Shape(d *engine.Dialect, source, existing []engine.Column) ([]engine.Column, error) {
-	return appending.Shape(d, source, existing)
+func (s *Strategy) Shape(d *engine.Dialect, source, existing []engine.Column) ([]engine.Column, error) {
+	return appending.Shape(d, s.withJSON(d, source), existing)
+}
+
+// withJSON gives the query's columns their declared types, as the home engines spell them.
+func (s *Strategy) withJSON(d *engine.Dialect, source []engine.Column) []engine.Column {
+	columns := slices.Clone(source)
+	for i := range min(len(columns), len(s.fields)) {
+		if s.fields[i].Type.Kind != typed.JSON {
+			continue
+		}
+		if columns[i].Type = "json"; d.SQL == sqlast.DuckDB {
+			columns[i].Type = "JSON"
+		}
+	}
+	return columns
+}
+
+// emptyRows makes the working table that the events go into.
+func (s *Strategy) emptyRows(ctx context.Context, b *materialize.Build) (*materialize.Rows, error) {
+	source, err := b.Tx.Describe(ctx, b.Source)
+	if err != nil {
+		return nil, err
+	}
+	d := b.Tx.Dialect()
+	var list []string
+	for _, c := range s.withJSON(d, source) {
+		list = append(list, d.Cast("NULL", c.Type)+" AS "+d.Quote(c.Name))
+	}
+	return b.Stage(ctx, "SELECT "+strings.Join(list, ", ")+" WHERE false")
 }
 
 // Due implements [materialize.Scheduler].
@@ -52,7 +88,7 @@ func (*Strategy) Due(run materialize.Run, _ materialize.State) (bool, error) {
 
 // Write implements [materialize.Materializer].
 func (s *Strategy) Write(ctx context.Context, b *materialize.Build) (materialize.Outcome, error) {
-	rows, err := b.StageSource(ctx)
+	rows, err := s.emptyRows(ctx, b)
 	if err == nil && b.Env == model.Prod {
 		err = s.drain(ctx, b, rows)
 	}
@@ -76,9 +112,12 @@ func (s *Strategy) drain(ctx context.Context, b *materialize.Build, rows *materi
 	if err != nil {
 		return fmt.Errorf("read the table's place in the event buffer: %w", err)
 	}
-	ends, err := chunkEnds(ctx, b.Tx, key, start)
+	ends, trimmed, err := chunkEnds(ctx, b.Tx, key, start)
 	if err != nil {
 		return fmt.Errorf("read the event buffer: %w", err)
+	}
+	if trimmed && b.State[stateSeq] != "" { // only a sandbox's table that prod published but never wrote can fall so far behind
+		return fmt.Errorf("%w: the published table lacks events that are no longer buffered: roll back to the generation that has them", model.ErrHistory)
 	}
 	last := start
 	for _, end := range ends {
@@ -88,11 +127,10 @@ func (s *Strategy) drain(ctx context.Context, b *materialize.Build, rows *materi
 		last = end
 	}
 	b.State[stateSeq] = strconv.FormatInt(last, 10)
-	moved := b.State[stateTable] != b.Target.Table
-	if from := b.State[stateTable]; moved && from != "" { // prod may have adopted it without ever writing it
+	if from := b.State[stateTable]; from != b.Target.Table && from != "" { // prod may have adopted it without ever writing it
 		err = reader{engine.Name{Schema: b.Target.Schema, Table: from}, start}.record(ctx, b.Tx, key)
 	}
-	if err == nil && (moved || last > start) {
+	if err == nil {
 		err = reader{b.Target, last}.record(ctx, b.Tx, key)
 	}
 	if err != nil {

@@ -182,6 +182,38 @@ func TestRollbackLosesNothing(t *testing.T) {
 	s.want("SELECT sum(bytes) FROM _interlace.event_batches", "0")
 }
 
+// Prod adopts a sandbox's table without writing it, so nothing keeps the buffer for that table.
+func TestTableLeftTooFarBehindIsRefused(t *testing.T) {
+	s := newSite(t, interlace.Config{}, events.Options{}, hits())
+	apply := func(env string, m interlace.Model) {
+		s.ok(s.reg.Replace(m))
+		plan, err := interlace.NewPlanner(s.wh, s.reg).Plan(t.Context(), interlace.PlanOptions{Env: env})
+		s.ok(err)
+		_, err = interlace.NewExecutor(s.wh, interlace.ExecutorOptions{}).Apply(t.Context(), plan)
+		s.ok(err)
+	}
+	rollBack := func(to int, m interlace.Model) {
+		_, err := s.wh.Rollback(t.Context(), interlace.RollbackOptions{To: to})
+		s.ok(errors.Join(err, s.reg.Replace(m)))
+	}
+	wider := hits(events.Field{Name: "page", Type: "TEXT"})
+	apply("prod", hits())
+	apply("dev", hits())
+	apply("dev", wider)
+	apply("prod", wider)
+	rollBack(1, hits())
+	s.post("raw/hits", `{"id":1}`, 202)
+	s.run()
+	s.run()
+	rollBack(2, wider)
+	if err := s.try("prod"); !errors.Is(err, interlace.ErrHistory) {
+		t.Fatal(err)
+	}
+	rollBack(3, hits())
+	s.run()
+	s.wantIDs("1")
+}
+
 func TestSchemaEditKeepsEvents(t *testing.T) {
 	s := newSite(t, interlace.Config{}, events.Options{}, hits(events.Field{Name: "n", Type: "INTEGER"}, events.Field{Name: "old", Type: "TEXT"}))
 	s.post("raw/hits", `{"id":1,"n":1}`, 202)
@@ -200,6 +232,15 @@ func TestSchemaEditKeepsEvents(t *testing.T) {
 	s.ok(s.reg.Replace(text))
 	s.run()
 	s.want("SELECT list(n ORDER BY id) FROM raw.hits", "[1, 2, three]")
+}
+
+func TestTextBecomesJSON(t *testing.T) {
+	s := newSite(t, interlace.Config{}, events.Options{}, hits(events.Field{Name: "p", Type: "TEXT"}))
+	s.run()
+	s.ok(s.reg.Replace(hits(events.Field{Name: "p", Type: "JSON"})))
+	s.post("raw/hits", `{"id":1,"p":{"a":2}}`, 202)
+	s.run()
+	s.want("SELECT typeof(p) || (p->>'a') FROM raw.hits", "JSON2")
 }
 
 func TestFullBuffer(t *testing.T) {
