@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/sqlast"
 )
 
 // A signed query has these columns beside its own.
@@ -109,14 +110,25 @@ func as(d *engine.Dialect, c engine.Column, typ string) string {
 // Alike returns a query for the rows of right, which may be far larger, that may
 // be the counterpart of one in left. The paired columns have the same types.
 func Alike(d *engine.Dialect, left, right Rows, on []Pair) string {
-	conditions := []string{"TRUE"}
+	var cheap, costly []string
 	for _, p := range on {
 		c := left.Columns[p.Left]
 		a, b := "_left."+d.Quote(c.Name), "_right."+d.Quote(right.Columns[p.Right].Name)
-		if !exact(c) {
+		if exact(c) {
+			cheap = append(cheap, d.SameKey(a, b, c.Type))
+			continue
+		}
+		if d.SQL != sqlast.DuckDB { // where every type has an equality
 			a, b = d.Text(a, c.Type), d.Text(b, c.Type)
 		}
-		conditions = append(conditions, d.SameKey(a, b, c.Type))
+		costly = append(costly, d.SameKey(a, b, c.Type))
 	}
-	return fmt.Sprintf("SELECT * FROM %s AS _right WHERE EXISTS (SELECT 1 FROM %s AS _left WHERE %s)", d.Table(right.Table), d.Table(left.Table), strings.Join(conditions, " AND "))
+	among := func(from string, conditions []string) string {
+		return fmt.Sprintf("SELECT * FROM %s AS _right WHERE EXISTS (SELECT 1 FROM %s AS _left WHERE %s)", from, d.Table(left.Table), strings.Join(conditions, " AND "))
+	}
+	from := d.Table(right.Table)
+	if len(cheap) > 0 && len(costly) > 0 && d.SQL == sqlast.DuckDB { // few rows get as far as having their texts hashed
+		from = "(" + among(from, cheap) + ")"
+	}
+	return among(from, slices.Concat(cheap, costly))
 }
