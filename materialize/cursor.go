@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Cursor writes what lies between the table's greatest value of a column and
@@ -56,11 +57,15 @@ func (c Cursor) Settings() (Settings, error) {
 		refuse(!integer && c.StartInt != nil, "is a time, so it cannot start at an integer").
 		refuse(c.Exclusive && !c.appends(), "can be exclusive only if it appends").
 		refuse(slices.Contains(slices.Collect(maps.Values(c.Inputs)), ""), "needs a column for each of its inputs").
-		text("column", c.Column).text("grain", c.Grain.String()).time("start", c.Start).
+		column("column", c.Column).text("grain", c.Grain.String()).time("start", c.Start).
 		flag("wait_for_all", c.WaitForAll).flag("exclusive", c.Exclusive).policy(c.OnSchemaChange).
 		span("lookback", c.Lookback, c.Grain).span("batch", c.Batch, c.Grain).span("replay", c.Replay, c.Grain)
 	if len(c.Inputs) > 0 {
-		s.json("inputs", c.Inputs)
+		inputs := map[string]string{}
+		for name, column := range c.Inputs {
+			inputs[sqlast.Fold(name)] = sqlast.Fold(column)
+		}
+		s.refuse(len(inputs) < len(c.Inputs), "has an input twice").json("inputs", inputs)
 	}
 	if c.StartInt != nil {
 		s.text("start", strconv.FormatInt(*c.StartInt, 10))

@@ -11,6 +11,11 @@ import (
 	"github.com/interlace-go/interlace/sqlast"
 )
 
+const (
+	rowHashColumn   = "_hash"
+	groupHashColumn = "_content_hash"
+)
+
 // HashMerge is [Merge] that stores a hash of each row's other columns, and
 // updates a row only if the hash differs.
 type HashMerge struct {
@@ -24,14 +29,14 @@ type HashMerge struct {
 
 // Settings implements [Materializer].
 func (m HashMerge) Settings() (Settings, error) {
-	return newSettings("hash_merge").key(m.Key, m.NullKeys).text("hash_column", m.HashColumn).policy(m.OnSchemaChange).done()
+	return newSettings("hash_merge").key(m.Key, m.NullKeys).unless("hash_column", m.HashColumn, rowHashColumn).policy(m.OnSchemaChange).done()
 }
 
 // Traits implements [Describer].
 func (m HashMerge) Traits() Traits { return keyedTraits(m.Key) }
 
 func (m HashMerge) hash(d *engine.Dialect) engine.Column {
-	return engine.Column{Name: cmp.Or(m.HashColumn, "_hash"), Type: d.Types.OrStandard().Text}
+	return engine.Column{Name: cmp.Or(m.HashColumn, rowHashColumn), Type: d.Types.OrStandard().Text}
 }
 
 // Shape implements [Shaper].
@@ -87,7 +92,7 @@ type Tracked struct {
 
 // Settings implements [Materializer].
 func (m Tracked) Settings() (Settings, error) {
-	return newSettings("tracked").key(m.Key, m.NullKeys).text("hash_column", m.HashColumn).policy(m.OnSchemaChange).done()
+	return newSettings("tracked").key(m.Key, m.NullKeys).unless("hash_column", m.HashColumn, groupHashColumn).policy(m.OnSchemaChange).done()
 }
 
 // Traits implements [Describer].
@@ -96,7 +101,7 @@ func (m Tracked) Traits() Traits {
 }
 
 func (m Tracked) hash(d *engine.Dialect) engine.Column {
-	return engine.Column{Name: cmp.Or(m.HashColumn, "_content_hash"), Type: d.Types.OrStandard().Text}
+	return engine.Column{Name: cmp.Or(m.HashColumn, groupHashColumn), Type: d.Types.OrStandard().Text}
 }
 
 // Shape implements [Shaper].

@@ -62,7 +62,12 @@ type SCD struct {
 // Settings implements [Materializer].
 func (s SCD) Settings() (Settings, error) {
 	own := names(s.validity(&engine.Dialect{}))
-	return newSettings("scd").key(s.Key, s.NullKeys).
+	out := newSettings("scd")
+	out.distinct("validity", own)
+	if !slices.Equal(own, names(SCD{Numbered: s.Numbered}.validity(&engine.Dialect{}))) {
+		out.json("validity", own)
+	}
+	return out.key(s.Key, s.NullKeys).
 		refuse(s.UpdatedAt != "" && len(s.Compare) > 0, "finds changes by a timestamp or by columns, not both").
 		refuse(s.EventTime != "" && s.UpdatedAt+s.ObservedAt != "", "cannot have an event time beside an updated-at or observed-at column").
 		refuse(s.Changes && s.UpdatedAt == "", "needs an updated-at column to read a log of changes").
@@ -70,8 +75,8 @@ func (s SCD) Settings() (Settings, error) {
 		refuse(s.Numbered && len(s.times()) > 0, "cannot take times from columns if it is numbered").
 		refuse(len(without(s.validity(&engine.Dialect{}), slices.Concat(s.Key, s.Compare, s.times())...)) < len(own), "reads a column that it adds itself").
 		refuse(s.FullRefresh < GuardConsent || s.FullRefresh > GuardDeny, "has an unknown FullRefresh, %d", s.FullRefresh).
-		columns("compare", s.Compare).columns("ignore", s.Ignore).columns("validity", own).
-		text("updated_at", s.UpdatedAt).text("event_time", s.EventTime).text("observed_at", s.ObservedAt).text("start_column", s.StartColumn).
+		columns("compare", s.Compare).columns("ignore", s.Ignore).
+		column("updated_at", s.UpdatedAt).column("event_time", s.EventTime).column("observed_at", s.ObservedAt).column("start_column", s.StartColumn).
 		flag("changes", s.Changes).flag("keep_missing", !s.closesMissing()).flag("start_at_run", s.StartAtRun).flag("numbered", s.Numbered).
 		policy(s.OnSchemaChange).done()
 }

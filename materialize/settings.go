@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/interlace-go/interlace/sqlast"
@@ -20,7 +22,8 @@ const (
 	NullsRefused
 )
 
-// settings gathers a strategy's options and whatever is wrong with them.
+// settings gathers a strategy's options and whatever is wrong with them. They
+// are part of the stored format, so options that mean the same must read the same.
 type settings struct {
 	Settings
 	errs []error
@@ -67,17 +70,34 @@ func (s *settings) json(name string, value any) *settings {
 	return s.refuse(err != nil, "has a bad %s: %w", name, err).text(name, string(text))
 }
 
+// unless leaves out a value that spells its default.
+func (s *settings) unless(name, value, absent string) *settings {
+	if value == absent {
+		return s
+	}
+	return s.text(name, value)
+}
+
+// column takes a name that is only looked up, so that its case does not count.
+func (s *settings) column(name, column string) *settings { return s.text(name, sqlast.Fold(column)) }
+
+// columns takes a set of such names, whose order does not count either.
 func (s *settings) columns(name string, columns []string) *settings {
 	if len(columns) == 0 {
 		return s
 	}
+	return s.json(name, s.distinct(name, columns))
+}
+
+// distinct returns the columns folded and sorted, and refuses repeats.
+func (s *settings) distinct(name string, columns []string) []string {
 	seen := map[string]bool{}
 	for _, c := range columns {
 		s.refuse(c == "", "has an empty column name in its %s", name)
 		s.refuse(seen[sqlast.Fold(c)], "has %q twice in its %s", c, name)
 		seen[sqlast.Fold(c)] = true
 	}
-	return s.json(name, columns)
+	return slices.Sorted(maps.Keys(seen))
 }
 
 func (s *settings) key(key []string, nulls NullKeys) *settings {

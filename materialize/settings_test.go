@@ -2,7 +2,9 @@ package materialize_test
 
 import (
 	"encoding/json"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -83,6 +85,61 @@ func TestParseSpan(t *testing.T) {
 	for _, text := range []string{"", "d", "1x", "-1d", "-1", "1.5h", "1d2", "99999999999d"} {
 		if got, err := ParseSpan(text); err == nil {
 			t.Errorf("%q gave %v", text, got)
+		}
+	}
+}
+
+// Settings enter fingerprints: a change to one of these texts rebuilds every
+// user's tables. The strategies in a row mean the same.
+func TestSettingsArePinned(t *testing.T) {
+	ab, ba, five := []string{"a", "b"}, []string{"B", "a"}, int64(5)
+	const key = `key=["a","b"]`
+	for want, same := range map[string][]Materializer{
+		"replace": {Replace{}}, "view": {View{}}, "ephemeral": {Ephemeral{}}, "statement": {Statement{}}, "append": {Append{}},
+		"append on_schema_change=sync_all_columns": {Append{OnSchemaChange: SchemaSync}},
+
+		"merge " + key: {Merge{Key: ab}, Merge{Key: ba}},
+		"full_merge " + key + " nulls_refused=true": {FullMerge{Key: ba, NullKeys: NullsRefused}},
+		"delete_insert " + key:                      {DeleteInsert{Key: ba}},
+		"hash_merge " + key:                         {HashMerge{Key: ab}, HashMerge{Key: ba, HashColumn: "_hash"}},
+		"tracked " + key:                            {Tracked{Key: ab}, Tracked{Key: ba, HashColumn: "_content_hash"}},
+		"tracked hash_column=H " + key:              {Tracked{Key: ab, HashColumn: "H"}},
+
+		"windowed column=ts":                        {Windowed{Column: "ts"}, Windowed{Column: "TS", Interval: 24 * time.Hour, Start: origin}},
+		"windowed column=ts interval=1h0m0s " + key: {Windowed{Column: "ts", Interval: time.Hour, Key: ba}},
+		`cursor batch=1mo 0s column=ts grain=day inputs={"in":"at"} lookback=0mo 1h0m0s replay=2mo 0s start=2025-01-01T00:00:00Z wait_for_all=true`: {Cursor{
+			Column: "TS", Grain: GrainDay, Inputs: map[string]string{"In": "At"}, WaitForAll: true, Start: origin.In(time.FixedZone("", 3600)),
+			Batch: Span{Months: 1}, Lookback: Span{Duration: time.Hour}, Replay: Span{Months: 2},
+		}},
+		"cursor column=n exclusive=true grain=integer lookback=60 start=5 strategy=append": {
+			Cursor{Column: "n", Grain: GrainInteger, StartInt: &five, Strategy: Append{}, Exclusive: true, Lookback: Span{Count: 60}},
+			Cursor{Column: "n", Grain: GrainInteger, StartInt: &five, Strategy: Append{}, Exclusive: true, Lookback: Span{Duration: time.Minute}},
+		},
+		"watermark column=ts strategy=replace":          {Watermark{Column: "ts"}, Watermark{Column: "ts", Initial: "1970-01-01T00:00:00Z", Strategy: Replace{}}},
+		"watermark column=n initial=0 strategy=replace": {Watermark{Column: "n", Initial: "0"}},
+
+		"scd " + key:                    {SCD{Key: ab}, SCD{Key: ba, ValidFrom: "_valid_from", ValidTo: "_valid_to", FullRefresh: GuardDeny}},
+		"scd " + key + " numbered=true": {SCD{Key: ab, Numbered: true}, SCD{Key: ab, Numbered: true, IsCurrent: "is_current"}},
+		"scd changes=true keep_missing=true " + key + " start_at_run=true updated_at=ts": {
+			SCD{Key: ab, Changes: true, UpdatedAt: "ts", StartAtRun: true}, SCD{Key: ab, Changes: true, KeepMissing: true, UpdatedAt: "TS", StartAtRun: true},
+		},
+		`scd compare=["x","y"] ` + key + ` observed_at=o start_column=s validity=["Since","_valid_to"]`: {
+			SCD{Key: ab, Compare: []string{"Y", "x"}, ObservedAt: "O", StartColumn: "S", ValidFrom: "Since"},
+		},
+		`scd event_time=e ignore=["x"] ` + key: {SCD{Key: ab, EventTime: "E", Ignore: []string{"X"}}},
+
+		"external catalog=c schema=s strategy=merge strategy." + key + " table=T": {External{Table: engine.Name{Catalog: "c", Schema: "s", Table: "T"}, Strategy: Merge{Key: ba}}},
+		"file format=csv path=a.csv": {File{Path: "a.csv"}, File{Path: "a.csv", Format: CSV}},
+	} {
+		for _, m := range same {
+			s := must(m.Settings())(t)
+			got := s.Kind
+			for _, name := range slices.Sorted(maps.Keys(s.Values)) {
+				got += " " + name + "=" + s.Values[name]
+			}
+			if got != want {
+				t.Errorf("%+v:\n got %s\nwant %s", m, got, want)
+			}
 		}
 	}
 }

@@ -149,5 +149,8 @@ func (s *settings) span(name string, span Span, g Grain) *settings {
 	s.refuse(g == GrainInteger && span.Months != 0, "is an integer, so its %s cannot be in months", name)
 	s.refuse(g == GrainInteger && span.Duration%time.Second != 0, "is an integer, so its %s cannot be part of a second", name)
 	s.refuse(g != GrainInteger && span.Count != 0, "is a time, so its %s needs a unit, such as 1d", name)
-	return s.text(name, fmt.Sprintf("%dmo %s %d", span.Months, span.Duration, span.Count))
+	if g == GrainInteger {
+		return s.text(name, strconv.FormatInt(g.move(0, span, 1), 10))
+	}
+	return s.text(name, fmt.Sprintf("%dmo %s", span.Months, span.Duration))
 }

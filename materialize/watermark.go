@@ -41,7 +41,8 @@ func (w Watermark) Settings() (Settings, error) {
 		refuse(w.Column == "", "needs a column").
 		refuse(err != nil, "has a bad value: %w", err).
 		refuse(renders, "cannot wrap a Cursor, which filters for itself").
-		text("column", w.Column).text("initial", w.Initial).wrap(orReplace(w.Strategy)).done()
+		text("column", w.Column). // as written, since the SQL is given it
+		unless("initial", w.Initial, epoch).wrap(orReplace(w.Strategy)).done()
 }
 
 // Traits implements [Describer].

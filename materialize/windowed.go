@@ -38,7 +38,7 @@ func (w Windowed) Settings() (Settings, error) {
 		refuse(w.Column == "", "needs a time column").
 		refuse(w.Interval < 0 || w.Interval%time.Second != 0, "needs an interval of whole seconds, not %s", w.Interval).
 		refuse(w.NoBackfill && !w.Start.IsZero(), "cannot both start at a date and skip the backfill").
-		text("column", w.Column).policy(w.OnSchemaChange)
+		column("column", w.Column).policy(w.OnSchemaChange)
 	if w.interval() != day {
 		s.text("interval", w.Interval.String())
 	}
