@@ -135,13 +135,11 @@ func (w *cursorWrite) closeBounds(ctx context.Context, rows *Rows, window reach)
 
 // writeInputs writes what the source gives when its inputs are restricted to a window.
 func (w *cursorWrite) writeInputs(ctx context.Context, window reach) error {
-	where := map[string]string{}
-	for _, in := range w.inputs {
-		if condition := w.within(in.column, window); condition != "" {
-			where[in.name] = condition
-		}
+	query, err := w.restricted(ctx, window)
+	if err != nil {
+		return err
 	}
-	query, err := w.b.Render(ctx, RenderOptions{Where: where})
+	rows, err := w.b.Stage(ctx, query)
 	if err != nil {
 		return err
 	}
@@ -150,20 +148,70 @@ func (w *cursorWrite) writeInputs(ctx context.Context, window reach) error {
 	}
 	if (w.replaces() || w.Exclusive) && window != everything {
 		// A row outside the window would be added again by every build.
-		column, err := w.b.sourceColumn(ctx, query, w.Column)
-		if err != nil {
+		if rows, err = w.confine(ctx, rows, window); err != nil {
 			return err
 		}
-		query = filter(query, w.within(column, window))
-	}
-	rows, err := w.b.Stage(ctx, query)
-	if err != nil {
-		return err
 	}
 	if window, err = w.closeBounds(ctx, rows, window); err != nil {
 		return err
 	}
 	return w.apply(ctx, rows, window)
+}
+
+func (w *cursorWrite) restricted(ctx context.Context, window reach) (string, error) {
+	where := map[string]string{}
+	for _, in := range w.inputs {
+		if condition := w.within(in.column, window); condition != "" {
+			where[in.name] = condition
+		}
+	}
+	return w.b.Render(ctx, RenderOptions{Where: where})
+}
+
+// confine returns the rows that lie within a window.
+func (w *cursorWrite) confine(ctx context.Context, rows *Rows, window reach) (*Rows, error) {
+	column, err := pick(rows.Columns, w.Column)
+	if err != nil {
+		return nil, err
+	}
+	inside := w.within(column[0], window)
+	n, err := w.b.count(ctx, w.b.table(rows.Table)+" WHERE "+inside)
+	if err != nil || n == rows.Count {
+		return rows, err
+	}
+	if err := w.refuseStrays(ctx, rows, column[0], window); err != nil {
+		return nil, err
+	}
+	return w.b.Stage(ctx, filter(w.b.selectAll(rows), inside))
+}
+
+// refuseStrays fails if a window's inputs give rows outside its grains, since
+// no other window would write them. Rows that come with no input at all, as
+// from a calendar, are in every window's output, and wait for their own.
+func (w *cursorWrite) refuseStrays(ctx context.Context, rows *Rows, column engine.Column, window reach) error {
+	if window.empty() {
+		return nil
+	}
+	if window.start != everything.start {
+		window.start = w.Grain.floor(window.start)
+	}
+	b := w.b
+	outside := " WHERE CASE WHEN " + w.within(column, window) + " THEN 0 ELSE 1 END = 1"
+	found, err := b.count(ctx, b.table(rows.Table)+outside)
+	if err != nil || found == 0 {
+		return err
+	}
+	idle, err := w.restricted(ctx, reach{})
+	if err != nil {
+		return err
+	}
+	always, err := b.count(ctx, subquery(idle, "_idle")+outside)
+	if err != nil || found <= always {
+		return err
+	}
+	return fmt.Errorf("the inputs' rows in the window (%s) give %d outside it, which would be lost: "+
+		"make %q follow the inputs' cursor to within a grain, merge on a key, or list no cursor inputs so that the output is filtered instead",
+		w.within(column, window), found-always, w.Column)
 }
 
 func (w *cursorWrite) writeBatches(ctx context.Context, window reach) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -178,6 +179,22 @@ func TestCursorWindows(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestCursorOutputOutsideTheWindow(t *testing.T) {
+	db := openDuckDB(t)
+	m := Cursor{Column: "d", Grain: GrainDay, Inputs: inTS, Batch: Span{Duration: 24 * time.Hour}}
+	for _, cursor := range []string{"date_trunc('month', ts)", "ts + INTERVAL 2 DAY", "nullif(ts, ts)"} {
+		r := db.rig(t)
+		r.input = events(1, 1, 25)
+		if _, err := r.try(m, "SELECT "+cursor+" AS d FROM {in}"); err == nil || !strings.Contains(err.Error(), "would be lost") {
+			t.Errorf("%s: got %v", cursor, err)
+		}
+	}
+	r := db.rig(t)
+	r.input = events(1, 1, 2, 49)
+	r.write(m, "SELECT d, count(ts) AS n FROM range(TIMESTAMP '2025-01-01', TIMESTAMP '2025-02-01', INTERVAL 1 DAY) AS t(d) LEFT JOIN {in} ON ts::DATE = d GROUP BY d")
+	r.want("d n", "0|2", "24|0", "48|1")
 }
 
 func TestCursorOverSeveralInputs(t *testing.T) {
