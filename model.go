@@ -151,6 +151,9 @@ const (
 	HistoryForward
 	// HistoryDiscard consents to losing them.
 	HistoryDiscard
+	// HistoryFollow is HistoryForward, except that the rows go when the change
+	// comes from a model above that starts again under HistoryDiscard.
+	HistoryFollow
 )
 
 // Schedule is when package service/schedule refreshes a model. Set Cron or Every.

@@ -205,7 +205,7 @@ func (m Model) internal(namespace string) *model.Def {
 		Namespace: namespace, Local: m.Name, SQL: m.SQL, Dialect: m.Dialect, SkipBinding: m.SkipBinding, Engine: m.Engine,
 		Func: m.Func.internal(), Version: m.Version, Pure: m.Pure, Reads: m.Reads, Cursor: m.Cursor,
 		DependsOn: m.DependsOn, Params: m.Params, Materializer: m.Materialize, Environments: m.Environments,
-		Forward: m.History == HistoryForward, Discard: m.History == HistoryDiscard,
+		Forward: m.History == HistoryForward || m.History == HistoryFollow, FollowsDiscard: m.History == HistoryFollow, Discard: m.History == HistoryDiscard,
 		Probe: m.Probe, RebuildEvery: m.RebuildEvery, Contract: model.Contract(m.Contract), Checks: m.Checks,
 		Timeout: m.Timeout, Retries: m.Retries, Tags: m.Tags, Description: m.Description,
 		Secrets: m.Secrets, File: m.File, Line: m.Line, Err: m.Err, Public: m, Delta: m.Delta, Push: m.Push,

@@ -182,15 +182,16 @@ func (l *loader) inheritReplay() {
 		}
 		var widest replay
 		for _, r := range u.replays(known) {
-			if r.full || !widest.full && r.cursorType == u.cursorType() && r.length() > widest.length() {
+			switch {
+			case r.full && u.replay != nil:
+				u.model.History = interlace.HistoryDiscard
+			case r.full: // which is no consent to losing rows on an edit of its own
+				u.model.History = interlace.HistoryFollow
+			case r.cursorType == u.cursorType() && r.length() > widest.length():
 				widest = r
 			}
 		}
-		if widest.full {
-			u.model.History = interlace.HistoryDiscard
-		} else {
-			u.model.Materialize = withReplay(u.model.Materialize, widest.span)
-		}
+		u.model.Materialize = withReplay(u.model.Materialize, widest.span)
 	}
 }
 

@@ -279,6 +279,23 @@ SELECT id, days, seen FROM __source("desk")`,
 	s.want("SELECT id, days, valid_to IS NULL FROM history", "1|10|true", "2|20|false", "2|21|true")
 }
 
+func TestInheritedFullReplayKeepsRowsOnOwnEdits(t *testing.T) {
+	const merge = "MODEL (materialized incremental, incremental_strategy merge, unique_key [id]"
+	s := newSite(t, files{"models/between.sql": "MODEL (materialized view);\nFROM __ref('up')"})
+	edit := func(up, other, own int, want ...string) {
+		t.Helper()
+		s.files["models/up.sql"] = fmt.Sprintf("%s, replay_on_change full);\nSELECT %d AS id", merge, up)
+		s.files["models/other.sql"] = fmt.Sprintf("SELECT %d AS n", other)
+		s.files["models/m.sql"] = fmt.Sprintf("%s);\nSELECT id + n + %d AS id FROM __ref('between'), __ref('other')", merge, own)
+		s.build()
+		s.want("FROM m", want...)
+	}
+	edit(1, 10, 100, "111")
+	edit(1, 10, 200, "111", "211")
+	edit(1, 20, 200, "111", "211", "221")
+	edit(2, 20, 200, "222")
+}
+
 func TestIncrementalVariables(t *testing.T) {
 	s := newSite(t, files{"models/m.sql": `-- @kind: append
 -- @incremental: seen

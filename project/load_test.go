@@ -265,7 +265,7 @@ func TestReplayIsInherited(t *testing.T) {
 	equal(t, heir.Replay, mat.Span{Duration: 7 * 24 * time.Hour})
 	equal(t, heir.Grain, mat.GrainDay)
 	equal(t, modelOf(t, p, "counter").Materialize.(mat.Cursor).Replay, mat.Span{})
-	equal(t, modelOf(t, p, "below").History, interlace.HistoryDiscard)
+	equal(t, modelOf(t, p, "below").History, interlace.HistoryFollow)
 	equal(t, modelOf(t, p, "own").History, interlace.HistoryForward)
 }
 

@@ -45,9 +45,11 @@ type Def struct {
 	Push         *push.Config
 	Forward      bool
 	Discard      bool
-	Probe        string
-	RebuildEvery time.Duration
-	Columns      []engine.Column
+	// FollowsDiscard overrides Forward when a model above discards its history.
+	FollowsDiscard bool
+	Probe          string
+	RebuildEvery   time.Duration
+	Columns        []engine.Column
 	// Comments describes Columns, one for one.
 	Comments    []string
 	Contract    Contract

@@ -104,13 +104,15 @@ func (s *Step) Start(t *state.Table) *state.Table {
 // decideHistory says what becomes of the rows of a table that is replaced.
 func (p *Plan) decideHistory(s *Step) error {
 	n, old := s.Node, s.Table
+	s.restarted = s.Action == Rebuild && s.Old != nil && slices.ContainsFunc(n.Parents, func(up *compile.Node) bool { return p.restarts(up, s.Old) })
 	if old == nil || old.Kind != state.KindTable || s.Action != Rebuild && !s.Scratch {
 		return nil
 	}
 	kept := !old.History.None
 	consent := p.consent.Has(n)
 	canCarry := !s.Scratch && n.Is(materialize.OutputTable) && n.Engine == old.Engine && (!n.Traits.Overwrites || n.Func != nil && kept)
-	byPolicy := kept && (n.Forward || n.Traits.History.Forward && !n.Discard && old.Strategy == n.Settings.Kind)
+	discard := n.Discard || n.FollowsDiscard && s.restarted
+	byPolicy := kept && !discard && (n.Forward || n.Traits.History.Forward && old.Strategy == n.Settings.Kind)
 	guard := old.History.Guard
 	if old.Strategy == n.Settings.Kind { // the guard is a setting that can be relaxed
 		guard = n.Traits.History.Guard
@@ -122,12 +124,25 @@ func (p *Plan) decideHistory(s *Step) error {
 	case !kept:
 	case guard == materialize.GuardDeny:
 		return fmt.Errorf("%w: its strategy denies rebuilding it from nothing; relax that setting first", model.ErrHistory)
-	case consent, n.Discard, s.Scratch && guard == materialize.GuardAllow:
+	case consent, discard, s.Scratch && guard == materialize.GuardAllow:
 		s.History = HistoryDiscarded
 	default:
 		s.History = HistoryVerified
 	}
 	return nil
+}
+
+// restarts reports whether up has changed since reader was built, and starts
+// from nothing because it, or a model above it, discards its history.
+func (p *Plan) restarts(up *compile.Node, reader *state.Entry) bool {
+	if was, read := reader.Upstreams[up.Key]; !read || was == up.Fingerprint {
+		return false
+	}
+	s := p.steps[up]
+	if s == nil || s.Action == Keep { // an earlier apply changed it
+		return up.Discard
+	}
+	return s.Action == Rebuild && s.History != HistoryCarried && (up.Discard || s.restarted)
 }
 
 // predict says which steps will run their query, by asking what the executor will.

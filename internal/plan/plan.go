@@ -124,6 +124,8 @@ type Step struct {
 
 	overtaken bool
 	once      sync.Once
+	// restarted is true if the change comes from a model that discards its history.
+	restarted bool
 	delta     delta
 }
 
