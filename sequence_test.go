@@ -1,6 +1,7 @@
 package interlace_test
 
 import (
+	"context"
 	"testing"
 
 	"github.com/interlace-go/interlace"
@@ -123,4 +124,18 @@ func TestSandboxGivesNoConsentForProdsHistory(t *testing.T) {
 	if res := f.gc(interlace.GCOptions{}); len(res.Dropped) > 0 {
 		t.Errorf("dropped %v", res.Dropped)
 	}
+}
+
+func TestReaderOfAHeldViewCatchesUp(t *testing.T) {
+	f := newFixture(t, view("v", `SELECT 1 AS n`), sql("reader", `FROM v`))
+	f.apply(options{})
+	hold := interlace.Skip("not yet")
+	v := view("v", `SELECT 2 AS n`)
+	v.Hooks = []interlace.Hook{{Phase: interlace.BeforeWrite, Func: func(context.Context, *interlace.HookContext) error { return hold }}}
+	f.set(v)
+	f.apply(options{}, "v skipped")
+	f.rows(`FROM reader`, "1")
+	hold = nil
+	f.apply(options{})
+	f.rows(`FROM reader`, "2")
 }

@@ -133,6 +133,7 @@ func Apply(ctx context.Context, p *plan.Plan, opts Options) (res *Result, err er
 	r.info.ID, r.info.Now = state.NewID(), opts.Now
 	r.publisher = publish.Publisher{Engines: p.Engines, Store: p.Store, Project: p.Project, Now: opts.Now}
 	r.tracker = reuse.Tracker{Compiler: p.Compiler, Table: r.tableOf, Probe: r.probe}
+	r.tracker.Held = func(n *compile.Node) bool { return r.byNode[n] != nil && r.byNode[n].held }
 	r.providers.setups = opts.Providers
 	r.elsewhere = sync.OnceValue(r.readElsewhere)
 	r.consumed = sync.OnceValue(r.readConsumed)

@@ -40,6 +40,8 @@ type Tracker struct {
 	Compiler *compile.Compiler
 	// Table returns what readers of a stored model read, or nil if that is not known.
 	Table func(*compile.Node) *state.Table
+	// Held reports whether a hook has kept a model as it was. It may be nil.
+	Held func(*compile.Node) bool
 	// Probe returns the result of a model's probe. If nil, probes give no version.
 	Probe func(context.Context, *compile.Node) (string, error)
 
@@ -72,14 +74,14 @@ func (t *Tracker) Inputs(ctx context.Context, n *compile.Node) (state.Versions, 
 
 // Offers returns the versions of what reading a model reads.
 func (t *Tracker) Offers(ctx context.Context, n *compile.Node) (state.Versions, error) {
-	if n.Virtual() {
+	if n.Virtual() && (t.Held == nil || !t.Held(n)) {
 		return t.Inputs(ctx, n)
 	}
 	versions := state.Versions{ModelInput(n.Key): ""}
 	if table := t.Table(n); table != nil {
 		versions[ModelInput(n.Key)] = table.Version
 	}
-	if n.Is(materialize.OutputExternal) { // others write to it too
+	if !n.Is(materialize.OutputTable) && n.Readable() { // a destination or an old view changes without our knowing
 		versions[outsideInput] = ""
 	}
 	return versions, nil
