@@ -2,13 +2,12 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -26,56 +25,62 @@ func execute(ctx context.Context, db *sql.DB, statement string) func() error {
 	return func() error { _, err := db.ExecContext(ctx, statement); return err }
 }
 
-// passThrough times a Go model that returns its input. Each size has a process
-// of its own, so that the peaks of memory can be compared.
-func passThrough(ctx context.Context, _ string) error {
+// passThrough times a Go model that returns its input, and then has a process
+// of its own repeat it for each of two sizes, to compare their peaks of memory.
+func passThrough(ctx context.Context, dir string) error {
 	rows := scaled(20_000_000)
+	s := samples{}
 	var peak [2]int64
-	var model, plain time.Duration
 	for i, n := range []int{rows / 4, rows} {
-		out, err := command(ctx, os.Args[0], "-rounds", strconv.Itoa(*rounds), "arrow", strconv.Itoa(n))
+		path := filepath.Join(dir, fmt.Sprint("arrow", i, ".duckdb"))
+		err := withWarehouse(ctx, interlace.Config{Path: path}, func(wh *interlace.Warehouse) error {
+			err := execute(ctx, wh.DB(), "CREATE TABLE input AS "+rowsSQL(0, n, 1, 0))()
+			for round := 0; n == rows && round < *rounds && err == nil; round++ {
+				err = steps(
+					func() error {
+						return s.time("sql", execute(ctx, wh.DB(), fmt.Sprintf("CREATE TABLE copy%d AS FROM input", round)))
+					},
+					func() error { return s.time("go", func() error { return through(ctx, wh) }) })
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		out, err := command(ctx, os.Args[0], "arrow", path)
 		if err == nil {
-			_, err = fmt.Sscan(string(out), &model, &plain, &peak[i])
+			_, err = fmt.Sscan(string(out), &peak[i])
 		}
 		if err != nil {
 			return err
 		}
 	}
-	reportTimes(fmt.Sprintf("Go pass-through of %d rows; against a SQL copy", rows), model, plain, 1.5)
+	reportTimes(fmt.Sprintf("Go pass-through of %d rows; against a SQL copy", rows), s.median("go"), s.median("sql"), 1.5)
 	if peak[0] > 0 {
 		report("Its peak memory, with a DuckDB limit of 128 MB; against a quarter of the rows", megabytes(peak[1]), megabytes(peak[0]), float64(peak[1])/float64(peak[0]), 0)
 	}
 	return nil
 }
 
-func arrowChild(ctx context.Context, args []string) error {
-	rows, err := strconv.Atoi(args[0])
+func through(ctx context.Context, wh *interlace.Warehouse) error {
+	reg := interlace.NewRegistry()
+	err := reg.Register(
+		interlace.Model{Name: "source", SQL: "FROM input", Materialize: materialize.Ephemeral{}},
+		interlace.Model{Name: "through", DependsOn: []string{"source"}, Version: rand.Text(),
+			Func: func(ctx context.Context, in *interlace.Inputs) (array.RecordReader, error) {
+				return in.Relation("source").Reader(ctx)
+			}})
 	if err != nil {
 		return err
 	}
-	return withWarehouse(ctx, interlace.Config{Settings: map[string]string{"memory_limit": "128MB"}}, func(wh *interlace.Warehouse) error {
-		reg, s := interlace.NewRegistry(), samples{}
-		err := steps(
-			func() error { return reg.Register(interlace.Model{Name: "source", SQL: rowsSQL(0, rows, 1, 0)}) },
-			func() error { return apply(ctx, wh, reg, interlace.PlanOptions{}, 1) })
-		for round := 0; round < *rounds && err == nil; round++ {
-			err = steps(
-				func() error {
-					return s.time("sql", execute(ctx, wh.DB(), fmt.Sprintf("CREATE TABLE copy%d AS FROM source", round)))
-				},
-				func() error {
-					return reg.Replace(interlace.Model{Name: "through", DependsOn: []string{"source"}, Version: fmt.Sprint(round),
-						Func: func(ctx context.Context, in *interlace.Inputs) (array.RecordReader, error) {
-							return in.Relation("source").Reader(ctx)
-						}})
-				},
-				func() error {
-					return s.time("go", func() error { return apply(ctx, wh, reg, interlace.PlanOptions{}, 1) })
-				})
-		}
-		if err == nil {
-			fmt.Println(int64(s.median("go")), int64(s.median("sql")), peakMemory())
-		}
+	return apply(ctx, wh, reg, interlace.PlanOptions{}, 1)
+}
+
+// arrowChild takes a warehouse's path.
+func arrowChild(ctx context.Context, args []string) error {
+	return withWarehouse(ctx, interlace.Config{Path: args[0], Settings: map[string]string{"memory_limit": "128MB"}}, func(wh *interlace.Warehouse) error {
+		err := through(ctx, wh)
+		fmt.Println(peakMemory())
 		return err
 	})
 }
