@@ -3,6 +3,7 @@ package duckdb
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -24,6 +25,9 @@ const (
 	// appender, which counts only rows, has yet to write.
 	textAhead = 16 << 20
 	flushText = 32 << 20
+	// spoolChunks is eight row groups. An appender would compress them on one
+	// thread, so they gather in a temporary table, and an INSERT moves them on all.
+	spoolChunks = 8 * 60
 )
 
 var errReaderPanicked = errors.New("the reader panicked")
@@ -62,6 +66,8 @@ type loader struct {
 	conn     *conn
 	encoder  *chunk.Encoder
 	appender capi.Appender
+	// table and spool are quoted names.
+	table, spool string
 
 	buffers       []*chunk.Buffer
 	full, written chan *chunk.Buffer
@@ -83,18 +89,27 @@ func (c *conn) load(ctx context.Context, table engine.Name, rows array.RecordRea
 
 	writing, stop := context.WithCancel(ctx)
 	var writer sync.WaitGroup
-	var writeErr error
+	var readErr, writeErr error
 	writer.Go(func() {
 		defer stop()
 		writeErr = l.write(writing)
 	})
 	defer writer.Wait()
 	defer stop()
-	if n, err = l.fill(writing, rows); err != nil && writing.Err() == nil {
+	err = errReaderPanicked // unless fill returns
+	func() {
 		// Fail first, so that the writer's cancellation is not taken for the cause.
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		return 0, c.fail(err)
+		defer func() {
+			if err != nil && writing.Err() == nil {
+				c.mu.Lock()
+				defer c.mu.Unlock()
+				readErr = c.fail(err)
+			}
+		}()
+		n, err = l.fill(writing, rows)
+	}()
+	if readErr != nil {
+		return 0, readErr
 	}
 	if err == nil {
 		close(l.full)
@@ -111,13 +126,33 @@ func (l *loader) create(ctx context.Context, table engine.Name) error {
 	if _, err := l.conn.exec(ctx, create+dialect.Table(table)+" "+l.encoder.Definition()); err != nil {
 		return within(err, 0, -1)
 	}
+	l.table, l.spool = dialect.Table(table), dialect.Table(engine.Name{Catalog: "temp", Schema: "main", Table: "spool_" + rand.Text()})
+	if err := l.newSpool(ctx); err != nil {
+		return err
+	}
 	return l.conn.use(ctx, func() error {
 		const source = "__interlace_rows"
 		types, free := l.encoder.Types()
 		defer free()
-		insert := "INSERT INTO " + dialect.Table(table) + " FROM " + source
+		insert := "INSERT INTO " + l.spool + " FROM " + source
 		return l.check(capi.AppenderCreateQuery(l.conn.raw, insert, types, source, l.encoder.Names(), &l.appender))
 	})
+}
+
+func (l *loader) newSpool(ctx context.Context) error {
+	_, err := l.conn.exec(ctx, "CREATE TEMP TABLE "+l.spool+" "+l.encoder.Definition())
+	return err
+}
+
+// unspool moves the rows so far into the table, and drops the spool.
+func (l *loader) unspool(ctx context.Context) error {
+	err := l.conn.use(ctx, func() error { return l.check(capi.AppenderFlush(l.appender)) })
+	for _, sql := range []string{"INSERT INTO " + l.table + " FROM " + l.spool, "DROP TABLE " + l.spool} {
+		if err == nil {
+			_, err = l.conn.exec(ctx, sql)
+		}
+	}
+	return within(err, 0, -1)
 }
 
 func (l *loader) check(state capi.State) error {
@@ -186,8 +221,7 @@ func (l *loader) emptyBuffer(ctx context.Context) (*chunk.Buffer, error) {
 }
 
 func (l *loader) write(ctx context.Context) error {
-	flush := func() error { return l.check(capi.AppenderFlush(l.appender)) }
-	for unflushed := 0; ; {
+	for chunks, text := 0, 0; ; {
 		select {
 		case <-ctx.Done():
 			return ended(ctx)
@@ -195,13 +229,15 @@ func (l *loader) write(ctx context.Context) error {
 			return ended(l.conn.life)
 		case b, more := <-l.full:
 			if !more {
-				return l.conn.use(ctx, flush)
+				return l.unspool(ctx)
 			}
-			unflushed += b.TextBytes()
+			chunks, text = chunks+1, text+b.TextBytes()
 			err := l.conn.use(ctx, func() error { return l.check(capi.AppendDataChunk(l.appender, b.Chunk())) })
 			l.written <- b
-			if err == nil && unflushed >= flushText {
-				unflushed, err = 0, l.conn.use(ctx, flush)
+			if err == nil && (chunks == spoolChunks || text >= flushText) {
+				if chunks, text, err = 0, 0, l.unspool(ctx); err == nil {
+					err = l.newSpool(ctx)
+				}
 			}
 			if err != nil {
 				return err
