@@ -35,8 +35,6 @@ type Config struct {
 	Parallelism int
 
 	ModelPaths, MacroPaths []string
-	// StreamPath is where collected events wait. The default is .interlace/streams.
-	StreamPath string
 	// Target is the active target, if the project has any.
 	Target string
 	// Vars are the variables after every override.
@@ -91,7 +89,7 @@ var (
 func (l *loader) readConfig() {
 	l.config = Config{
 		Name: "interlace", Database: defaultDatabase, DefaultEngine: homeEngine, DefaultDialect: sqlast.DuckDB,
-		ModelPaths: []string{modelFolder}, MacroPaths: []string{macroFolder}, StreamPath: ".interlace/streams",
+		ModelPaths: []string{modelFolder}, MacroPaths: []string{macroFolder},
 		Engines: map[string]EngineConfig{}, Vars: map[string]any{},
 	}
 	if _, err := fs.Stat(l.fsys, "."); !l.OK(node.Pos{File: "the project's folder"}, err) {
@@ -103,7 +101,6 @@ func (l *loader) readConfig() {
 	l.expectKeys(tree, configKeys)
 	c := &l.config
 	c.Name = cmp.Or(l.Text(tree.Get("name")), c.Name)
-	c.StreamPath = cmp.Or(l.Text(tree.Get("stream_path")), c.StreamPath)
 	c.DefaultEngine = cmp.Or(l.Text(tree.Get("default_engine")), c.DefaultEngine)
 	c.DefaultDialect = readDialect(&l.Reader, tree.Get("default_dialect"), c.DefaultDialect)
 	c.Parallelism = cmp.Or(l.Int(tree.Get("parallelism"), 1), c.Parallelism)
