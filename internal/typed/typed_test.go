@@ -63,7 +63,7 @@ func TestLooseConversionLosesNothing(t *testing.T) {
 			b.Add([]Value{v})
 			got = b.Take().Column(0).ValueStr(0)
 		}
-		if part, fails := strings.CutPrefix(c.want, "!"); got != c.want && !(fails && got[0] == '!' && strings.Contains(got, part)) {
+		if part, fails := strings.CutPrefix(c.want, "!"); got != c.want && (!fails || got[0] != '!' || !strings.Contains(got, part)) {
 			t.Errorf("%s of %v: got %s, want %s", c.typ, c.in, got, c.want)
 		}
 	}
