@@ -62,7 +62,7 @@ func (a *app) verbs() []*cobra.Command {
 	return []*cobra.Command{
 		a.initCommand(), a.planCommand(), a.applyCommand(), a.runCommand(), a.restateCommand(),
 		a.queryCommand(), a.modelsCommand(), a.lineageCommand(), a.impactCommand(), a.checksCommand(),
-		a.diffCommand(), a.envCommand(), a.gcCommand(), a.enginesCommand(), a.deadLettersCommand(),
+		a.diffCommand(), a.envCommand(), a.gcCommand(), a.enginesCommand(), a.serveCommand(), a.deadLettersCommand(),
 	}
 }
 

@@ -30,6 +30,9 @@ func (s *Scheduler) dispatch(ctx context.Context, spawn func(run func() error)) 
 		return err
 	}
 	s.stopCancelled(records)
+	if s.full() { // whichever run ends next calls for another look
+		return nil
+	}
 	keys, err := s.startable(ctx, records)
 	if err != nil {
 		return err
@@ -37,9 +40,8 @@ func (s *Scheduler) dispatch(ctx context.Context, spawn func(run func() error)) 
 	for _, key := range keys {
 		s.mu.Lock()
 		_, mine := s.active[key]
-		full := len(s.active) >= s.opts.Workers
 		s.mu.Unlock()
-		if mine || full {
+		if mine || s.full() {
 			continue
 		}
 		unlock, err := s.wh.Home().TryLock(ctx, []engine.Lock{{Space: store.RunSpace, Key: s.opts.Env + " " + key}})
@@ -52,6 +54,12 @@ func (s *Scheduler) dispatch(ctx context.Context, spawn func(run func() error)) 
 		spawn(s.start(ctx, key, unlock))
 	}
 	return nil
+}
+
+func (s *Scheduler) full() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.active) >= s.opts.Workers
 }
 
 func (s *Scheduler) stopCancelled(records map[string]*record) {

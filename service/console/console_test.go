@@ -1,0 +1,198 @@
+package console
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/service/govern"
+	st "github.com/interlace-go/interlace/service/internal/servicetest"
+	"github.com/interlace-go/interlace/service/schedule"
+)
+
+// rig is a console under /ops/. Ada is an admin, Mia a member, and Tom sees only bronze.
+type rig struct {
+	http.Handler
+	t     *testing.T
+	ctx   context.Context
+	wh    *interlace.Warehouse
+	clock *st.Clock
+	sched *schedule.Scheduler
+	gov   *govern.Governor
+}
+
+func newRig(t *testing.T, models ...interlace.Model) *rig {
+	r := &rig{t: t, ctx: t.Context()}
+	r.wh, r.clock = st.Open(t)
+	reg := interlace.NewRegistry()
+	st.OK(t, reg.Register(models...))
+	var err error
+	r.sched, err = schedule.New(r.ctx, r.wh, reg, schedule.Options{Logger: st.Quiet, Workers: 1, Attempts: 1})
+	st.OK(t, err)
+	r.gov, err = govern.New(r.ctx, r.wh, reg, r.sched, govern.Options{Role: func(_ context.Context, user string) (govern.Role, error) {
+		return map[string]govern.Role{"ada": govern.Admin, "mia": govern.Member}[user], nil
+	}})
+	st.OK(t, err)
+	st.OK(t, r.gov.SetLayers(r.ctx, "ada", "bronze", "silver", "gold"))
+	handler, err := New(r.wh, reg, r.sched, Options{Governor: r.gov, Title: "Acme analytics", Authorize: func(req *http.Request) (Access, error) {
+		cookie, err := req.Cookie("user")
+		if err != nil {
+			return Access{}, err
+		}
+		access := Access{User: cookie.Value, Operate: cookie.Value == "ada"}
+		if access.User == "tom" {
+			access.Visible = func(model string) bool { return strings.HasPrefix(model, "bronze.") }
+		}
+		return access, nil
+	}})
+	st.OK(t, err)
+	r.Handler = http.StripPrefix("/ops", handler)
+	return r
+}
+
+func shop() []interlace.Model {
+	return []interlace.Model{
+		{Name: "bronze.orders", SQL: `SELECT 1 AS id, 20 AS amount`, Schedule: interlace.Schedule{Every: time.Hour},
+			Checks: []check.Check{check.NotNull("id"), check.Range("amount", nil, 5).Warn()}},
+		{Name: "revenue", Tags: []string{"gold"}, SQL: `SELECT sum(amount) AS total FROM bronze.orders`},
+		{Name: "keyed", SQL: `SELECT 'hunter2' AS key`, Secrets: []string{"hunter2"}},
+	}
+}
+
+// call posts if there is a body. headers are names and values.
+func (r *rig) call(user, path, body string, headers ...string) *httptest.ResponseRecorder {
+	req := httptest.NewRequest(http.MethodGet, "/ops"+path, strings.NewReader(body))
+	if body != "" {
+		req.Method = http.MethodPost
+		req.Header.Set("Content-Type", "application/json")
+	}
+	if user != "" {
+		req.AddCookie(&http.Cookie{Name: "user", Value: user})
+	}
+	for i := 0; i < len(headers); i += 2 {
+		req.Header.Set(headers[i], headers[i+1])
+	}
+	w := httptest.NewRecorder()
+	r.ServeHTTP(w, req)
+	return w
+}
+
+// want expects success, and a reply with each text, or without it if it starts with !.
+func (r *rig) want(user, path, body string, texts ...string) string {
+	r.t.Helper()
+	w := r.call(user, "/api/"+path, body)
+	if w.Code != http.StatusOK {
+		r.t.Fatalf("%s: %d %s", path, w.Code, w.Body)
+	}
+	for _, text := range texts {
+		if text, absent := strings.CutPrefix(text, "!"); strings.Contains(w.Body.String(), text) == absent {
+			r.t.Errorf("%s: %s is wrongly absent or present in %s", path, text, w.Body)
+		}
+	}
+	return w.Body.String()
+}
+
+func TestNothingIsOpen(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, shop()...)
+	_, err := New(r.wh, interlace.NewRegistry(), r.sched, Options{})
+	st.Is(t, err, interlace.ErrInvalid)
+	for _, path := range []string{"", "/", "/app.js", "/missing"} {
+		st.Equal(t, r.call("", path, "").Code, http.StatusUnauthorized)
+	}
+	for name := range endpoints {
+		method, path, _ := strings.Cut(name, " ")
+		body := map[string]string{"POST": "{}"}[method]
+		st.Equal(t, r.call("", "/api/"+path, body).Code, http.StatusUnauthorized)
+	}
+	const run = `{"model":"revenue"}`
+	for i, c := range []struct {
+		w    *httptest.ResponseRecorder
+		want int
+	}{
+		{r.call("mia", "/api/run", run), http.StatusForbidden},
+		{r.call("ada", "/api/run", run, "Sec-Fetch-Site", "cross-site"), http.StatusForbidden},
+		{r.call("ada", "/api/run", run, "Origin", "https://other.example"), http.StatusForbidden},
+		{r.call("ada", "/api/run", run, "Content-Type", "text/plain"), http.StatusUnsupportedMediaType},
+		{r.call("ada", "/api/run?model=revenue", ""), http.StatusMethodNotAllowed},
+		{r.call("ada", "/api/run", `{"model":"`+strings.Repeat("x", maxBody)+`"}`), http.StatusRequestEntityTooLarge},
+		{r.call("ada", "/api/run", `{"modle":"revenue"}`), http.StatusBadRequest},
+		{r.call("ada", "/api/models?limit=-1", ""), http.StatusBadRequest},
+		{r.call("ada", "/api/model?model=%00", ""), http.StatusNotFound},
+		{r.call("mia", "/api/audit", ""), http.StatusForbidden},
+		{r.call("ada", "/", ""), http.StatusOK},
+	} {
+		if c.w.Code != c.want {
+			t.Errorf("case %d: got %d %s, want %d", i, c.w.Code, c.w.Body, c.want)
+		}
+	}
+	r.want("ada", "runs", "", `"runs":[]`)
+	st.Equal(t, r.call("ada", "", "").Header().Get("Location"), "./ops/")
+}
+
+func TestAPI(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, shop()...)
+	r.want("ada", "plan", "", `"total":3`, "!hunter2")
+	r.want("ada", "history?model=revenue", "", "{}")
+	st.OK(t, r.sched.Tick(r.ctx))
+	r.want("ada", "deadline", `{"model":"bronze.orders","deadline":60000000000}`)
+	r.want("mia", "status?model=bronze.orders", "", `"Checks 1 of 2 passed"`, `"overdue":false`)
+	r.clock.Add(2 * time.Minute)
+	r.want("mia", "status?model=bronze.orders", "", `"overdue":true`)
+	r.want("mia", "models?show=overdue", "", `"total":1`, `"cadence":"Every hour"`, `"layer":"bronze"`)
+	r.want("mia", "models?layer=gold", "", `"total":1`, `"behind":["bronze.orders"]`)
+	r.want("mia", "model?model=keyed", "", "!hunter2")
+	r.want("mia", "graph?model=revenue", "", `"dependsOn":["bronze.orders"]`, "!keyed")
+	r.want("mia", "columns?model=revenue", "", `"column":"amount"`)
+	r.want("mia", "impact?model=bronze.orders&column=amount", "", `{"model":"revenue","column":"total"}`)
+	r.want("mia", "daily?days=30", "", `"succeeded":1`)
+	r.want("mia", "history?model=bronze.orders", "", `"number":1`)
+
+	r.want("ada", "trigger", `{"model":"revenue","trigger":{"models":["bronze.orders"]}}`)
+	r.want("ada", "pause", `{"model":"revenue"}`)
+	r.want("mia", "model?model=revenue", "", `"After bronze.orders"`, `"paused":true`, "!behind")
+	r.want("ada", "resume", `{"model":"revenue"}`)
+	r.want("ada", "run", `{"model":"revenue"}`, `"by":"ada"`)
+	r.want("ada", "cancel", `{"model":"revenue"}`)
+	r.want("mia", "runs?model=revenue", "", `"cancelled"`)
+}
+
+func TestHiddenModelsStayHidden(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, shop()...)
+	r.want("ada", "create", `{"name":"Mine","mode":"table","table":"secret","sql":"SELECT amount FROM bronze.orders"}`)
+	r.want("ada", "run", `{"model":"secret"}`)
+	r.want("ada", "run", `{"model":"revenue"}`)
+	for _, path := range []string{"plan", "models", "runs", "graph", "graph?model=bronze.orders", "impact?model=bronze.orders&column=amount"} {
+		r.want("ada", path, "", "secret", "revenue")
+		r.want("mia", path, "", "!secret", "revenue")
+		r.want("tom", path, "", "!secret", "!revenue")
+	}
+	for _, path := range []string{"model", "status", "runs", "daily", "history", "graph", "columns", "impact"} {
+		st.Equal(t, r.call("mia", "/api/"+path+"?model=secret", "").Code, http.StatusNotFound)
+	}
+}
+
+func TestTenThousandModels(t *testing.T) {
+	t.Parallel()
+	models := []interlace.Model{{Name: "base", SQL: `SELECT 1 AS n`}}
+	for i := range 9999 {
+		models = append(models, interlace.Model{Name: fmt.Sprintf("m%04d", i), SQL: `SELECT n FROM base`})
+	}
+	r := newRig(t, models...)
+	var list modelsReply
+	st.OK(t, json.Unmarshal([]byte(r.want("mia", "models?offset=9990", "")), &list))
+	st.Equal(t, fmt.Sprint(list.Total, len(list.Models)), "10000 10")
+	r.want("mia", "models?q=M123", "", `"total":10,`)
+	var graph graphReply
+	st.OK(t, json.Unmarshal([]byte(r.want("mia", "graph?model=base", "")), &graph))
+	st.Equal(t, fmt.Sprint(len(graph.Nodes), graph.Nodes[0].More), fmt.Sprint(maxNodes, 10000-maxNodes))
+}
