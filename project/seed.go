@@ -31,8 +31,9 @@ type Seed struct {
 
 // Model returns the seed as a model, which is rebuilt when its rows change. A
 // fault is in its Err, with the line of the CSV in Line.
-func (s Seed) Model() interlace.Model {
-	table, err := s.parse()
+func (s Seed) Model() interlace.Model { return s.model(s.parse()) }
+
+func (s Seed) model(table *seed.Table, err error) interlace.Model {
 	if placed, ok := errors.AsType[*seed.Error](err); ok {
 		return interlace.Model{Name: s.Name, Line: placed.Line, Err: invalid{errors.New(placed.Message)}}
 	} else if err != nil {
@@ -122,7 +123,13 @@ func (u *unit) buildSeed() {
 	}
 	var err error
 	if s.CSV, err = u.readBytes(u.model.File, textfile.MaxSize); u.OK(u.pos(), err) && len(u.Errors) == 0 {
-		m := s.Model()
+		table, err := s.parse()
+		m := s.model(table, err)
+		if err == nil {
+			for _, w := range table.Warnings {
+				u.Warn(node.Pos{File: u.model.File, Line: w.Line}, "%s", w.Message)
+			}
+		}
 		u.model.Line = m.Line
 		u.adopt(m)
 	}

@@ -64,7 +64,11 @@ func (c *column) read(parse func(text, convention string) (string, bool), conven
 func (c *column) whole(r reading) bool { return len(r) == len(c.texts) }
 
 func (c *column) fault(i int, format string, args ...any) error {
-	return errorAt(c.rows[c.filled[i]].line, "%q in column %s %s", clip(c.texts[i]), c.Name, fmt.Sprintf(format, args...))
+	return c.remark(i, fmt.Sprintf(format, args...))
+}
+
+func (c *column) remark(i int, text string) *Error {
+	return &Error{c.rows[c.filled[i]].line, fmt.Sprintf("%q in column %s %s", clip(c.texts[i]), c.Name, text)}
 }
 
 // notation is a kind of value that has two conventions.

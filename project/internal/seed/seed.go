@@ -3,6 +3,7 @@
 package seed
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"math"
@@ -43,7 +44,9 @@ type Column struct {
 
 // Table is a file's content.
 type Table struct {
-	columns []*column
+	// Warnings name the values that keep a column from being numbers or dates.
+	Warnings []*Error
+	columns  []*column
 }
 
 var arrowTypes = map[string]arrow.DataType{
@@ -73,7 +76,7 @@ func Parse(data []byte, opts Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := t.refuseTotal(); err != nil {
+	if err := cmp.Or(t.refuseTotal(), t.refuseUnits()); err != nil {
 		return nil, err
 	}
 	number := t.notation(notation{parse: readNumber, conventions: [2]string{".", ","}, setting: "decimal", given: opts.Decimal})
@@ -84,16 +87,26 @@ func Parse(data []byte, opts Options) (*Table, error) {
 		if s.Delimiter == "," && number.likely == "" && !slices.ContainsFunc(c.texts, func(v string) bool { return strings.Contains(v, ",") }) {
 			number.likely = "."
 		}
-		read := c.convert
-		if c.Type == "" {
-			read = c.infer
-		}
-		if err := read(opts.Settings, number, date); err != nil {
+		if err := t.read(c, opts.Settings, number, date); err != nil {
 			return nil, err
 		}
 		c.Cast = arrowTypes[c.Type] == nil
 	}
 	return t, nil
+}
+
+func (t *Table) read(c *column, set Settings, number, date notation) error {
+	if c.Type != "" {
+		return c.convert(set, number, date)
+	}
+	if err := c.infer(set, number, date); err != nil || c.Type != "VARCHAR" {
+		return err
+	}
+	warning, err := c.explainText(number, date)
+	if warning != nil {
+		t.Warnings = append(t.Warnings, warning)
+	}
+	return err
 }
 
 func layOut(records []record, opts Options) (*Table, error) {
@@ -130,19 +143,6 @@ func layOut(records []record, opts Options) (*Table, error) {
 		t.columns[i].Name, t.columns[i].Type = d.Name, typ
 	}
 	return t, nil
-}
-
-// refuseTotal catches a spreadsheet's last row of sums below a column of
-// numbers or dates, which it would otherwise turn into text.
-func (t *Table) refuseTotal() error {
-	c := t.columns[0]
-	last := len(c.texts) - 1
-	if c.Type != "" || last < 1 || c.filled[last] != len(c.rows)-1 ||
-		!slices.Contains([]string{"total", "totals", "grand total", "sum"}, fold(c.texts[last])) ||
-		slices.ContainsFunc(c.texts[:last], func(v string) bool { return !looksLikeData(cell{text: v}) }) {
-		return nil
-	}
-	return c.fault(last, "starts a row of totals: remove the row, or declare the column VARCHAR to keep it")
 }
 
 // notation fills in the convention that the columns agree on, if they do.

@@ -1,6 +1,7 @@
 package seed
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -54,6 +55,11 @@ var files = []struct {
 	{csv: "1,2\n3,4\n", want: `line 1: "1" looks like data`},
 	{csv: "a, b\n(1.50), x\n2.5-, y\n", want: "a DOUBLE -1.5 -2.5; b VARCHAR x y"},
 	{csv: "a,b\n1,2\nTotal,2\n", want: `line 3: "Total" in column a starts a row of totals`},
+	{csv: "id,a,b\n,$,-\n1,1.5,3\n", want: `line 2: "$" in column a is in a row of units`},
+	{csv: "n,a\n(text),kg\nx,1.5\n", want: `line 2: "kg" in column a is in a row of units`},
+	{csv: "n,a\nx,tbd\ny,1\n", want: "n VARCHAR x y; a VARCHAR tbd 1"},
+	{csv: "a\n1\n#DIV/0!\n", want: `line 3: "#DIV/0!" in column a is a spreadsheet's error`},
+	{csv: "a\n1\n#DIV/0!\n", settings: m{"na_values": "#DIV/0!"}, want: "a BIGINT 1 (null)"},
 	{csv: "a\n2.25e+00\n", want: "a DOUBLE 2.25"},
 	{csv: "a,A\n", want: "line 1: two columns"},
 	{csv: "a\n1.5\n", typ: "INT", want: `line 2: "1.5" in column a does not fit INT`},
@@ -74,6 +80,25 @@ func TestFiles(t *testing.T) {
 		got := show(f.csv, opts)
 		if refused := strings.HasPrefix(f.want, "line ") && strings.HasPrefix(got, f.want); got != f.want && !refused {
 			t.Errorf("%q:\n got %s\nwant %s", f.csv, got, f.want)
+		}
+	}
+}
+
+func TestWarnsOfNumbersLeftAsText(t *testing.T) {
+	for csv, want := range map[string]string{
+		"a\n$1.5\n$2\n":                           `line 2: "$1.5"`,
+		"a\n1\n2\nabout 3\n":                      `line 4: "about 3"`,
+		"a\n2024-01-02\n2024-02-30\n2024-03-01\n": `line 3: "2024-02-30"`,
+		"a\n007\n8\n":                             "",
+		"a\nx\ny\n3\n":                            "",
+		"a\n12345678901234567890123\n":            "",
+	} {
+		table, err := Parse([]byte(csv), Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(table.Warnings); (len(table.Warnings) == 0) != (want == "") || !strings.Contains(got, want) {
+			t.Errorf("%q: got %s, want %q", csv, got, want)
 		}
 	}
 }
