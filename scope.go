@@ -97,6 +97,29 @@ func (s *Scope) DefineMacros(sql string) error {
 	})
 }
 
+// RemoveMacros takes macros out. It passes over a name that is not defined.
+func (s *Scope) RemoveMacros(names ...string) error {
+	return s.edit(func(c *contents) error {
+		for _, name := range names {
+			delete(c.macros, sqlast.Fold(name))
+		}
+		return nil
+	})
+}
+
+// Spare tells plans that the scope does not hold all of the project's models in
+// these schemas, so that those it lacks stay published. Each call replaces the last.
+func (s *Scope) Spare(schemas ...string) error {
+	spared := make([]string, len(schemas))
+	for i, schema := range schemas {
+		spared[i] = sqlast.Fold(schema)
+	}
+	return s.edit(func(c *contents) error {
+		c.spared = spared
+		return nil
+	})
+}
+
 type putMode int
 
 const (
@@ -168,6 +191,7 @@ type contents struct {
 	params Params
 	models map[string]*model.Def
 	macros map[string]sqlast.Macro
+	spared []string
 	// held is false while a namespace has only macros: it is still being loaded.
 	held   bool
 	frozen *model.Scope
@@ -180,7 +204,7 @@ func newContents(name string) *contents {
 func (c *contents) freeze() *model.Scope {
 	if c.frozen == nil {
 		c.frozen = model.NewScope(c.name, c.params, slices.Collect(maps.Values(c.models)), maps.Clone(c.macros))
-		c.frozen.Held = c.held
+		c.frozen.Held, c.frozen.Spared = c.held, c.spared
 	}
 	return c.frozen
 }

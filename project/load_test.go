@@ -317,6 +317,34 @@ func TestReloadLeavesOtherModels(t *testing.T) {
 	equal(t, slices.Sorted(slices.Values(names(reg.Models()))), []string{"A", "c", "host"})
 }
 
+func TestReloadRemovesMacros(t *testing.T) {
+	s := newSite(t, files{"models/m.sql": "SELECT abs(-2) AS n", "macros/m.sql": "CREATE MACRO abs(x) AS 7"})
+	reg, first := s.registry(), load(t, s.files, s.opts)
+	delete(s.files, "macros/m.sql")
+	if err := load(t, s.files, s.opts).Reload(reg.Scope, first); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := s.wh.Build(t.Context(), reg); err != nil {
+		t.Fatal(err)
+	}
+	s.want("FROM m", "2")
+}
+
+func TestTargetsShareADatabase(t *testing.T) {
+	s := newSite(t, files{
+		"sqlbuild_project.toml": "[targets.a]\nschema = 'Dev'\nvars = {n = 1}\n[targets.b]\nvars = {n = 2}",
+		"models/m.sql":          "MODEL ();\nSELECT @@n AS n",
+		"models/old.sql":        "MODEL ();" + selectOne,
+	})
+	for _, s.opts.Target = range []string{"a", "b", "a"} {
+		s.build()
+	}
+	s.want("FROM dev.m, main.m", "1|2")
+	delete(s.files, "models/old.sql")
+	s.build()
+	s.want("SELECT schema_name FROM duckdb_views() WHERE view_name = 'old'", "main")
+}
+
 func BenchmarkLoad(b *testing.B) {
 	headers := []string{
 		"/* interlace: {strategy: merge, key: id, checks: [{not_null: id}]} */\nSELECT id FROM m%d",

@@ -148,7 +148,8 @@ func (l *loader) declareModel(root, file string) *unit {
 func (l *loader) assemble() *Project {
 	units := l.distinct()
 	l.vet(units)
-	p := &Project{Config: l.config, Macros: l.macros.script(units), Diffs: map[string]interlace.DiffRules{}}
+	p := &Project{Config: l.config, Diffs: map[string]interlace.DiffRules{}, spared: l.settings.otherSchemas}
+	p.Macros, p.macros = l.macros.script(units)
 	for _, u := range units {
 		p.Models = append(p.Models, u.finish())
 		if u.diff != nil {

@@ -39,18 +39,20 @@ var masks = map[string]string{
 	"redact":     `'[REDACTED]'`,
 }
 
-// script returns every statement, with the masks that directive models use.
-func (s *macroSet) script(units []*unit) string {
-	statements := slices.Clone(s.statements)
+// script returns every statement, with the masks that directive models
+// use, and the names that they define.
+func (s *macroSet) script(units []*unit) (sql string, names []string) {
+	statements, names := slices.Clone(s.statements), slices.Sorted(maps.Keys(s.places))
 	for _, name := range slices.Sorted(maps.Keys(masks)) {
 		if !s.has(name) && slices.ContainsFunc(units, func(u *unit) bool { return slices.Contains(u.masks, name) }) {
 			statements = append(statements, "CREATE MACRO "+name+"("+maskParameter+") AS "+masks[name])
+			names = append(names, name)
 		}
 	}
 	if len(statements) == 0 {
-		return ""
+		return "", nil
 	}
-	return strings.Join(statements, ";\n") + ";\n"
+	return strings.Join(statements, ";\n") + ";\n", names
 }
 
 func (l *loader) readMacros() {

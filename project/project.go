@@ -19,6 +19,7 @@ package project
 import (
 	"errors"
 	"io/fs"
+	"slices"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/project/internal/node"
@@ -37,6 +38,9 @@ type Project struct {
 	// Diffs says how to compare each model's rows, by its name. Models that
 	// declare nothing of use for that are left out.
 	Diffs map[string]interlace.DiffRules
+
+	// macros are the folded names of Macros, and spared the other targets' schemas.
+	macros, spared []string
 }
 
 // Warning is something in a file that is ignored or has no effect.
@@ -86,11 +90,14 @@ func (p *Project) Register(scope *interlace.Scope) error {
 			return err
 		}
 	}
-	return scope.Replace(p.Models...)
+	if err := scope.Replace(p.Models...); err != nil || len(p.spared) == 0 {
+		return err
+	}
+	return scope.Spare(p.spared...)
 }
 
 // Reload is Register for a scope that holds an earlier load of the same
-// project: it also removes the models whose files have gone since.
+// project: it also removes the models and macros that have gone since.
 func (p *Project) Reload(scope *interlace.Scope, previous *Project) error {
 	if err := p.Register(scope); err != nil || previous == nil {
 		return err
@@ -108,7 +115,8 @@ func (p *Project) Reload(scope *interlace.Scope, previous *Project) error {
 			names = append(names, m.Name)
 		}
 	}
-	return scope.Remove(names...)
+	macros := slices.DeleteFunc(slices.Clone(previous.macros), func(name string) bool { return slices.Contains(p.macros, name) })
+	return errors.Join(scope.Remove(names...), scope.RemoveMacros(macros...), scope.Spare(p.spared...))
 }
 
 // Err returns the faults of the broken models, as [interlace.ModelError]s

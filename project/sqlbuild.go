@@ -28,6 +28,8 @@ type blockSettings struct {
 	severity, runScope   string
 	// catalog is the home database's name on a server.
 	catalog string
+	// otherSchemas are where the other targets publish in the same database.
+	otherSchemas []string
 	// varSecrets lists the environment's values within each variable.
 	varSecrets map[string][]string
 }
@@ -45,6 +47,22 @@ func (l *loader) readSQLBuild() {
 	l.readVars(layered("vars"))
 	l.readConnection(layered("adapter"), layered("connection"))
 	l.readDefaults(shared, target)
+	l.readOtherTargets(shared.Get("targets"), target)
+}
+
+// readOtherTargets keeps one target's plan from removing another's models.
+func (l *loader) readOtherTargets(targets, active *node.Node) {
+	place := func(target *node.Node) (schema, connection string) {
+		u := l.newUnit(projectTOML) // its faults are for a run of that target to report
+		return cmp.Or(u.Text(u.expandTyped(target.Get("schema"))), "main"), digest(target.Get("connection").Value())
+	}
+	schema, connection := place(active)
+	for _, t := range l.Fields(targets) {
+		// Two connections may still reach one database, but main is everyone's default.
+		if other, reached := place(t); !strings.EqualFold(other, schema) && (other != "main" || reached == connection) {
+			l.settings.otherSchemas = append(l.settings.otherSchemas, other)
+		}
+	}
 }
 
 func (l *loader) readTarget(targets, chosen *node.Node) *node.Node {

@@ -33,6 +33,8 @@ type Scope struct {
 	Schemas map[string]bool
 	// Held is true if Defs is the whole of the scope, so that others are removed.
 	Held bool
+	// Spared are the folded schemas, as models name them, in which none is removed.
+	Spared []string
 }
 
 // NewScope takes ownership of defs and macros.
@@ -73,4 +75,12 @@ func NewFunction(f engine.Function, version string) (Function, error) {
 	f.Name = sqlast.Fold(f.Name) + "_" + fingerprint.Strings(version, t.String(), fmt.Sprint(f.Volatile))
 	macro.Body = sqlast.DuckDB.Quote(f.Name) + "(" + strings.Join(args, ", ") + ")"
 	return Function{Function: f, Macro: macro}, nil
+}
+
+// Spares reports whether the model with this full name stays although Defs lacks it.
+func (s *Scope) Spares(name string) bool {
+	if s.Key != "" {
+		name = name[len(s.Key)+1:]
+	}
+	return slices.Contains(s.Spared, sqlast.Fold(View("", strings.Split(name, ".")).Schema))
 }
