@@ -345,6 +345,16 @@ func TestTargetsShareADatabase(t *testing.T) {
 	s.want("SELECT schema_name FROM duckdb_views() WHERE view_name = 'old'", "main")
 }
 
+func TestWarnsOfWhatHasNoEffect(t *testing.T) {
+	p := load(t, files{
+		"models/a.sql": "/* interlace: {key: id, interval: 1h, environments: [dev]} */" + selectOne,
+		"models/b.sql": "/* interlace: {strategy: merge, key: id, on_schema_change: fail} */" + selectOne,
+		"seeds/s.csv":  "price\n$1\n",
+	}, project.Options{})
+	equal(t, len(p.Warnings), 4)
+	wantError(t, fmt.Errorf("%v", p.Warnings), "a.sql:1: key has no effect", "interval has no", "environments has no", `s.csv:2: "$1"`)
+}
+
 func BenchmarkLoad(b *testing.B) {
 	headers := []string{
 		"/* interlace: {strategy: merge, key: id, checks: [{not_null: id}]} */\nSELECT id FROM m%d",

@@ -57,6 +57,7 @@ func (u *unit) yamlOutput() materialize.Materializer {
 	if output != "file" {
 		u.Refuse(o, "needs materialise: file", "path", "format")
 	}
+	u.warnOfIdleKeys(output, strategy)
 	switch {
 	case output == "table":
 		return materialize.External{Table: u.yamlTarget(), Strategy: u.yamlStrategy(strategy)}
@@ -76,6 +77,22 @@ func (u *unit) yamlOutput() materialize.Materializer {
 	return map[string]materialize.Materializer{
 		"view": materialize.View{}, "ephemeral": materialize.Ephemeral{}, "statement": materialize.Statement{},
 	}[output]
+}
+
+// warnOfIdleKeys catches a forgotten strategy, which would replace the rows that were meant to be kept.
+func (u *unit) warnOfIdleKeys(output, strategy string) {
+	idle := func(when bool, needs string, keys ...string) {
+		for _, key := range keys {
+			if n := u.options.Get(key); n != nil && when {
+				u.Warn(n.Pos, "%s has no effect on the build without %s", key, needs)
+			}
+		}
+	}
+	idle(u.options.Get("strategy") == nil, "a strategy", "key")
+	idle(strategy == "replace", "a strategy that keeps rows", "on_schema_change", "history")
+	idle(strategy != "incremental", "strategy: incremental", "interval", "backfill")
+	idle(strategy != "incremental" && strategy != "scd", "strategy: incremental or scd", "time_column")
+	idle(output != "table" && output != "file" && output != "statement", "materialise: table, file or statement", "environments")
 }
 
 func (u *unit) yamlStrategy(strategy string) materialize.Materializer {
