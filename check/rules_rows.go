@@ -1,6 +1,7 @@
 package check
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/interlace-go/interlace/sqlast"
@@ -141,8 +142,11 @@ func overlaps(s site) probe {
 func golden(s site) probe {
 	var casts []string
 	for _, c := range s.Columns {
-		name := sqlast.DuckDB.Quote(c.Name)
-		casts = append(casts, "CAST(__csv."+name+" AS "+c.Type+") AS "+name)
+		name, typ := sqlast.DuckDB.Quote(c.Name), c.Type
+		if slices.Contains([]string{"TINYINT", "SMALLINT", "INTEGER", "BIGINT"}, strings.TrimPrefix(typ, "U")) {
+			typ = "DECIMAL(38,9)" // a cast to an integer would round 1.4 to a match
+		}
+		casts = append(casts, "CAST(__csv."+name+" AS "+typ+") AS "+name)
 	}
 	have := "SELECT * FROM " + This
 	want := "SELECT " + strings.Join(casts, ", ") +

@@ -37,6 +37,7 @@ func newTarget(t *testing.T) (check.Target, *int) {
 			(3, 40, '7', NULL, 'c@d.org', 2::DOUBLE, DATE '2024-01-09')) v(id, n, s, opt, mail, f, d)`,
 		`CREATE TABLE parent AS FROM (VALUES (1), (2), (3), (NULL)) v(k)`,
 		`COPY __this TO '` + filepath.Join(dir, "same.csv") + `'`,
+		`COPY (SELECT * REPLACE (n + 0.4 AS n) FROM __this) TO '` + filepath.Join(dir, "near.csv") + `'`,
 	} {
 		_, err := db.Exec(t.Context(), sql)
 		must(err)
@@ -99,6 +100,7 @@ sequential(id) | sequential(d)
 sequential_step(d, 7d) | sequential_step(n, 29)
 no_overlap(id, id) | no_overlap(id, n)
 golden(same.csv) | golden(other.csv)
+golden(same.csv) | golden(near.csv)
 sql(FROM {{ this }} WHERE id > 3;) | sql(FROM {table} WHERE id > 2)
 row_count(3, 3) | row_count(>, 3)
 freshness(d, 1d) | freshness(d, 23h)
