@@ -68,10 +68,10 @@ func TestProofsAfterAFileChangedItsColumns(t *testing.T) {
 	})
 }
 
-func TestModelCannotReadItsOwnView(t *testing.T) {
+func TestOnlyATableCanReadItsOwnView(t *testing.T) {
 	f := newFixture(t, sql("m", `SELECT 1 AS n`))
 	f.apply(options{})
-	for _, strategy := range []materialize.Materializer{materialize.Replace{}, materialize.View{}, materialize.Ephemeral{}} {
+	for _, strategy := range []materialize.Materializer{materialize.View{}, materialize.Ephemeral{}} {
 		f.set(model{Name: "m", SQL: `SELECT n + 1 AS n FROM m`, Materialize: strategy})
 		f.fails(options{}, interlace.ErrInvalid, "reads itself")
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/sqlast"
 )
 
@@ -82,8 +83,8 @@ func (p *Plan) guardReference(n *compile.Node, name []string) error {
 				e := p.State.Entry(env, scope, key)
 				switch {
 				case e == nil || e.Project != p.Project:
-				case key == n.Key && key == whole && e.View != engine.Name{}:
-					return model.Invalid("it reads itself, so it could never be built from nothing: to keep earlier rows, use a strategy such as merge")
+				case key == n.Key && key == whole && e.View != engine.Name{} && !n.Is(materialize.OutputTable):
+					return model.Invalid("it reads itself, which only a model with a table of its own can do: store it, or read its inputs")
 				case p.Graph.Node(key) == nil:
 					return model.Invalid("it reads %s, a model that has been removed: restore that model, or read its successor", e.Model)
 				}
