@@ -21,6 +21,7 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/service/console"
+	"github.com/interlace-go/interlace/service/events"
 	"github.com/interlace-go/interlace/service/schedule"
 )
 
@@ -33,7 +34,7 @@ func (a *app) serveCommand() *cobra.Command {
 	var f serveFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Run the scheduler and the console",
+		Short: "Run the scheduler, the console and the events collector",
 		Long: "Run the models on their schedules, and serve the console on loopback until interrupted.\n" +
 			"It prints a link that holds the token. INTERLACE_TOKEN sets the token; otherwise each start makes a new one.",
 		Args: cobra.NoArgs,
@@ -81,6 +82,11 @@ func (a *app) serve(ctx context.Context, w *workspace, f serveFlags, token strin
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/", gate.signIn(pages))
+	// Senders of events must not need the operator's token.
+	collector := events.NewCollector(w.Warehouse, w.registry, events.Options{Logger: log})
+	defer collector.Close()
+	mux.Handle("/collect/", collector)
+	mux.Handle("GET /health", collector)
 
 	a.printf("Serving %s at http://%s/?token=%s\n", sched.Env(), listener.Addr(), url.QueryEscape(token))
 	if err := a.stdout.Flush(); err != nil {

@@ -17,6 +17,9 @@ func TestServe(t *testing.T) {
 	if err := writeFile(filepath.Join(dir, "models", "a.sql"), "/* interlace: {schedule: {every: 1h}} */\nSELECT 1 AS n\n"); err != nil {
 		t.Fatal(err)
 	}
+	if err := writeFile(filepath.Join(dir, "models", "clicks.sql"), "-- @kind: events\npage VARCHAR\n"); err != nil {
+		t.Fatal(err)
+	}
 	refused := &app{stdout: bufio.NewWriter(io.Discard), stderr: io.Discard}
 	if code := refused.execute(t.Context(), []string{"serve", "-p", filepath.Join(dir, "missing"), "--addr", ":0"}); code != exitUsage {
 		t.Fatalf("an address beyond loopback gave the exit code %d", code)
@@ -59,6 +62,11 @@ func TestServe(t *testing.T) {
 			t.Fatalf("%s: %s %s %v", url, res.Status, body, err)
 		}
 		return string(body)
+	}
+	get(base+"health", "", http.StatusOK)
+	sent, err := http.Post(base+"collect/main/clicks", "application/json", strings.NewReader(`{"page": "/"}`))
+	if err != nil || sent.Body.Close() != nil || sent.StatusCode != http.StatusAccepted {
+		t.Fatalf("an event got %v, %v", sent, err)
 	}
 	get(base, "", http.StatusUnauthorized)
 	get(base+"?token=wrong", "wrong", http.StatusUnauthorized)
