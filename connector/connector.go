@@ -17,6 +17,7 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/joho/godotenv"
 	"golang.org/x/oauth2"
@@ -77,6 +78,8 @@ func (c *Connector) Events(m *interlace.Model, e project.Events) error {
 	}
 	// The buffer is on the home engine, and the table must commit with it.
 	m.SQL, m.Dialect, m.Engine, m.Materialize = strategy.Query(), "", "", strategy
+	// Its header cannot give a schedule, and without one a service would only fill the buffer.
+	m.Schedule = interlace.Schedule{Every: time.Minute}
 	return nil
 }
 
