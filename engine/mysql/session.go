@@ -44,6 +44,10 @@ func newDriver(mariaDB bool) *driver {
 		{"collation_server", d.collation},
 		// Longer results are cut short.
 		{"group_concat_max_len", "1073741824"},
+		// A sort takes texts that start alike for equal: by default, from 256 characters on.
+		// Its buffer must hold 15 rows of keys.
+		{"max_sort_length", "16384"},
+		{"sort_buffer_size", "16777216"},
 	}...)
 	return d
 }
