@@ -95,7 +95,7 @@ func (b *binder) call(c *Call, k *block) *value {
 	if c.Name == "alias" {
 		return b.fail("alias()")
 	}
-	if aggregates[c.Name] && c.Over == nil {
+	if b.stmt.Dialect.isAggregate(c.Name) && c.Over == nil {
 		return b.aggregate(c, k)
 	}
 	v, known := b.apply(c, k)
@@ -118,7 +118,7 @@ func (b *binder) call(c *Call, k *block) *value {
 
 // apply binds the parts of a call, and reports whether the function is a built-in one.
 func (b *binder) apply(c *Call, k *block) (v *value, known bool) {
-	known = IsBuiltin(c.Name) || b.stmt.Dialect == MySQL && len(c.Qualifier) == 0 && mysqlScalars[c.Name]
+	known = b.stmt.Dialect.IsBuiltin(c.Name) && (b.stmt.Dialect != MySQL || len(c.Qualifier) == 0)
 	var parts []*value
 	var names []string
 	for _, arg := range c.Args {

@@ -82,7 +82,7 @@ func (s *stream) folded(i int, silent bool) string {
 func (s *stream) syntax(i int, word string) bool {
 	if s.is(i+1, "(") && !s.is(i-1, "::", "as") {
 		// Elsewhere the name of a table, as in INSERT INTO T (…), or of a function may depend on case.
-		return s.dialect.isDuckDB() || !s.is(i-1, ".", "into", "table") && (reserved[word] || IsBuiltin(word))
+		return s.dialect.isDuckDB() || !s.is(i-1, ".", "into", "table") && (reserved[word] || DuckDB.IsBuiltin(word))
 	}
 	if s.is(i-1, "as") {
 		return word == "materialized" && s.is(i+1, "(") || word == "not" && s.is(i+1, "materialized")

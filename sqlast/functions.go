@@ -2,10 +2,13 @@ package sqlast
 
 import "regexp"
 
-// IsBuiltin reports whether a folded name is one of DuckDB's own scalar, aggregate, window or table
-// functions whose behaviour this package knows. What any other function reads, or whether it gives
-// the same result twice, cannot be told from the SQL.
-func IsBuiltin(name string) bool {
+// IsBuiltin reports whether a folded name is one of the dialect's own scalar, aggregate, window or
+// table functions whose behaviour this package knows. What any other function reads, or whether it
+// gives the same result twice, cannot be told from the SQL.
+func (d Dialect) IsBuiltin(name string) bool {
+	if d == MySQL {
+		return mysqlScalars[name] || mysqlAggregates[name] || volatiles[name]
+	}
 	return scalars[name] || aggregates[name] || volatiles[name] || unnesting[name] || pureTables[name] || fileReaders[name] ||
 		name == "query" || name == "query_table"
 }
@@ -14,6 +17,11 @@ var fileName = regexp.MustCompile(`(?i)://|\.(csv|tsv|parquet|json|jsonl|ndjson|
 
 // isFile reports whether DuckDB reads a name in FROM as a path.
 func isFile(name string) bool { return fileName.MatchString(name) }
+
+// isAggregate reports whether a call of the name, without OVER, is an aggregate's.
+func (d Dialect) isAggregate(name string) bool {
+	return aggregates[name] || d == MySQL && mysqlAggregates[name]
+}
 
 // niladic names are calls without parentheses.
 var niladic = wordSet(`current_catalog current_date current_role current_schema current_time current_timestamp
@@ -120,9 +128,25 @@ var scalars = wordSet(`
 	variant_normalize variant_to_parquet_variant variant_type variant_typeof vertex_extract week weekday weekofyear xor
 	year yearweek`)
 
-// mysqlScalars are MySQL's own functions that give one value a row.
+// mysqlScalars are MySQL's and MariaDB's own functions that give one value a row, from their
+// arguments alone. Some have the name that the parser gives them.
 var mysqlScalars = wordSet(`
-	adddate addtime char_func conv convert convert_tz crc32 date date_add date_format date_sub datediff elt extract field
-	find_in_set from_days from_unixtime hex inet_aton inet_ntoa isnull json_length json_set json_unquote locate makedate
-	mid period_add period_diff regexp_instr regexp_like regexp_substr sec_to_time sha sha2 space str_to_date strcmp subdate
-	substring_index subtime time time_format time_to_sec timediff timestamp timestampadd timestampdiff truncate`)
+	abs acos adddate addtime ascii asin atan atan2 bin bit_count bit_length ceil ceiling char_func char_length
+	character_length coalesce concat concat_ws conv convert convert_tz cos cot crc32 cume_dist date date_add date_format
+	date_sub datediff day dayname dayofmonth dayofweek dayofyear degrees dense_rank elt exp export_set extract field
+	find_in_set first_value floor format from_base64 from_days from_unixtime get_format greatest hex hour if ifnull
+	inet6_aton inet6_ntoa inet_aton inet_ntoa insert_func instr interval is_ipv4 is_ipv6 isnull json_array
+	json_array_append json_array_insert json_contains json_contains_path json_depth json_extract json_insert json_keys
+	json_length json_merge_patch json_merge_preserve json_object json_overlaps json_pretty json_quote json_remove
+	json_replace json_search json_set json_type json_unquote json_valid json_value lag last_day last_value lcase lead
+	least left length ln locate log log10 log2 lower lpad ltrim make_set makedate maketime md5 microsecond mid minute mod
+	month monthname nth_value ntile nullif oct octet_length ord percent_rank period_add period_diff pi position pow power
+	quarter quote radians rank regexp_instr regexp_like regexp_replace regexp_substr repeat replace reverse right round
+	row row_number rpad rtrim sec_to_time second sha sha1 sha2 sign sin soundex space sqrt str_to_date strcmp subdate
+	substr substring substring_index subtime tan time time_format time_to_sec timediff timestamp timestampadd
+	timestampdiff to_base64 to_days to_seconds trim truncate ucase unhex unix_timestamp upper week weekday weekofyear year
+	yearweek`)
+
+// mysqlAggregates are their aggregates.
+var mysqlAggregates = wordSet(`avg bit_and bit_or bit_xor count group_concat json_arrayagg json_objectagg max min std
+	stddev stddev_pop stddev_samp sum var_pop var_samp variance`)

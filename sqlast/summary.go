@@ -184,6 +184,8 @@ func (r *reader) source(n Node, sc *scope) bool {
 		r.functions[n.Name] = true
 		if n.volatile() {
 			r.volatile(n.Name + "()")
+		} else if r.dialect == MySQL && len(n.Qualifier) > 0 { // a stored function, whatever its name
+			r.volatile(strings.Join(n.Qualifier, ".") + "." + n.Name + "()")
 		}
 	case *ColumnName:
 		if n.volatile() && !sc.isLambdaParam(n.Name[0]) {

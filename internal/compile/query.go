@@ -52,7 +52,7 @@ func (q *Query) Untracked() string {
 	}
 	for _, f := range q.Summary.Functions {
 		// One that someone has defined in the database may read anything.
-		if !sqlast.IsBuiltin(f) && !q.Owner.Unit.macros.stable[f] {
+		if !q.Dialect.IsBuiltin(f) && !q.Owner.Unit.macros.stable[f] {
 			return "it calls " + f + ", which is not known to be stable"
 		}
 	}

@@ -149,7 +149,7 @@ func harmless(call *sqlast.Call) bool {
 	if slices.Contains(clockAndChance, call.Name) {
 		return true
 	}
-	if !sqlast.IsBuiltin(call.Name) || slices.Contains(introspective, call.Name) {
+	if !sqlast.DuckDB.IsBuiltin(call.Name) || slices.Contains(introspective, call.Name) {
 		return false
 	}
 	// A summary names only the first volatile construct, so ask about this call alone.
