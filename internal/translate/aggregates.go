@@ -112,7 +112,8 @@ func sum(a aggregation) value {
 	}
 	a.hint(v)
 	if v.kind == intKind {
-		return a.plainCast(v, bigintType)
+		// DIV fails on an overflow, which MySQL's CAST would clamp.
+		return a.plainCast(a.form(forms{std: "{0}", my: "({0} DIV 1)"}, v.typ, v), bigintType)
 	}
 	return v
 }

@@ -48,13 +48,28 @@ func (p *printer) cast(v value, t typ) value {
 	}
 	p.hint(v)
 	switch {
-	case v.kind == textKind && t.kind == dateKind && p.to == sqlast.Trino:
-		return p.plainCast(p.plainCast(v, timestampType), t) // the text may hold a time too
-	case !v.kind.known(), v.kind == textKind && (t.kind.temporal() || t.kind == timeKind || t.kind == uuidKind),
+	case v.kind == textKind && (t.kind.temporal() || t.kind == timeKind):
+		return p.readTime(v, t)
+	case !v.kind.known(), v.kind == textKind && t.kind == uuidKind,
 		v.kind.temporal() && t.kind.temporal(), v.kind == timestampKind && t.kind == timeKind:
 		return p.plainCast(v, t)
 	}
 	return p.refuse(p.construct)
+}
+
+// readTime casts text to a date or a time. DuckDB drops the digits beyond
+// microseconds, where rounding could reach the next day.
+func (p *printer) readTime(v value, t typ) value {
+	if t.kind == instantKind && p.to == sqlast.MySQL {
+		return p.refuse(p.construct, "MariaDB ignores an offset; if the text has none, cast it to TIMESTAMP first")
+	}
+	v = p.form(forms{
+		std: "{0}", pg: "REGEXP_REPLACE({0}, '(?<=[.][0-9]{1})[0-9]+', '')", trino: "REGEXP_REPLACE({0}, '([.][0-9]{1})[0-9]+', '$1')",
+	}, textType, v, raw("{6}"))
+	if t.kind == dateKind && p.to == sqlast.Trino {
+		v = p.plainCast(v, timestampType) // the text may hold a time too
+	}
+	return p.plainCast(v, t)
 }
 
 func (p *printer) toNumber(v value, t typ) value {
@@ -123,7 +138,7 @@ func (p *printer) roundFloat(v value, places int) value {
 	half := p.double(math.Nextafter(0.5, 0))
 	rounded := p.form(forms{std: "ROUND({0})", pg: "TRUNC({0} + SIGN({0}) * {1})", my: "TRUNCATE({0} + SIGN({0}) * {1}, 0)"},
 		doubleType, p.fill(scale, doubleType, v, factor), half)
-	return p.fill(unscale, doubleType, rounded, factor)
+	return p.fill(unscale, doubleType, p.rescaled(rounded), factor)
 }
 
 // double returns a floating-point literal.
@@ -335,6 +350,8 @@ func (p *printer) coerce(v value, t typ) value {
 		return v
 	case v.kind == t.kind, v.kind <= nullKind, !t.kind.known(), t.kind == otherKind:
 		return v
+	case v.kind.numeric() && t == realType && p.to != sqlast.BigQuery:
+		return p.plainCast(v, t) // the target would widen both sides to DOUBLE
 	case v.kind.numeric() && t.kind.numeric():
 		return v
 	case v.kind.temporal() && t.kind.temporal() && p.to != sqlast.BigQuery:

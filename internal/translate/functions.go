@@ -199,9 +199,10 @@ func round(p *printer, args []value) value {
 	return p.rescaled(p.fill("ROUND({0}, {1})", t, args[0], integer(places)))
 }
 
-// rescaled gives a rounded decimal its new scale on Trino, which keeps the old one.
+// rescaled gives a rounded number its proper type. Trino keeps a decimal's old
+// scale, and MariaDB would store a float in a column of 17 digits.
 func (p *printer) rescaled(v value) value {
-	if p.to == sqlast.Trino && v.kind == decimalKind {
+	if p.to == sqlast.Trino && v.kind == decimalKind || p.to == sqlast.MySQL && v.kind == floatKind {
 		return p.plainCast(v, v.typ)
 	}
 	return v
@@ -238,10 +239,14 @@ func coalesce(p *printer, args []value) value {
 }
 
 func nullIf(p *printer, args []value) value {
-	t := args[0].typ
-	args, _ = p.unify(args...)
-	out := p.fill("NULLIF({0}, {1})", t, args...)
-	out.nonzero = args[1].literal && args[1].kind.numeric() && !args[1].nonzero
+	sides, t := p.unify(args...)
+	template := "NULLIF({0}, {1})"
+	if t.kind.known() && args[0].kind > nullKind && t.kind != args[0].kind && !args[0].isString() {
+		// The target's NULLIF would give the type in which it compared.
+		template = "CASE WHEN {0} = {1} THEN NULL ELSE {2} END"
+	}
+	out := p.fill(template, args[0].typ, sides[0], sides[1], args[0])
+	out.nonzero = sides[1].literal && sides[1].kind.numeric() && !sides[1].nonzero
 	return out
 }
 

@@ -68,7 +68,7 @@ func TestChecksAgreeWithDuckDB(t *testing.T) {
 	for i := range checks {
 		checks[i].Severity = check.Warn
 	}
-	for _, server := range []*testserver.Server{testserver.Postgres, testserver.MySQL} {
+	for _, server := range testserver.All {
 		t.Run(server.Name, func(t *testing.T) {
 			target, schema, ctx := server.Open(t), server.Schema(t), t.Context()
 			wh := must(interlace.Open(ctx, interlace.Config{Engines: map[string]engine.Engine{"server": target}, Logger: slog.New(slog.DiscardHandler)}))(t)
@@ -91,5 +91,37 @@ func TestChecksAgreeWithDuckDB(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestRefreshKnowsMySQLsOwnFunctions(t *testing.T) {
+	target, schema, ctx := testserver.MySQL.Open(t), testserver.MySQL.Schema(t), t.Context()
+	must(target.Exec(ctx, "CREATE SCHEMA "+schema+"_lib"))(t)
+	must(target.Exec(ctx, "CREATE FUNCTION "+schema+"_lib.dayname(n int) RETURNS int RETURN n"))(t)
+	wh := must(interlace.Open(ctx, interlace.Config{
+		Engines: map[string]engine.Engine{"server": target},
+		Parsers: map[sqlast.Dialect]sqlast.Parser{sqlast.MySQL: mysql.Parser{}},
+	}))(t)
+	defer wh.Close()
+	models := map[string]struct {
+		sql  string
+		want interlace.Status
+	}{
+		"pure":   {"SELECT date_format(makedate(2024, n), '%j') AS d, unix_timestamp('2024-01-01') AS s, std(n) AS v FROM raw GROUP BY n", interlace.Skipped},
+		"clock":  {"SELECT unix_timestamp() AS s FROM raw", interlace.Built},
+		"stored": {"SELECT " + schema + "_lib.dayname(n) AS n FROM raw", interlace.Built},
+	}
+	reg := interlace.NewRegistry()
+	ns := reg.Namespace(schema, nil)
+	must(0, ns.Register(interlace.Model{Name: "raw", Engine: "server", SQL: "SELECT 1 AS n"}))(t)
+	for name, m := range models {
+		must(0, ns.Register(interlace.Model{Name: name, Engine: "server", Dialect: sqlast.MySQL, SQL: m.sql}))(t)
+	}
+	must(wh.Build(ctx, reg))(t)
+	result := must(wh.Build(ctx, reg))(t)
+	for name, m := range models {
+		if got, _ := result.Model(schema + "." + name); got.Status != m.want {
+			t.Errorf("%s was %s, want %s", name, got.Status, m.want)
+		}
 	}
 }

@@ -39,7 +39,11 @@ func (p *printer) arithmetic(op string, args ...value) value {
 	if op == "*" && t.kind == decimalKind && t.scale > 9 && p.to == sqlast.BigQuery {
 		args[0] = p.plainCast(args[0], t) // NUMERIC would round the product
 	}
-	return p.fill("({0} "+op+" {1})", t, args...)
+	out := p.fill("({0} "+op+" {1})", t, args...)
+	if t == realType && p.to == sqlast.MySQL {
+		return p.plainCast(out, t) // it computes in DOUBLE
+	}
+	return out
 }
 
 func plus(p *printer, args []value) value {
@@ -131,7 +135,7 @@ func divide(p *printer, args []value) value {
 		f.bq = "IEEE_DIVIDE({0}, {1})"
 	}
 	out := p.form(f, doubleType, a, b)
-	if t.kind == floatKind && t.narrow {
+	if t == realType {
 		return p.plainCast(out, t)
 	}
 	return out

@@ -115,6 +115,22 @@ func TestCaseInsensitiveColumnOnMySQL(t *testing.T) {
 	compare(t, fetch(t, target, sql, true), [][]string{{"a", "b"}, {"3", "1"}})
 }
 
+func TestSumThatOverflowsFailsOnMySQL(t *testing.T) {
+	target := testserver.MySQL.Open(t)
+	tree := must(openDuckDB(t).Parse(t.Context(), "SELECT sum(n) AS s FROM (VALUES (9223372036854775807), (1)) AS v (n)"))(t)
+	sql := must(translate.Print(tree, translate.Options{To: sqlast.MySQL}))(t)
+	if _, err := target.Exec(t.Context(), sql); err == nil {
+		t.Errorf("%s gave a number", sql)
+	}
+}
+
+func TestDecimalKeepsItsScaleInPostgresTable(t *testing.T) {
+	target := testserver.Postgres.Open(t)
+	tree := must(openDuckDB(t).Parse(t.Context(), "SELECT coalesce(v, 0) AS v FROM (VALUES (1.25), (NULL)) AS p (v) GROUP BY 1 ORDER BY 1"))(t)
+	must(target.Exec(t.Context(), "CREATE TABLE stored AS "+must(translate.Print(tree, translate.Options{To: sqlast.Postgres}))(t)))(t)
+	compare(t, fetch(t, target, "SELECT '$' || v AS v FROM stored", false), [][]string{{"v"}, {"$0.00"}, {"$1.25"}})
+}
+
 func compare(t *testing.T, got, want [][]string) {
 	t.Helper()
 	if len(got) != len(want) || len(got[0]) != len(want[0]) {

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/interlace-go/interlace/sqlast"
@@ -53,7 +54,23 @@ func Print(s *sqlast.Statement, opts Options) (string, error) {
 			b.set(i, p.plainCast(item.value, intType)) // a table's column needs a type
 		}
 	}
+	p.declareScales(b)
 	return p.finish(p.render(b))
+}
+
+// declareScales gives computed decimals their scale on PostgreSQL. There each
+// value would keep one of its own, and later models would print 0 for 0.00.
+func (p *printer) declareScales(b *block) {
+	scaled := func(c column) bool { return c.kind == decimalKind && c.scale != anyScale }
+	if p.to != sqlast.Postgres || len(opened(b.items)) > 0 || !slices.ContainsFunc(b.items, scaled) {
+		return
+	}
+	p.nest(b) // GROUP BY and DISTINCT refer to the items as they are
+	for i, item := range b.items {
+		if scaled(item) {
+			b.set(i, p.plainCast(item.value, item.typ))
+		}
+	}
 }
 
 // Macro returns a macro for models that are written in the target's dialect.

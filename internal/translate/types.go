@@ -60,6 +60,7 @@ var (
 	boolType      = typ{kind: boolKind}
 	intType       = typ{kind: intKind, narrow: true}
 	bigintType    = typ{kind: intKind}
+	realType      = typ{kind: floatKind, narrow: true}
 	doubleType    = typ{kind: floatKind}
 	textType      = typ{kind: textKind}
 	dateType      = typ{kind: dateKind}
@@ -76,7 +77,7 @@ var typeNames = func() map[string]typ {
 		{kind: decimalKind, precision: 38}: "hugeint,int128",
 		{kind: decimalKind, precision: 20}: "ubigint",
 		{kind: decimalKind}:                "decimal,numeric,dec,bignumeric",
-		{kind: floatKind, narrow: true}:    "real,float,float4",
+		realType:                           "real,float,float4",
 		doubleType:                         "double,double precision,float8,float64",
 		textType:                           "varchar,text,string,char,bpchar,nvarchar,character,character varying,tinytext,mediumtext,longtext",
 		dateType:                           "date",

@@ -49,3 +49,8 @@ SELECT id + 1, upper('a'), 'it''s \' AS s, CAST('1.5e+00' AS DOUBLE) AS f, CAST(
 SELECT id, percent_rank() OVER (ORDER BY n) AS a, cume_dist() OVER (ORDER BY id) AS b, row_number() OVER () > 0 AS c, stddev(price) OVER (PARTITION BY g) AS e FROM t
 SELECT name, count(*) AS c FROM (SELECT DISTINCT upper(g) || name AS name FROM t WHERE id < 5) GROUP BY 1 HAVING c > 0 ORDER BY length(name) DESC, name
 SELECT id, rank() OVER (ORDER BY id) AS a, sum(n) OVER () AS b, sum(n) OVER (PARTITION BY g) AS c, sum(n) OVER (PARTITION BY g ORDER BY d) AS d2, sum(n) OVER (PARTITION BY g, ok) AS e FROM t
+SELECT id, r = 0.285 AS a, r > 0.285 AS b, r IN (0.285, 1) AS c, (r * 3)::double AS m, (r + 0.1)::double AS p FROM (SELECT id, f::float AS r FROM t)
+SELECT id, nullif(n, 2.5) // 2 AS a, nullif(d, ts)::varchar AS b, floor(f * 1e20) AS c, round(f * 1e20) AS e, sum(n) OVER (ORDER BY id) // 2 AS g FROM t
+SELECT id, ('2024-01-01 23:59:59.999999' || id)::timestamp AS a, ('2024-01-01 23:59:59.9999999' || id)::date AS b, ('2024-01-01 10:00:0' || id)::timestamp AS c FROM t
+mysql: SELECT id, ('2024-01-01 10:00:00+0' || id || ':00')::timestamptz::timestamp AS a FROM t
+SELECT id, row_number() OVER (PARTITION BY repeat('a', 3000) || (id % 2) ORDER BY id) AS a FROM t ORDER BY repeat('a', 3000) || (9 - id) LIMIT 3
