@@ -47,7 +47,7 @@ func TestBuiltInsConformOnServers(t *testing.T) {
 		t.Run(server.Name, func(t *testing.T) {
 			server.Need(t)
 			for name, c := range builtIns() {
-				if server == testserver.Trino && name != "merge" {
+				if server.Sparing() && name != "watermark" { // which writes with a merge
 					continue
 				}
 				c.Setup = func(t testing.TB, opts *Options, model *interlace.Model) {

@@ -1,6 +1,7 @@
 package materialize_test
 
 import (
+	"cmp"
 	"flag"
 	"testing"
 
@@ -12,30 +13,25 @@ var seeds = flag.Int("seeds", 0, "run this many random histories of every strate
 // effort is how much testing an engine gets.
 type effort struct {
 	seeds, runs int
-	// cases limits the entries that are taken from a table of tests.
-	cases int
-	// only, if set, names the strategies that get random histories.
-	only []string
+	// sparing engines get each strategy in one configuration, and the first entry of a table of tests.
+	sparing bool
 }
 
-func effortFor(engine string) effort {
-	e := effort{seeds: 1, runs: 5, cases: 100}
-	switch engine {
-	case "duckdb":
-		e.seeds = 2
-	case "trino":
-		// A write takes a second or more.
-		e = effort{seeds: 1, runs: 2, cases: 3, only: []string{"full merge", "tracked", "windowed", "scd", "scd observed"}}
+// cases returns how many of a table's entries to take.
+func (e effort) cases(all int) int {
+	if e.sparing {
+		return 1
 	}
-	if *seeds > 0 {
-		e.seeds, e.only = *seeds, nil
-	}
-	return e
+	return all
 }
 
 func eachEngine(t *testing.T, test func(*testing.T, *database, effort)) {
-	t.Run("duckdb", func(t *testing.T) { test(t, openDuckDB(t), effortFor("duckdb")) })
+	t.Run("duckdb", func(t *testing.T) { test(t, openDuckDB(t), effort{seeds: cmp.Or(*seeds, 2), runs: 5}) })
 	for _, s := range testserver.All {
-		t.Run(s.Name, func(t *testing.T) { test(t, newDatabase(t, s.Open(t), s.Schema(t)), effortFor(s.Name)) })
+		e := effort{seeds: cmp.Or(*seeds, 1), runs: 5, sparing: s.Sparing()}
+		if s == testserver.Trino {
+			e.runs = 2
+		}
+		t.Run(s.Name, func(t *testing.T) { test(t, newDatabase(t, s.Open(t), s.Schema(t)), e) })
 	}
 }

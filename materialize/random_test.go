@@ -3,6 +3,7 @@ package materialize_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -114,21 +115,24 @@ func growing(rng *rand.Rand, previous []record, now int) []record {
 
 func TestStrategiesAgreeWithTheirReferences(t *testing.T) {
 	eachEngine(t, func(t *testing.T, db *database, effort effort) {
-		for i := range randomCases() {
-			if effort.only != nil && !slices.Contains(effort.only, randomCases()[i].name) {
+		seen := map[reflect.Type]bool{}
+		for i, c := range randomCases() {
+			if effort.sparing && seen[reflect.TypeOf(c.strategy)] {
 				continue
 			}
-			t.Run(randomCases()[i].name, func(t *testing.T) {
+			seen[reflect.TypeOf(c.strategy)] = true
+			t.Run(c.name, func(t *testing.T) {
 				for seed := range effort.seeds {
 					// The change log takes another path through a merge, so every other seed goes without.
-					runRandom(db.rig(t), randomCases()[i], uint64(seed*100+i), effort.runs, (seed+i)%2 == 0)
+					logged := (seed+i)%2 == 0 && (!effort.sparing || c.name == "merge")
+					runRandom(db.rig(t), randomCases()[i], uint64(seed*100+i), effort, logged)
 				}
 			})
 		}
 	})
 }
 
-func runRandom(r *rig, c randomCase, seed uint64, runs int, logged bool) {
+func runRandom(r *rig, c randomCase, seed uint64, effort effort, logged bool) {
 	t, rng := r.t, rand.New(rand.NewPCG(seed, 7))
 	columns := []string{"k1", "k2", "v", "w", "ts", "seen"}
 	if s, ok := c.strategy.(SCD); ok && s.Numbered {
@@ -141,7 +145,7 @@ func runRandom(r *rig, c randomCase, seed uint64, runs int, logged bool) {
 		r.changeLog = r.db.name("log")
 	}
 	clock, sources := []int{240}, [][]record{c.feed(rng, nil, 240)}
-	for run := 1; run < runs; run++ {
+	for run := 1; run < effort.runs; run++ {
 		clock = append(clock, clock[run-1]+3+rng.IntN(40))
 		sources = append(sources, c.feed(rng, sources[run-1], clock[run]))
 	}
@@ -164,7 +168,7 @@ func runRandom(r *rig, c randomCase, seed uint64, runs int, logged bool) {
 				t.Fatalf("seed %d, run %d: the log has %v for %+v, and replays to\n%q, not\n%q", seed, run, logged, o, replica.rows, want)
 			}
 		}
-		if run%2 == 1 || c.name == "append" || c.name == "replace" {
+		if run%2 == 1 || effort.sparing || c.name == "append" || c.name == "replace" {
 			continue
 		}
 		o = r.write(c.strategy, "SELECT * FROM {in}")

@@ -51,7 +51,7 @@ func TestSchemaPolicies(t *testing.T) {
 		{SchemaConfirm, added, "", refused},
 	}
 	eachEngine(t, func(t *testing.T, db *database, effort effort) {
-		for _, c := range cases[:min(len(cases), effort.cases)] {
+		for _, c := range cases[:effort.cases(len(cases))] {
 			r, m := db.rig(t), Merge{Key: byID, OnSchemaChange: c.policy}
 			r.write(m, before)
 			_, err := r.try(m, c.source, changed)
@@ -139,7 +139,7 @@ func TestTextWithoutValuesDecidesNoType(t *testing.T) {
 func TestBadKeys(t *testing.T) {
 	eachEngine(t, func(t *testing.T, db *database, effort effort) {
 		all := []Materializer{Merge{Key: byID}, SCD{Key: byID}, FullMerge{Key: byID}, HashMerge{Key: byID}, DeleteInsert{Key: byID}}
-		for _, m := range all[:min(len(all), effort.cases)] {
+		for _, m := range all[:effort.cases(len(all))] {
 			const twice = "SELECT 52 AS id, 1 AS v UNION ALL SELECT 52, 1"
 			_, err := db.rig(t).try(m, twice)
 			wantError[*DuplicateKeyError](t, err, "2 rows", "(id) = (52)")
@@ -195,7 +195,10 @@ func TestHashesFollowNamesButNotOrder(t *testing.T) {
 }
 
 func TestChangeLogFollowsColumns(t *testing.T) {
-	eachEngine(t, func(t *testing.T, db *database, _ effort) {
+	eachEngine(t, func(t *testing.T, db *database, effort effort) {
+		if effort.sparing {
+			t.Skip("many writes")
+		}
 		r := db.rig(t)
 		r.changeLog = db.name("log")
 		r.write(Replace{}, "SELECT 1 AS id, 5 AS gone")

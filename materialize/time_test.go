@@ -222,7 +222,10 @@ func TestWatermark(t *testing.T) {
 }
 
 func TestSCDAcrossDefinitions(t *testing.T) {
-	eachEngine(t, func(t *testing.T, db *database, _ effort) {
+	eachEngine(t, func(t *testing.T, db *database, effort effort) {
+		if effort.sparing {
+			t.Skip("many writes")
+		}
 		r := db.rig(t)
 		r.write(Merge{Key: byID}, "SELECT 1 AS id, 5 AS a")
 		r.now = hour(1001)

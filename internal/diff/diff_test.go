@@ -124,8 +124,10 @@ func TestRowsOnServers(t *testing.T) {
 			if _, err := s.db.Exec(t.Context(), "CREATE SCHEMA "+s.db.Dialect().Quote(s.schema)); err != nil {
 				t.Fatal(err)
 			}
-			for _, c := range portable {
-				s.compare(t, c)
+			for i, c := range portable {
+				if i < 2 || !server.Sparing() {
+					s.compare(t, c)
+				}
 			}
 		})
 	}

@@ -56,7 +56,7 @@ func TestLifeCycle(t *testing.T) {
 }
 
 func TestFailedCheckChangesNothing(t *testing.T) {
-	eachPlacement(t, func(t *testing.T, w *world) {
+	quickPlacements(t, func(t *testing.T, w *world) {
 		models := []interlace.Model{raw}
 		for name, m := range map[string]materialize.Materializer{
 			"replaced": materialize.Replace{}, "appended": materialize.Append{}, "merged": materialize.Merge{Key: []string{"id"}},
@@ -86,6 +86,7 @@ func TestFailedCheckChangesNothing(t *testing.T) {
 
 func TestInputsAreCopiedOnceForEachVersion(t *testing.T) {
 	eachServer(t, func(t *testing.T, s *testserver.Server) {
+		s.Spare(t)
 		w := newWorld(t, s, false, nil)
 		exec(t, w.wh.Home(), "CREATE TABLE feed AS SELECT 1 AS id, 1.25 AS price")
 		feed := interlace.Model{Name: "~.feed", Engine: atHome, SQL: "SELECT * FROM feed", Probe: "SELECT count(*) FROM feed"}
@@ -173,7 +174,7 @@ func TestGoModels(t *testing.T) {
 }
 
 func TestLongNamesStayApart(t *testing.T) {
-	eachPlacement(t, func(t *testing.T, w *world) {
+	quickPlacements(t, func(t *testing.T, w *world) {
 		limit := w.server.Dialect().MaxName
 		names := []string{"~." + strings.Repeat("n", limit-1) + "a", "~." + strings.Repeat("n", limit+20) + "a", "~." + strings.Repeat("n", limit+20) + "b"}
 		for version := range 2 {
@@ -214,7 +215,7 @@ func TestGrantsAndOthersViewsSurvive(t *testing.T) {
 }
 
 func TestDeliveries(t *testing.T) {
-	eachPlacement(t, func(t *testing.T, w *world) {
+	quickPlacements(t, func(t *testing.T, w *world) {
 		to := engine.Name{Schema: w.fill("~_out"), Table: "orders"}
 		w.define(raw, interlace.Model{
 			Name: "~.delivered", SQL: "SELECT * FROM ~.raw", Checks: []check.Check{check.NotNull("amount")},
@@ -235,7 +236,7 @@ func TestDeliveries(t *testing.T) {
 }
 
 func TestModelsInTheEnginesOwnDialect(t *testing.T) {
-	eachPlacement(t, func(t *testing.T, w *world) {
+	quickPlacements(t, func(t *testing.T, w *world) {
 		dialect := w.server.Dialect().SQL
 		own := map[sqlast.Dialect]string{
 			sqlast.Postgres: "SELECT to_char(amount, 'FM999') AS v FROM ~.raw",
@@ -253,6 +254,7 @@ func TestModelsInTheEnginesOwnDialect(t *testing.T) {
 
 func TestModelMovesBetweenEngines(t *testing.T) {
 	eachServer(t, func(t *testing.T, s *testserver.Server) {
+		s.Spare(t)
 		w := newWorld(t, s, false, nil)
 		moving := interlace.Model{Name: "~.Moving", SQL: `SELECT 7 AS "Lucky Number"`}
 		reader := interlace.Model{Name: "~.reader", Engine: atHome, SQL: `SELECT "lucky number" + 1 AS n FROM ~.moving`}

@@ -28,12 +28,22 @@ type world struct {
 }
 
 // eachPlacement runs f with PostgreSQL as the home, and with each server beside a DuckDB home.
-func eachPlacement(t *testing.T, f func(*testing.T, *world)) {
+func eachPlacement(t *testing.T, f func(*testing.T, *world)) { placements(t, false, f) }
+
+// quickPlacements is eachPlacement without the servers that are to be spared.
+func quickPlacements(t *testing.T, f func(*testing.T, *world)) { placements(t, true, f) }
+
+func placements(t *testing.T, spare bool, f func(*testing.T, *world)) {
 	t.Run("home", func(t *testing.T) {
 		t.Parallel()
 		f(t, newWorld(t, testserver.Postgres, true, nil))
 	})
-	eachServer(t, func(t *testing.T, s *testserver.Server) { f(t, newWorld(t, s, false, nil)) })
+	eachServer(t, func(t *testing.T, s *testserver.Server) {
+		if spare {
+			s.Spare(t)
+		}
+		f(t, newWorld(t, s, false, nil))
+	})
 }
 
 // newWorld opens a warehouse. route, if not nil, changes the DSN that the warehouse uses.

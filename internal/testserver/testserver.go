@@ -56,6 +56,18 @@ func (s *Server) Need(t testing.TB) {
 	stop(`%s is not set; run: scripts/servers start %s && eval "$(scripts/servers env)"`, s.variable, s.script)
 }
 
+// Sparing reports whether tests should keep their writes few. On Trino each
+// takes about a second, so it gets them all only if INTERLACE_TEST_THOROUGH is set.
+func (s *Server) Sparing() bool { return s == Trino && os.Getenv("INTERLACE_TEST_THOROUGH") == "" }
+
+// Spare skips the test if the server is to be spared.
+func (s *Server) Spare(t testing.TB) {
+	t.Helper()
+	if s.Sparing() {
+		t.Skipf("slow on %s; set INTERLACE_TEST_THOROUGH=1", s.Name)
+	}
+}
+
 // DSN returns the server's address. On PostgreSQL each call makes a new
 // database, which is dropped after the test. The other servers are shared, so
 // tests keep apart with [Server.Schema].
