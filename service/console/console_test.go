@@ -123,7 +123,7 @@ func TestNothingIsOpen(t *testing.T) {
 		{r.call("ada", "/api/run", run, "Content-Type", "text/plain"), http.StatusUnsupportedMediaType},
 		{r.call("ada", "/api/run?model=revenue", ""), http.StatusMethodNotAllowed},
 		{r.call("ada", "/api/run", `{"model":"`+strings.Repeat("x", maxBody)+`"}`), http.StatusRequestEntityTooLarge},
-		{r.call("ada", "/api/run", `{"modle":"revenue"}`), http.StatusBadRequest},
+		{r.call("ada", "/api/run", `{"table":"revenue"}`), http.StatusBadRequest},
 		{r.call("ada", "/api/models?limit=-1", ""), http.StatusBadRequest},
 		{r.call("ada", "/api/model?model=%00", ""), http.StatusNotFound},
 		{r.call("mia", "/api/audit", ""), http.StatusForbidden},

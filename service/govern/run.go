@@ -43,14 +43,17 @@ func (g *Governor) model(s *Saved) interlace.Model {
 
 // admit decides afresh whether a version of a model may run.
 func (g *Governor) admit(ctx context.Context, id int64, version int) error {
-	all, err := g.saved.Read(ctx)
-	if err != nil {
-		return err
-	}
-	s := all[key(id)]
+	// Under the lock, since a new trigger can fire before its run-as user is committed.
+	var s *Saved
+	err := g.transact(ctx, actor{}, func(c *change) error {
+		s = c.items.Get(key(id))
+		return nil
+	})
 	switch {
+	case err != nil:
+		return err
 	case s == nil || s.Version != version:
-		return errors.Join(fmt.Errorf("%w: the model has been edited or deleted since", interlace.ErrStalePlan), g.load(ctx))
+		return fmt.Errorf("%w: the model has been edited or deleted since", interlace.ErrStalePlan)
 	case s.RunAs == "":
 		return interlace.Skip("it has no run-as user: an admin must run it or schedule it")
 	}

@@ -31,7 +31,7 @@ func parseCron(expr string) (*cron.SpecSchedule, error) {
 		return nil, invalid("cron %q: write five fields: minute, hour, day of month, month and day of week", expr)
 	}
 	// Leap days can be eight years apart.
-	parser := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.DowOrDom).WithMaxSearchYears(9)
+	parser := cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.DowOrDom).WithMaxSearchYears(9)
 	parsed, err := parser.Parse(strings.Join(fields, " "))
 	if err != nil {
 		return nil, invalid("cron %q: %w", expr, err)

@@ -38,7 +38,7 @@ function controls(m) {
     operable(m) && [
       h('button', {id: 'trigger', onclick: () => triggerDialog(m)}, 'Trigger'),
       m.paused ? action('button', 'Resume', 'resume', body, 'Resumed.') : m.cadence !== 'Manual' && action('button', 'Pause', 'pause', body, 'Paused.'),
-      m.state !== 'idle' && action('button', 'Cancel run', 'cancel', body, 'Cancelling.'),
+      (m.state === 'rebuilding' || m.state === 'waiting' && m.nextRun) && action('button', 'Cancel run', 'cancel', body, 'Cancelling.'),
       action('button.primary', 'Run now', 'run', body, 'The run is queued.'),
     ],
   ];
