@@ -79,11 +79,11 @@ const (
 var (
 	configKeys = []string{
 		"name", "database", "default_dialect", "default_engine", "model_paths", "macro_paths",
-		"parallelism", "stream_path", "attach", "settings", "engines", "vars",
+		"parallelism", "attach", "settings", "engines", "vars",
 	}
 	engineKeys = []string{"type", "database", "dialect", "attach", "settings"}
 	// idleKeys configure things that Interlace does not have.
-	idleKeys = []string{"state_path", "alias", "data_path", "metadata_schema", "quack_token", "secrets"}
+	idleKeys = []string{"state_path", "stream_path", "alias", "data_path", "metadata_schema", "quack_token", "secrets"}
 )
 
 func (l *loader) readConfig() {
