@@ -21,9 +21,10 @@ type Given struct {
 	// Inputs has a table for each name in the model's DependsOn.
 	Inputs map[string]Table
 	Params interlace.Params
-	// This and Cursor stand for the previous build. Leave them out for a first one.
-	This   Table
-	Cursor any
+	// This, Cursor and BuiltAt stand for the previous build. Leave them out for a first one.
+	This    Table
+	Cursor  any
+	BuiltAt time.Time
 	// Env defaults to prod, and Now to the start of 2025.
 	Env string
 	Now time.Time
@@ -60,7 +61,7 @@ func TryCall[Out any](t testing.TB, f interlace.Func, given Given) ([]Out, error
 		return r
 	}
 	values := interlace.InputValues{
-		Relations: map[string]*relation.Relation{}, Params: given.Params, Cursor: given.Cursor,
+		Relations: map[string]*relation.Relation{}, Params: given.Params, Cursor: given.Cursor, BuiltAt: given.BuiltAt,
 		Model: t.Name(), Env: cmp.Or(given.Env, interlace.Prod), Now: defaultNow(given.Now), Log: logger(t),
 	}
 	for name, table := range given.Inputs {
