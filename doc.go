@@ -24,7 +24,8 @@
 //	fmt.Print(plan)
 //	res, err := interlace.NewExecutor(wh, interlace.ExecutorOptions{}).Apply(ctx, plan)
 //
-// [Warehouse.Build] does both. Each model is then a view of its own name:
+// [Executor.Build] does both, as does [Warehouse.Build] with no options to give.
+// Each model is then a view of its own name:
 //
 //	row := wh.DB().QueryRowContext(ctx, `SELECT total FROM revenue`)
 //

@@ -2,6 +2,7 @@ package interlace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"sync"
@@ -64,6 +65,25 @@ func (e *Executor) Apply(ctx context.Context, p *Plan) (*Result, error) {
 		res.Models[i] = newModelResult(o)
 	}
 	return res, public(err)
+}
+
+// Build plans and applies, and plans again if another apply gets in between. It
+// is for a caller that has no need to see the plan. If planning fails, the Result is nil.
+func (e *Executor) Build(ctx context.Context, reg *Registry, opts PlanOptions) (*Result, error) {
+	return e.planAndApply(ctx, func() (*Plan, error) { return NewPlanner(e.wh, reg).Plan(ctx, opts) })
+}
+
+func (e *Executor) planAndApply(ctx context.Context, makePlan func() (*Plan, error)) (*Result, error) {
+	for {
+		p, err := makePlan()
+		if err != nil {
+			return nil, err
+		}
+		// Each stale plan means that another apply has got through, so this ends.
+		if res, err := e.Apply(ctx, p); res != nil || !errors.Is(err, ErrStalePlan) {
+			return res, err
+		}
+	}
 }
 
 // Event is a step in an apply's progress.

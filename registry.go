@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/interlace-go/interlace/dag"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/sqlast"
@@ -46,6 +47,12 @@ func (r *Registry) Namespace(name string, params Params) *Scope {
 		c.params, c.frozen = s.params, nil
 	}
 	return s
+}
+
+// SelectNamespace returns the selector of a namespace's models, for
+// [PlanOptions.Select]. It is safe whatever the name holds.
+func SelectNamespace(name string) string {
+	return dag.Selector{Method: dag.ByNamespace, Value: name}.String()
 }
 
 // Namespaces returns the names of the namespaces that the registry holds, sorted.

@@ -163,10 +163,9 @@ func (w *Warehouse) Parser(ctx context.Context) (sqlast.Parser, error) {
 	return w.parser, nil
 }
 
-// Build plans a refresh of prod and applies it, planning again if another apply
-// gets in between. It is the short way to use a [Planner] and an [Executor].
+// Build refreshes prod. It is [Executor.Build] with Refresh and no other option.
 func (w *Warehouse) Build(ctx context.Context, reg *Registry) (*Result, error) {
-	return w.planAndApply(ctx, func() (*Plan, error) { return NewPlanner(w, reg).Plan(ctx, PlanOptions{Refresh: true}) })
+	return NewExecutor(w, ExecutorOptions{}).Build(ctx, reg, PlanOptions{Refresh: true})
 }
 
 // CheckOptions chooses what [Warehouse.Check] tests.
@@ -180,20 +179,7 @@ type CheckOptions struct {
 // Check runs the models' checks on the tables that an environment publishes.
 // It builds nothing, and goes on past failures.
 func (w *Warehouse) Check(ctx context.Context, reg *Registry, opts CheckOptions) (*Result, error) {
-	return w.planAndApply(ctx, func() (*Plan, error) {
+	return NewExecutor(w, ExecutorOptions{}).planAndApply(ctx, func() (*Plan, error) {
 		return NewPlanner(w, reg).plan(ctx, PlanOptions{Env: opts.Env, Select: opts.Select, KeepGoing: true}, true)
 	})
-}
-
-func (w *Warehouse) planAndApply(ctx context.Context, makePlan func() (*Plan, error)) (*Result, error) {
-	for {
-		p, err := makePlan()
-		if err != nil {
-			return nil, err
-		}
-		// Each stale plan means that another apply has got through, so this ends.
-		if res, err := NewExecutor(w, ExecutorOptions{}).Apply(ctx, p); res != nil || !errors.Is(err, ErrStalePlan) {
-			return res, err
-		}
-	}
 }

@@ -18,7 +18,6 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
-	"github.com/interlace-go/interlace/dag"
 	"github.com/interlace-go/interlace/relation"
 )
 
@@ -56,18 +55,12 @@ func (s service) onboard(ctx context.Context, name string) (*interlace.Result, e
 	if err := s.reg.Namespace(name, interlace.Params{"tenant": name}).Set(perTenant...); err != nil {
 		return nil, err
 	}
-	only := dag.Selector{Method: dag.ByNamespace, Value: name}.String()
-	for {
-		plan, err := interlace.NewPlanner(s.wh, s.reg).Plan(ctx, interlace.PlanOptions{Select: []string{only}})
-		if err != nil {
-			s.reg.RemoveNamespace(name)
-			return nil, err
-		}
-		// Two first requests may both want to build the shared model.
-		if res, err := interlace.NewExecutor(s.wh, interlace.ExecutorOptions{}).Apply(ctx, plan); !errors.Is(err, interlace.ErrStalePlan) {
-			return res, err
-		}
+	only := interlace.PlanOptions{Select: []string{interlace.SelectNamespace(name)}}
+	res, err := interlace.NewExecutor(s.wh, interlace.ExecutorOptions{}).Build(ctx, s.reg, only)
+	if res == nil { // it could not be planned
+		s.reg.RemoveNamespace(name)
 	}
+	return res, err
 }
 
 func (s service) revenue(ctx context.Context, name string) ([]revenue, error) {
