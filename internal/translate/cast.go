@@ -18,6 +18,9 @@ func (p *printer) plainCast(v value, t typ) value {
 	if name == "" {
 		return p.refuse("the type " + t.kind.String())
 	}
+	if p.to == sqlast.Trino && v.kind == instantKind {
+		v = p.fill("({0} AT TIME ZONE 'UTC')", v.typ, v) // each value has a zone of its own there
+	}
 	out := p.fill("CAST({0} AS "+name+")", t, v)
 	if t.kind == floatKind {
 		out.nonzero = v.nonzero
