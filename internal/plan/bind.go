@@ -129,6 +129,11 @@ func (p *Plan) bind(ctx context.Context, q *compile.Query, own Shape) ([]engine.
 		if up != n {
 			columns = p.Shape(ctx, up).Columns
 		}
+		if up.DB.Dialect().SQL != n.DB.Dialect().SQL && !up.Broken {
+			if copied := p.copied(up, columns, n.Engine); copied != nil {
+				return compile.Source{SQL: standIn(n.DB.Dialect(), copied), Columns: copied}, nil
+			}
+		}
 		if columns == nil || up.Broken || up.DB.Dialect().SQL != n.DB.Dialect().SQL {
 			possible = false
 			return compile.Source{SQL: n.DB.Dialect().Quote(up.Name), Columns: untyped(columns)}, nil
@@ -149,6 +154,21 @@ func (p *Plan) bind(ctx context.Context, q *compile.Query, own Shape) ([]engine.
 		return nil, rendered.Fail(err)
 	}
 	return columns, nil
+}
+
+// copied returns the types that a model's planned columns have on another engine,
+// which only an earlier copy of the same columns can tell. Otherwise it returns nil.
+func (p *Plan) copied(n *compile.Node, planned []engine.Column, to string) []engine.Column {
+	table := p.State.TableOf(p.Entry(n))
+	if table == nil || !slices.Equal(table.Columns, planned) {
+		return nil
+	}
+	for _, t := range p.State.Scope(n.Unit.Key).ByModel[n.Key] {
+		if t.Kind == state.KindCopy && t.Engine == to && t.Complete() && t.Version == table.Version {
+			return t.Columns
+		}
+	}
+	return nil
 }
 
 // awaits reports whether a model may read, from outside, what one of its

@@ -125,3 +125,25 @@ func TestRefreshKnowsMySQLsOwnFunctions(t *testing.T) {
 		}
 	}
 }
+
+func TestEditOverACopiedInputIsProved(t *testing.T) {
+	target, schema, ctx := testserver.MySQL.Open(t), testserver.MySQL.Schema(t), t.Context()
+	wh := must(interlace.Open(ctx, interlace.Config{
+		Engines: map[string]engine.Engine{"server": target},
+		Parsers: map[sqlast.Dialect]sqlast.Parser{sqlast.MySQL: mysql.Parser{}},
+	}))(t)
+	defer wh.Close()
+	build := func(format string) interlace.Status {
+		reg := interlace.NewRegistry()
+		must(0, reg.Namespace(schema, nil).Register(
+			interlace.Model{Name: "raw", SQL: "SELECT 1.25 AS price, DATE '2024-01-02' AS d"},
+			interlace.Model{Name: "dated", Engine: "server", Dialect: sqlast.MySQL, SQL: "SELECT price, date_format(d, '" + format + "') AS label FROM raw"},
+			interlace.Model{Name: "total", Engine: "server", Dialect: sqlast.MySQL, SQL: "SELECT sum(price) AS total FROM dated"},
+		))(t)
+		total, _ := must(wh.Build(ctx, reg))(t).Model(schema + ".total")
+		return total.Status
+	}
+	if first, second := build("%Y"), build("%m"); first != interlace.Built || second != interlace.Reused {
+		t.Errorf("a reader of an unchanged column was %s and then %s", first, second)
+	}
+}
