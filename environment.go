@@ -74,6 +74,8 @@ type RollbackOptions struct {
 	To int
 	// Namespace, if set, limits the rollback to that namespace's models.
 	Namespace string
+
+	_ [0]func() // not comparable, so that it can gain a field of any type
 }
 
 // Rollback points the project's views at the tables of an earlier generation,

@@ -92,6 +92,8 @@ type TxOptions struct {
 	// Discard closes the connection afterwards, so that settings and temporary
 	// tables made on it reach nobody else.
 	Discard bool
+
+	_ [0]func() // not comparable, so that it can gain a field of any type
 }
 
 // Tx is a transaction, for one goroutine at a time. Once a statement has

@@ -28,6 +28,8 @@ type Config struct {
 	// the settings that they had. If it has a limit, allow for each build at
 	// once one connection, and one more for every input that a Go model reads.
 	DB *sql.DB
+
+	_ [0]func() // not comparable, so that it can gain a field of any type
 }
 
 // Engine is a MySQL or MariaDB server.

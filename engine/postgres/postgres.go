@@ -29,6 +29,8 @@ type Config struct {
 	Pool *pgxpool.Pool
 	// DB is the host's own pool, opened with pgx's database/sql driver.
 	DB *sql.DB
+
+	_ [0]func() // not comparable, so that it can gain a field of any type
 }
 
 // Engine is a PostgreSQL database.

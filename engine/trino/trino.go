@@ -27,6 +27,8 @@ type Config struct {
 	// DB is the host's own pool, opened with that driver. The engine never
 	// closes it, and changes no setting of its connections.
 	DB *sql.DB
+
+	_ [0]func() // not comparable, so that it can gain a field of any type
 }
 
 // Engine is a catalog of a Trino cluster.

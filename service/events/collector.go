@@ -37,6 +37,8 @@ type Options struct {
 	MaxBufferBytes int64
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
+
+	_ [0]func() // not comparable, so that it can gain a field of any type
 }
 
 // Collector validates events and stores them in the warehouse. It is an
