@@ -15,9 +15,10 @@ var dialect = &engine.Dialect{
 	RetypeByCopy:   true,
 	Types:          engine.Types{Text: "varchar", Timestamp: "timestamp(6)", BigInt: "bigint", Double: "double", Boolean: "boolean"},
 	Spelling: engine.Spelling{
+		Same: same,
 		// Only an equality lets the cluster hash the join.
 		SameKey: func(a, b, typ string) string {
-			return "(coalesce(" + asText(a, typ) + ", '') = coalesce(" + asText(b, typ) + ", '') AND " + a + " IS NOT DISTINCT FROM " + b + ")"
+			return "(coalesce(" + asText(a, typ) + ", '') = coalesce(" + asText(b, typ) + ", '') AND " + same(a, b) + ")"
 		},
 		Text:      asText,
 		TryCast:   func(expr, typ string) string { return "TRY_CAST(" + expr + " AS " + typ + ")" },
@@ -29,6 +30,10 @@ var dialect = &engine.Dialect{
 		},
 	},
 }
+
+// same hides the comparison from Trino 434's dynamic filters, which can drop
+// the rows that match a column of only NULLs.
+func same(a, b string) string { return "coalesce(" + a + " IS NOT DISTINCT FROM " + b + ", false)" }
 
 func asText(expr, typ string) string {
 	switch typ[:strings.IndexAny(typ+" ", "( ")] {

@@ -77,3 +77,20 @@ func TestLoadSpansStatements(t *testing.T) {
 		t.Errorf("loaded %d rows with the sums %s", n, got)
 	}
 }
+
+func TestJoinMatchesAColumnOfOnlyNulls(t *testing.T) {
+	e, schema := testserver.Trino.Open(t), testserver.Trino.Schema(t)
+	for _, statement := range []string{
+		"CREATE SCHEMA " + schema,
+		"CREATE TABLE " + schema + ".a AS SELECT * FROM (VALUES (1, 'a'), (2, NULL), (3, 'b'), (4, 'c')) v (n, k)",
+		"CREATE TABLE " + schema + ".b AS SELECT 2 AS n, CAST(NULL AS varchar) AS k",
+	} {
+		_, err := e.Exec(t.Context(), statement)
+		must(t, err)
+	}
+	for _, same := range []string{e.Dialect().Same("a.k", "b.k"), e.Dialect().SameKey("a.k", "b.k", "varchar")} {
+		if got := value(t, e, "SELECT count(*) FROM "+schema+".a JOIN "+schema+".b ON a.n = b.n AND "+same); got != "1" {
+			t.Errorf("%s matches %s rows", same, got)
+		}
+	}
+}

@@ -12,9 +12,14 @@ func (p *printer) compare(op string, a, b value) value {
 	case "<", "<=", ">", ">=":
 		args = each(args, p.ordered)
 	case "IS DISTINCT FROM":
-		return p.form(forms{std: "({0} IS DISTINCT FROM {1})", my: "(NOT ({0} <=> {1}))"}, boolType, args...)
+		// COALESCE hides these from Trino's dynamic filters, which can drop rows that match on NULL.
+		return p.form(forms{
+			std: "({0} IS DISTINCT FROM {1})", my: "(NOT ({0} <=> {1}))", trino: "COALESCE({0} IS DISTINCT FROM {1}, TRUE)",
+		}, boolType, args...)
 	case "IS NOT DISTINCT FROM":
-		return p.form(forms{std: "({0} IS NOT DISTINCT FROM {1})", my: "({0} <=> {1})"}, boolType, args...)
+		return p.form(forms{
+			std: "({0} IS NOT DISTINCT FROM {1})", my: "({0} <=> {1})", trino: "COALESCE({0} IS NOT DISTINCT FROM {1}, FALSE)",
+		}, boolType, args...)
 	}
 	return p.fill("({0} "+op+" {1})", boolType, args...)
 }
