@@ -12,6 +12,7 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/connector/internal/script"
+	"github.com/interlace-go/interlace/fingerprint"
 	"github.com/interlace-go/interlace/internal/typed"
 	"github.com/interlace-go/interlace/project"
 	"github.com/interlace-go/interlace/push"
@@ -63,7 +64,10 @@ func (c *Connector) Push(m *interlace.Model, spec project.Push) error {
 	if s.args, err = l.bind(l.push.direction, spec.LibCall, spec.Kind, slices.Concat(batchArgs, []string{"job_ref", "succeeded", "failed"})); err != nil {
 		return err
 	}
-	config := &push.Config{Sink: s, Key: spec.Keys, BatchSize: l.push.batchSize, Concurrency: l.push.concurrency, Limiter: l.push.limiter}
+	config := &push.Config{
+		Sink: s, Receiver: fingerprint.Strings(append([]string{spec.Lib}, spec.Args...)...), Key: spec.Keys,
+		BatchSize: l.push.batchSize, Concurrency: l.push.concurrency, Limiter: l.push.limiter,
+	}
 	given := slices.Concat(s.args.Keys(), batchArgs)
 	errs := []error{l.require("push", given...)}
 	if l.push.mode == modeAsync {

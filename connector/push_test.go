@@ -64,6 +64,23 @@ def finalize(succeeded, failed): print(succeeded, failed)
 	r.printed("crm merge id 1", "insert/2/error", "crm merge id 2", "update_postimage/0/new update_preimage/0/ok", "3 0")
 }
 
+func TestANewDestinationGetsEveryRow(t *testing.T) {
+	r := pushRig(t, `
+API = {"push": {"args": ["to"], "batch_size": 10, "batch_mode": "atomic"}}
+def push(rows, to):
+    print(to)
+    show(rows)
+`)
+	r.write("values", "a,b")
+	r.run()
+	r.printed("crm", "insert/0/a insert/1/b")
+	r.write("models/m.sql", strings.Replace(pushedRows, "'crm'", "'mail'", 1))
+	r.run()
+	r.printed("mail", "delete/0/a delete/1/b", "mail", "insert/0/a insert/1/b")
+	r.run()
+	r.printed()
+}
+
 func TestAtomicPush(t *testing.T) {
 	r := pushRig(t, `
 API = {"push": {"args": ["to"], "batch_size": 2, "batch_mode": "atomic"}}

@@ -21,6 +21,10 @@ var ErrFailed = errors.New("push failed")
 type Config struct {
 	// Sink is required.
 	Sink Sink
+	// Receiver names where the Sink sends. When it changes, every row is sent
+	// anew, so that a new destination gets the whole table. It is stored, and
+	// must hold no secret.
+	Receiver string
 	// Key names the columns by which the receiver knows a row. Nil means the
 	// strategy's key, if it has one.
 	Key []string

@@ -147,7 +147,7 @@ func (n *Node) consumerParts() []string {
 		parts = append(parts, "delta")
 	}
 	if n.Push != nil {
-		parts = append(parts, fmt.Sprintf("push %q %q", n.Push.Environments, n.Push.Key))
+		parts = append(parts, fmt.Sprintf("push %q %q %q", n.Push.Environments, n.Push.Key, n.Push.Receiver))
 	}
 	return parts
 }

@@ -16,7 +16,7 @@ import (
 
 // enqueue queues what it takes to turn the sent rows into the table's.
 func (b *box) enqueue(ctx context.Context, job Job, table *state.Table) error {
-	shape, key, err := shapeOf(table, job.Def.Push.Key)
+	shape, key, err := shapeOf(table, job.Def.Push)
 	if err != nil {
 		return err
 	}
@@ -35,7 +35,8 @@ func (b *box) enqueue(ctx context.Context, job Job, table *state.Table) error {
 }
 
 // shapeOf leaves out the columns that the strategy has added or kept.
-func shapeOf(table *state.Table, keyNames []string) (shape state.Pushed, key []engine.Column, err error) {
+func shapeOf(table *state.Table, config *push.Config) (shape state.Pushed, key []engine.Column, err error) {
+	shape.Receiver = config.Receiver
 	for _, c := range table.Output() {
 		if own, ok := contract.Find(table.Columns, c.Name); ok {
 			shape.Columns = append(shape.Columns, own)
@@ -44,7 +45,7 @@ func shapeOf(table *state.Table, keyNames []string) (shape state.Pushed, key []e
 	if len(shape.Columns) == 0 {
 		shape.Columns = table.Columns
 	}
-	for _, name := range keyNames {
+	for _, name := range config.Key {
 		c, ok := contract.Find(shape.Columns, name)
 		if !ok {
 			return shape, nil, model.Invalid("the Key of Push names %q, which is not one of its columns", name)

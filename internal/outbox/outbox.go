@@ -142,7 +142,7 @@ func stored(columns []engine.Column) string {
 }
 
 func sameShape(a, b state.Pushed) bool {
-	return slices.Equal(a.Columns, b.Columns) && slices.Equal(a.Key, b.Key)
+	return slices.Equal(a.Columns, b.Columns) && slices.Equal(a.Key, b.Key) && a.Receiver == b.Receiver
 }
 
 func numbers(values []int64) string {

@@ -41,6 +41,8 @@ type Outbox struct {
 type Pushed struct {
 	Columns []engine.Column `json:"columns"`
 	Key     []string        `json:"key,omitempty"`
+	// Receiver is that of push.Config.
+	Receiver string `json:"receiver,omitempty"`
 }
 
 // Queue is a table of changes, waiting or rejected, that have one shape.
