@@ -47,7 +47,8 @@ func (c *Connector) Fetch(m *interlace.Model, spec project.Fetch) error {
 	if err := f.checkSignatures(); err != nil {
 		return err
 	}
-	version := slices.Concat([]string{l.version, spec.Initial, strconv.Itoa(len(spec.Args))}, spec.Args)
+	// The lib's text is left out: it is transport, and a new time-out must not cost a table its history.
+	version := slices.Concat([]string{spec.Lib, spec.Initial, strconv.Itoa(len(spec.Args))}, spec.Args)
 	for _, field := range spec.Fields {
 		t, err := typed.Parse(field.Type)
 		if err != nil {

@@ -126,10 +126,12 @@ def fetch(is_backfill, last_value, last_run, cursor):
 	r.run()
 	r.want("SELECT note FROM m WHERE id = 1", `[True, "2020-01-01", True, "at"]`)
 	r.want("SELECT note FROM m WHERE id = 2", `[False, "2024-01-01T10:00:00Z", False, "at"]`)
-	before := r.load().Models[0].Version
-	if r.write("lib/api.star", lib+"x = 1"); r.load().Models[0].Version == before {
-		t.Error("an edit of the lib left the version alone")
-	}
+
+	// An edit of the lib takes effect, and the table goes on from where it was.
+	r.write("lib/api.star", strings.Replace(lib, "cursor])", "'edited'])", 1))
+	r.run()
+	r.want("SELECT note FROM m WHERE id = 3", `[False, "2024-01-02T10:00:00Z", False, "edited"]`)
+	r.want("SELECT count(*) FROM m", "3")
 }
 
 func TestEmptyResult(t *testing.T) {
