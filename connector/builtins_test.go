@@ -88,7 +88,17 @@ func TestSecretsAreHidden(t *testing.T) {
 		}
 		said += err.Error()
 	}
-	if said += r.log.String(); strings.Contains(said, "sesame") || strings.Count(said, "[redacted]") != 3 {
+	if said += r.log.String(); strings.Contains(said, "sesame") || strings.Count(said, "[redacted]") != 4 {
 		t.Error(said)
+	}
+}
+
+func TestASecretInAURLIsHidden(t *testing.T) {
+	r := newRig(t)
+	r.serve("HOOK", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+	r.env["HOOK"] += "/hooks/sesame?v=1"
+	for api, expr := range map[string]string{`API = {"base_url": {"env": "HOOK"}}`: `http.post("")`, "": `http.post(env.get("HOOK"))`} {
+		_, err := r.eval(api, expr)
+		r.fails(err, "/[redacted]: the server answered 502")
 	}
 }

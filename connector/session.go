@@ -92,7 +92,7 @@ func (b *binder) client(a *api) *web.Client {
 	client := &web.Client{Header: http.Header{}, Limiter: a.limiter, Transport: b.opts.Transport, Secrets: b.secrets}
 	if a.baseURL.given() {
 		var err error
-		if client.Base, err = url.Parse(b.value(a.baseURL)); err != nil || !web.Usable(client.Base) {
+		if client.Base, err = url.Parse(b.secret(a.baseURL)); err != nil || !web.Usable(client.Base) {
 			b.fail(errors.New("base_url must start with http:// or https://"))
 		}
 	}

@@ -83,7 +83,7 @@ func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
 		if wrapped, ok := errors.AsType[*url.Error](err); ok && error(wrapped) == err { //nolint:errorlint // only the outermost
 			err = wrapped.Err
 		}
-		return nil, fmt.Errorf("%s %s://%s%s: %w", r.Method, u.Scheme, u.Host, u.Path, err)
+		return nil, fmt.Errorf("%s %s://%s/%s: %w", r.Method, u.Scheme, u.Host, strings.TrimPrefix(u.Path, "/"), err)
 	}
 	return resp, nil
 }

@@ -24,13 +24,24 @@ func (s *Secrets) Add(values ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, v := range values {
-		if len(v) < minSecret || slices.Contains(s.values, v) {
-			continue
+		s.add(v)
+		// A message may give a URL in pieces, and a webhook's key is its path.
+		if u, err := url.Parse(v); err == nil && Usable(u) {
+			password, _ := u.User.Password()
+			for _, part := range []string{strings.Trim(u.Path, "/"), u.RawQuery, password} {
+				s.add(part)
+			}
 		}
-		quoted := strconv.Quote(v)
-		s.values = append(s.values, slices.Compact([]string{v, quoted[1 : len(quoted)-1], url.QueryEscape(v), url.PathEscape(v)})...)
-		slices.SortFunc(s.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	}
+}
+
+func (s *Secrets) add(v string) {
+	if len(v) < minSecret || slices.Contains(s.values, v) {
+		return
+	}
+	quoted := strconv.Quote(v)
+	s.values = append(s.values, slices.Compact([]string{v, quoted[1 : len(quoted)-1], url.QueryEscape(v), url.PathEscape(v)})...)
+	slices.SortFunc(s.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 }
 
 // Hide returns text without the secrets.
