@@ -29,6 +29,8 @@ type Published struct {
 	Columns     []engine.Column `json:"columns,omitempty"`
 	// BuiltAt is when its table was last written, if it has one.
 	BuiltAt time.Time `json:"builtAt,omitzero"`
+	// Unfinished is true if that write committed some of its batches, but not the last.
+	Unfinished bool `json:"unfinished,omitempty"`
 }
 
 // Published lists an environment's models, of every project, by name.
@@ -45,7 +47,7 @@ func (w *Warehouse) Published(ctx context.Context, env string) ([]Published, err
 		p := Published{Model: e.Model, Namespace: e.Namespace(), Project: e.Project, Engine: e.Engine, View: e.View, Fingerprint: e.Fingerprint, Columns: slices.Clone(e.Output)}
 		if t := st.TableOf(e); t != nil {
 			if p.Columns = slices.Clone(t.Columns); t.Fingerprint != "" { // a first delivery has a record before it has written
-				p.BuiltAt = t.BuiltAt
+				p.BuiltAt, p.Unfinished = t.BuiltAt, t.Reads == nil
 			}
 		}
 		list = append(list, p)

@@ -16,6 +16,8 @@ import (
 type ending struct {
 	interlace.ModelResult
 	err error
+	// wrote is true if it failed after its write was committed.
+	wrote bool
 }
 
 // replans bounds how often an attempt plans again after another apply overtakes it.
@@ -51,6 +53,14 @@ func (s *Scheduler) apply(ctx context.Context, model string) ending {
 	return end
 }
 
+// wrote reports whether the running job's write was committed. Running it again
+// would then repeat an append.
+func (c *change) wrote(ctx context.Context, key string, r *record) (bool, error) {
+	times, err := c.builtAt(ctx)()
+	// Which time is the later says nothing, since a clock can be set back.
+	return !times[key].IsZero() && !times[key].Equal(r.Running.Built), err
+}
+
 // conclude records the end of an attempt.
 func (c *change) conclude(key string, r *record, end ending) {
 	j := r.Running
@@ -74,7 +84,7 @@ func (c *change) conclude(key string, r *record, end ending) {
 	}
 	j.Message = end.err.Error()
 	// A run that waits already is as good as a retry.
-	if j.Attempts < c.opts.Attempts && transient(end.err) && r.Queued == nil && !j.Cancel && (!r.Paused || j.Cause == CauseManual) {
+	if j.Attempts < c.opts.Attempts && transient(end.err) && !end.wrote && r.Queued == nil && !j.Cancel && (!r.Paused || j.Cause == CauseManual) {
 		j.Outcome, j.Due, r.Queued = Queued, c.now.Add(c.backoff(j.Attempts)), j
 		return
 	}
@@ -118,14 +128,13 @@ const maxCrashes = 3
 // interrupt settles a run that was cancelled, or whose process stopped.
 func (c *change) interrupt(ctx context.Context, key string, r *record) error {
 	j := r.Running
-	times, err := c.builtAt(ctx)()
+	wrote, err := c.wrote(ctx, key, r)
 	if err != nil {
 		return err
 	}
-	// If its write was committed, running it again would repeat an append.
-	if built := times[key]; !built.Before(j.StartedAt) && built.After(r.LastSuccess) {
+	if wrote {
 		c.conclude(key, r, ending{ModelResult: interlace.ModelResult{
-			Status: interlace.Built, Published: true, Checks: r.Checks, Reason: "it was interrupted after its table had been written",
+			Status: interlace.Built, Published: true, Reason: "it was interrupted after its table had been written",
 		}})
 		return nil
 	}

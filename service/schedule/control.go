@@ -8,6 +8,7 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/service/internal/names"
+	"github.com/interlace-go/interlace/service/internal/store"
 )
 
 func notFound(model string) error { return fmt.Errorf("model %q: %w", model, interlace.ErrNotFound) }
@@ -44,7 +45,7 @@ func (s *Scheduler) SetTrigger(ctx context.Context, model string, t Trigger) err
 		if c.reaches(t, names.Key(model), map[string]bool{}) {
 			return fmt.Errorf("%w: %s would start itself", interlace.ErrCycle, m.Name)
 		}
-		r.Trigger = &t
+		r.Trigger, r.Model = &t, m.Name
 		r.Arrived = slices.DeleteFunc(r.Arrived, func(key string) bool { return !slices.Contains(t.upstreams(), key) })
 		if t.clock() == r.Clock {
 			return nil
@@ -140,19 +141,16 @@ func (s *Scheduler) Cancel(ctx context.Context, model string) error {
 	return err
 }
 
-// Forget removes a model's trigger, deadline and waiting run, and stops any that
-// is under way, for a model that is going for good. Its history stays. Merely
-// taking a model out of the registry keeps all that, in case it comes back.
+// Forget removes a model's trigger, deadline and runs, and stops any that is under
+// way, so that a later model of its name inherits nothing. Merely taking a model
+// out of the registry keeps all that, in case it comes back.
 func (s *Scheduler) Forget(ctx context.Context, model string) error {
 	key := names.Key(model)
 	err := s.update(ctx, func(c *change) error {
 		if c.draft.Get(key) == nil {
 			return nil
 		}
-		r := c.draft.Edit(key)
-		if c.drop(r, "the model was removed"); r.Running != nil {
-			c.archive(r.Running.Run, Cancelled)
-		}
+		c.history.Delete(c.tx, store.Filter{Subjects: []string{key}})
 		c.draft.Delete(key)
 		return nil
 	})

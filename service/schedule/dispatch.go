@@ -151,16 +151,19 @@ func (s *Scheduler) start(ctx context.Context, key string, unlock func() error) 
 		// The outcome is worth a short wait even when the host is stopping.
 		saveCtx, done := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 		defer done()
-		return s.update(saveCtx, func(c *change) error {
+		return s.update(saveCtx, func(c *change) (err error) {
 			r := c.draft.Edit(key)
 			switch {
 			case r.Running == nil || r.Running.ID != j.ID: // the lock was lost, and another has taken over
-			case end.err != nil && runCtx.Err() != nil:
-				return c.interrupt(saveCtx, key, r)
+			case end.err == nil:
+				c.conclude(key, r, end)
+			case runCtx.Err() != nil:
+				err = c.interrupt(saveCtx, key, r)
 			default:
+				end.wrote, err = c.wrote(saveCtx, key, r)
 				c.conclude(key, r, end)
 			}
-			return nil
+			return err
 		})
 	}
 }
@@ -179,7 +182,12 @@ func (s *Scheduler) claim(ctx context.Context, key string, note func(id int64)) 
 		if r.Queued == nil || r.Queued.Due.After(c.now) {
 			return nil
 		}
+		times, err := c.builtAt(ctx)()
+		if err != nil {
+			return err
+		}
 		claimed, r.Running, r.Queued = r.Queued, r.Queued, nil
+		claimed.Built = times[key]
 		claimed.Outcome, claimed.StartedAt, claimed.Message = Running, c.now, ""
 		claimed.Attempts++
 		claimed.Took, r.Arrived = r.Arrived, nil

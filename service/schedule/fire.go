@@ -42,7 +42,7 @@ func (c *change) fireClock(key string, m *interlace.Model) {
 	t := r.trigger(m)
 	if t.clock() != r.Clock {
 		r = c.draft.Edit(key)
-		if err := r.arm(t, c.now); err != nil {
+		if err := r.follow(t, c.now); err != nil {
 			c.raise(AlertTrigger, m.Name, 0, err.Error())
 		}
 	}
@@ -66,7 +66,23 @@ func (r *record) arm(t Trigger, now time.Time) (err error) {
 	return err
 }
 
-// builtTimes gives when each published model's table was last written, by whomever.
+// follow takes up a changed Model.Schedule. During a deploy, replicas change it to
+// and fro at every poll, so a change must neither fire nor put off what is due.
+func (r *record) follow(t Trigger, now time.Time) error {
+	pending := r.Next
+	if err := r.arm(t, now); err != nil || pending.IsZero() || !t.timed() {
+		return err
+	}
+	if t.Every != 0 {
+		r.Next = earlier(pending, now.Add(t.Every))
+	} else if !pending.After(now) {
+		r.Next = pending
+	}
+	return nil
+}
+
+// builtTimes gives when each published model's last write ended, whoever made it.
+// A write that stopped between its batches is left out.
 type builtTimes func() (map[string]time.Time, error)
 
 func (s *Scheduler) builtAt(ctx context.Context) builtTimes {
@@ -77,7 +93,9 @@ func (s *Scheduler) builtAt(ctx context.Context) builtTimes {
 		}
 		times := make(map[string]time.Time, len(published))
 		for _, p := range published {
-			times[names.Key(p.Model)] = p.BuiltAt
+			if !p.Unfinished {
+				times[names.Key(p.Model)] = p.BuiltAt
+			}
 		}
 		return times, nil
 	})

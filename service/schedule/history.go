@@ -69,8 +69,8 @@ type Run struct {
 
 // RunFilter picks runs.
 type RunFilter struct {
-	// Models limits them to these. Empty means every model and pipeline.
-	Models []string
+	// Models and Pipelines limit them to these. With neither, all are listed.
+	Models, Pipelines []string
 	// Before limits them to lower IDs, for the next page.
 	Before int64
 	// Limit defaults to 50.
@@ -82,7 +82,7 @@ func (s *Scheduler) Runs(ctx context.Context, f RunFilter) ([]Run, error) {
 	if f.Limit <= 0 {
 		f.Limit = 50
 	}
-	keys := Trigger{Models: f.Models}.upstreams()
+	keys := Trigger{Models: f.Models, Pipelines: f.Pipelines}.upstreams()
 	// Read in this order, a run that ends meanwhile is seen twice rather than never.
 	records, err := s.records.Read(ctx)
 	if err != nil {

@@ -15,8 +15,9 @@ import (
 
 // record is what is stored about a model. Its JSON is part of the stored format.
 type record struct {
-	// Trigger, if set, overrides Model.Schedule.
+	// Trigger, if set, overrides Model.Schedule. Model is the full name that it was set for.
 	Trigger *Trigger `json:"trigger,omitempty"`
+	Model   string   `json:"model,omitempty"`
 	Paused  bool     `json:"paused,omitempty"`
 	// Next is when Clock fires. It is zero if Clock is, or cannot be used.
 	Clock interlace.Schedule `json:"clock,omitzero"`
@@ -41,6 +42,8 @@ type record struct {
 type job struct {
 	Run
 	Due time.Time `json:"due"`
+	// Built is when the table had last been written as the attempt began.
+	Built time.Time `json:"built,omitzero"`
 	// Took holds the arrivals that it has used up, unless it fails.
 	Took    []string `json:"took,omitempty"`
 	Cancel  bool     `json:"cancel,omitempty"`
@@ -139,7 +142,8 @@ func (c *change) drop(r *record, why string) {
 	}
 }
 
-// propagate tells the models that wait for an upstream how its run ended.
+// propagate tells the models that wait for an upstream how its run ended. It does
+// not ask the registry, since a model that this process lacks may be another's.
 func (c *change) propagate(key, name string, succeeded bool) {
 	var below []string
 	for k, r := range c.draft.All() {
@@ -147,20 +151,16 @@ func (c *change) propagate(key, name string, succeeded bool) {
 			below = append(below, k)
 		}
 	}
-	if len(below) == 0 {
-		return
-	}
 	slices.Sort(below)
-	models := names.Models(c.reg)
 	for _, k := range below {
-		r, m := c.draft.Edit(k), models[k]
+		r := c.draft.Edit(k)
 		if succeeded && r.Trigger.All {
 			r.arrive(key)
 		}
-		if r.Paused || m == nil {
+		if r.Paused {
 			continue
 		}
-		skip := Run{Model: m.Name, Cause: CauseUpstream, By: name, QueuedAt: c.now}
+		skip := Run{Model: r.Model, Cause: CauseUpstream, By: name, QueuedAt: c.now}
 		switch {
 		case !succeeded:
 			skip.Message = "upstream " + name + " failed"
@@ -168,7 +168,7 @@ func (c *change) propagate(key, name string, succeeded bool) {
 			skip.Awaiting = r.awaited()
 			skip.Message = fmt.Sprintf("waiting for %d of %d upstreams", skip.Awaiting, len(r.Trigger.upstreams()))
 		default:
-			c.enqueue(r, m.Name, CauseUpstream, name)
+			c.enqueue(r, r.Model, CauseUpstream, name)
 			continue
 		}
 		skip.ID = c.tx.Next()

@@ -106,8 +106,8 @@ func (r *record) status(m *interlace.Model, built, now time.Time) Status {
 	}
 	next := r.Next
 	if st.Trigger.clock() != r.Clock || next.IsZero() { // no tick has seen it, or it is wrong
-		var fresh record
-		if err := fresh.arm(st.Trigger, now); err != nil {
+		fresh := record{Next: next}
+		if err := fresh.follow(st.Trigger, now); err != nil {
 			st.Problem = err.Error()
 		}
 		next = fresh.Next
@@ -124,16 +124,28 @@ func (r *record) status(m *interlace.Model, built, now time.Time) Status {
 	case r.Queued != nil, len(r.Arrived) > 0 && st.Awaiting > 0:
 		st.State = Waiting
 	}
-	if len(m.Checks) > 0 {
-		st.Checks = slices.Clone(r.Checks)
-	}
-	st.ChecksTotal = max(len(m.Checks), len(st.Checks))
+	st.Checks, st.ChecksTotal = resultsOf(m.Checks, r.Checks), len(m.Checks)
 	for _, res := range st.Checks {
 		if res.Status == check.Passed {
 			st.ChecksPassed++
 		}
 	}
 	return st
+}
+
+// resultsOf keeps the results of the checks that are still declared, so that one
+// that was removed cannot pass for a new one.
+func resultsOf(declared []check.Check, results []check.Result) (kept []check.Result) {
+	left := make(map[string]int, len(declared))
+	for _, c := range declared {
+		left[c.Label()]++
+	}
+	for _, res := range results {
+		if left[res.Name]--; left[res.Name] >= 0 {
+			kept = append(kept, res)
+		}
+	}
+	return kept
 }
 
 // models lists those that compile, parents first.
