@@ -25,6 +25,8 @@ type ModelInfo struct {
 	// DependsOn are the models that it reads or declares, and External the other tables that it names.
 	DependsOn []string `json:"dependsOn"`
 	External  []string `json:"external,omitempty"`
+	// CheckReads are the other models that its checks read.
+	CheckReads []string `json:"checkReads,omitempty"`
 	// Model is the definition as it was registered.
 	Model Model `json:"-"`
 }
@@ -72,7 +74,7 @@ func (p *Planner) Models(ctx context.Context, selectors ...string) ([]ModelInfo,
 	for i, n := range nodes {
 		list[i] = ModelInfo{
 			Name: n.Name, Namespace: n.Namespace, Strategy: n.Settings.Kind, Engine: n.Engine, Fingerprint: n.Fingerprint,
-			DependsOn: names(n.Parents), Model: n.Public.(Model),
+			DependsOn: names(n.Parents), CheckReads: names(n.AllCheckParents()), Model: n.Public.(Model),
 		}
 		if n.Query != nil {
 			for _, ref := range n.Query.External() {

@@ -1,10 +1,12 @@
 package console
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
 
+	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/service/govern"
 	"github.com/interlace-go/interlace/service/internal/fault"
 	"github.com/interlace-go/interlace/service/internal/names"
@@ -16,6 +18,8 @@ type order struct {
 	Model    string            `json:"model"`
 	Trigger  *schedule.Trigger `json:"trigger"`
 	Deadline time.Duration     `json:"deadline"`
+	// Version is the one of a governed model that the user saw. Zero means the one in force.
+	Version int `json:"version"`
 	// saved is set for a governed model.
 	saved *govern.Saved
 }
@@ -31,6 +35,7 @@ func operation(f func(*request, order) (any, error)) endpoint {
 		}
 		o.Model, o.saved = m.Name, r.saved[names.Key(m.Name)]
 		if o.saved != nil {
+			o.Version = cmp.Or(o.Version, o.saved.Version)
 			role, err := r.opts.Governor.Role(r.ctx, r.User)
 			if err != nil {
 				return nil, err
@@ -45,7 +50,7 @@ func operation(f func(*request, order) (any, error)) endpoint {
 
 func runNow(r *request, o order) (any, error) {
 	if o.saved != nil {
-		return r.opts.Governor.RunNow(r.ctx, r.User, o.saved.ID)
+		return r.opts.Governor.RunNow(r.ctx, r.User, o.saved.ID, o.Version)
 	}
 	return r.sched.RunNow(r.ctx, o.Model, r.User)
 }
@@ -63,7 +68,7 @@ func setTrigger(r *request, o order) (any, error) {
 		o.Trigger = &schedule.Trigger{}
 	}
 	if o.saved != nil {
-		return nil, r.opts.Governor.Schedule(r.ctx, r.User, o.saved.ID, *o.Trigger)
+		return nil, r.opts.Governor.Schedule(r.ctx, r.User, o.saved.ID, o.Version, *o.Trigger)
 	}
 	for _, upstream := range o.Trigger.Models {
 		if _, err := r.find(upstream); err != nil {
@@ -141,6 +146,31 @@ type revision struct {
 	Definition govern.Definition `json:"definition"`
 }
 
+// reach refuses the ID of a model that Access.Visible hides.
+func (r *request) reach(id int64) error {
+	for _, s := range r.saved {
+		if s.ID == id && !r.visible(s.Model) {
+			return notFound("saved query %d: %w", id, interlace.ErrNotFound)
+		}
+	}
+	return nil
+}
+
+// addressed is a body that names something by its ID.
+type addressed interface{ check(*request) error }
+
+func (t target) check(r *request) error { return r.reach(t.ID) }
+
+// byID makes an endpoint for a body that must not name what is hidden.
+func byID[T addressed](f func(*request, T) (any, error)) endpoint {
+	return governed(posted(func(r *request, body T) (any, error) {
+		if err := body.check(r); err != nil {
+			return nil, err
+		}
+		return f(r, body)
+	}))
+}
+
 func proposed(p *govern.Proposal, err error) (any, error) {
 	return map[string]*govern.Proposal{"proposal": p}, err
 }
@@ -160,6 +190,14 @@ func remove(r *request, body target) (any, error) {
 type decision struct {
 	ID   int64  `json:"id"`
 	Note string `json:"note"`
+}
+
+func (d decision) check(r *request) error {
+	list, err := r.opts.Governor.Proposals(r.ctx, r.User)
+	if slices.ContainsFunc(list, func(p govern.Proposal) bool { return p.ID == d.ID && !r.visible(p.Model) }) {
+		return notFound("proposal %d: %w", d.ID, interlace.ErrNotFound)
+	}
+	return err
 }
 
 func approve(r *request, d decision) (any, error) {

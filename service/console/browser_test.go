@@ -97,7 +97,7 @@ func TestBrowserFromProposalToRun(t *testing.T) {
 		Checks: []govern.Check{{Kind: govern.CheckSQL, Name: "positive", SQL: `FROM {{this}} WHERE total < 0`}},
 	})
 	st.OK(t, err)
-	st.OK(t, r.gov.Schedule(r.ctx, "ada", s.ID, schedule.Trigger{Models: []string{"bronze.orders"}}))
+	st.OK(t, r.gov.Schedule(r.ctx, "ada", s.ID, s.Version, schedule.Trigger{Models: []string{"bronze.orders"}}))
 	st.OK(t, r.sched.Tick(r.ctx))
 
 	b := newBrowser(r, chromium)

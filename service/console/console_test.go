@@ -17,7 +17,7 @@ import (
 	"github.com/interlace-go/interlace/service/schedule"
 )
 
-// rig is a console under /ops/. Ada is an admin, Mia a member, and Tom sees only bronze.
+// rig is a console under /ops/. Ada is an admin, Mia a member, and Tom an admin who sees only bronze.
 type rig struct {
 	http.Handler
 	t     *testing.T
@@ -37,7 +37,7 @@ func newRig(t *testing.T, models ...interlace.Model) *rig {
 	r.sched, err = schedule.New(r.ctx, r.wh, reg, schedule.Options{Logger: st.Quiet, Workers: 1, Attempts: 1})
 	st.OK(t, err)
 	r.gov, err = govern.New(r.ctx, r.wh, reg, r.sched, govern.Options{Role: func(_ context.Context, user string) (govern.Role, error) {
-		return map[string]govern.Role{"ada": govern.Admin, "mia": govern.Member}[user], nil
+		return map[string]govern.Role{"ada": govern.Admin, "tom": govern.Admin, "mia": govern.Member}[user], nil
 	}})
 	st.OK(t, err)
 	st.OK(t, r.gov.SetLayers(r.ctx, "ada", "bronze", "silver", "gold"))
@@ -179,6 +179,36 @@ func TestHiddenModelsStayHidden(t *testing.T) {
 	for _, path := range []string{"model", "status", "runs", "daily", "history", "graph", "columns", "impact"} {
 		st.Equal(t, r.call("mia", "/api/"+path+"?model=secret", "").Code, http.StatusNotFound)
 	}
+}
+
+func TestHiddenModelsCannotBeReachedByID(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	s, err := r.gov.Create(r.ctx, "ada", govern.Definition{Name: "T", Shared: true, Mode: govern.ModeTable, Table: "t", SQL: `SELECT 1 AS n`})
+	st.OK(t, err)
+	st.Equal(t, r.call("ada", "/api/run", `{"model":"t","version":7}`).Code, http.StatusConflict)
+	r.want("ada", "trigger", `{"model":"t","version":1,"trigger":{"cron":"@daily"}}`)
+	s.SQL = `SELECT 2 AS n`
+	p, err := r.gov.Edit(r.ctx, "mia", s.ID, s.Version, s.Definition)
+	st.OK(t, err)
+	saved, proposal := fmt.Sprintf(`{"id":%d,"version":1}`, s.ID), fmt.Sprintf(`{"id":%d}`, p.ID)
+	for path, body := range map[string]string{"edit": saved, "restore": saved, "delete": saved, "approve": proposal, "reject": proposal} {
+		st.Equal(t, r.call("tom", "/api/"+path, body).Code, http.StatusNotFound)
+	}
+}
+
+func TestRunsOfPipelinesAndOfDeletedModels(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, shop()...)
+	s, err := r.gov.Create(r.ctx, "ada", govern.Definition{Name: "Mine", Mode: govern.ModeTable, Table: "secret", SQL: `SELECT 1 AS n`})
+	st.OK(t, err)
+	r.want("ada", "run", `{"model":"secret"}`)
+	r.want("ada", "trigger", `{"model":"revenue","trigger":{"pipelines":["till"]}}`)
+	st.OK(t, r.sched.Report(r.ctx, schedule.PipelineReport{Pipeline: "till"}))
+	r.want("mia", "runs", "", `"pipeline":"till"`)
+	r.want("tom", "runs", "", "!till")
+	st.OK(t, r.gov.Delete(r.ctx, "ada", s.ID))
+	r.want("mia", "runs", "", "!secret")
 }
 
 func TestTenThousandModels(t *testing.T) {

@@ -200,11 +200,28 @@ func (r *request) runs() (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	filter := schedule.RunFilter{Models: models, Before: int64(before)}
+	if len(models) > 0 && r.query.Get("model") == "" {
+		if filter.Pipelines, err = r.pipelines(); err != nil {
+			return nil, err
+		}
+	}
 	runs := []schedule.Run{}
 	if models == nil || len(models) > 0 {
-		runs, err = r.sched.Runs(r.ctx, schedule.RunFilter{Models: models, Before: int64(before)})
+		runs, err = r.sched.Runs(r.ctx, filter)
 	}
 	return map[string][]schedule.Run{"runs": runs}, err
+}
+
+// pipelines returns those that the user's models wait for.
+func (r *request) pipelines() (list []string, err error) {
+	statuses, err := r.sched.Statuses(r.ctx)
+	for _, status := range statuses {
+		if r.sees(status.Model) {
+			list = append(list, status.Trigger.Pipelines...)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(list))), err
 }
 
 func (r *request) daily() (any, error) {

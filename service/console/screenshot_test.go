@@ -88,7 +88,7 @@ func playShop(t *testing.T) *rig {
 		SQL: fmt.Sprintf(top, ""), Checks: []govern.Check{{Kind: govern.CheckUnique, Columns: []string{"name"}}},
 	})
 	st.OK(t, err)
-	st.OK(t, r.gov.Schedule(r.ctx, "ada", s.ID, schedule.Trigger{Cron: "30 2 * * *", TimeZone: "Europe/Berlin"}))
+	st.OK(t, r.gov.Schedule(r.ctx, "ada", s.ID, s.Version, schedule.Trigger{Cron: "30 2 * * *", TimeZone: "Europe/Berlin"}))
 	start := r.clock.Now()
 	for step := range 52 {
 		r.clock.Add(start.Add(time.Duration(step) * 3 * time.Hour).Sub(r.clock.Now()))

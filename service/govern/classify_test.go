@@ -52,6 +52,9 @@ SELECT * FROM range((SELECT amount FROM hr.pay))
 SELECT * REPLACE ((SELECT amount FROM hr.pay) AS id) FROM raw.orders
 PIVOT raw.orders ON id IN (SELECT id FROM hr.pay) USING sum(amount)
 WITH everyone AS (FROM everyone) FROM everyone
+WITH a AS (FROM everyone), everyone AS (SELECT 1) FROM a
+WITH RECURSIVE everyone AS (FROM everyone UNION SELECT 1) FROM everyone
+SELECT max(id) OVER (ROWS (SELECT id FROM hr.pay) PRECEDING) FROM raw.orders
 SELECT * FROM rival.orders
 SELECT * FROM warehouse.rival.orders
 SELECT * FROM "RIVAL".orders

@@ -32,7 +32,7 @@ func Example() {
 
 	s, err := g.Create(ctx, "mia", govern.Definition{Name: "Target", Shared: true, Mode: govern.ModeTable, Table: "target", SQL: `SELECT 100 AS sales`})
 	must(err)
-	must(g.Schedule(ctx, "ada", s.ID, schedule.Trigger{Cron: "0 3 * * *"}))
+	must(g.Schedule(ctx, "ada", s.ID, s.Version, schedule.Trigger{Cron: "0 3 * * *"}))
 
 	s.SQL = `SELECT 120 AS sales`
 	proposal, err := g.Edit(ctx, "mia", s.ID, s.Version, s.Definition)

@@ -16,7 +16,7 @@ func TestScheduledSQLWaitsForApproval(t *testing.T) {
 	st.Homes(t, func(t *testing.T, wh *interlace.Warehouse, clock *st.Clock) {
 		r := rigOn(t, wh, clock)
 		s := r.create("mia", table("total", "SELECT 1 AS n\nFROM raw.orders"))
-		st.Is(t, r.Schedule(r.ctx, "mia", s.ID, schedule.Trigger{Every: time.Hour}), ErrForbidden)
+		st.Is(t, r.Schedule(r.ctx, "mia", s.ID, s.Version, schedule.Trigger{Every: time.Hour}), ErrForbidden)
 		r.hourly("ada", s)
 		other := r.replica()
 
@@ -88,7 +88,7 @@ func TestApprovalCannotBeSidestepped(t *testing.T) {
 	r.run("ada", base, schedule.Succeeded)
 
 	// A member's edit does not run as the admin who ran the SQL before it.
-	_, err := r.RunNow(r.ctx, "ada", base.ID)
+	_, err := r.RunNow(r.ctx, "ada", base.ID, base.Version)
 	st.OK(t, err)
 	st.Equal(t, r.edit("mia", base.ID, sqlTo(`SELECT 2 AS n`)), nil)
 	r.tick(base, schedule.Skipped)
@@ -107,6 +107,26 @@ func TestApprovalCannotBeSidestepped(t *testing.T) {
 	r.hourly("oli", job)
 	drop := r.edit("ada", job.ID, sqlTo(`DROP TABLE mart.sink`))
 	st.Is(t, r.Approve(r.ctx, "ada", drop.ID, ""), ErrForbidden)
+}
+
+func TestAnAdminConsentsToTheVersionThatTheySaw(t *testing.T) {
+	r := newRig(t)
+	seen := r.create("mia", statement("job", `DELETE FROM mart.sink WHERE id < 0`))
+	r.edit("mia", seen.ID, sqlTo(`DELETE FROM mart.sink`))
+	_, err := r.RunNow(r.ctx, "ada", seen.ID, seen.Version)
+	st.Is(t, err, ErrOutOfDate)
+	st.Is(t, r.Schedule(r.ctx, "ada", seen.ID, seen.Version, schedule.Trigger{Every: time.Hour}), ErrOutOfDate)
+	st.Equal(t, r.get(seen.ID).RunAs, "")
+}
+
+func TestAModelThatAScheduledCheckReadsIsScheduled(t *testing.T) {
+	r := newRig(t)
+	banned := r.create("mia", table("banned", `SELECT 7 AS id`))
+	d := table("t", `FROM raw.orders`)
+	d.Checks = []Check{{Kind: CheckSQL, SQL: `FROM {{this}} JOIN banned USING (id)`}}
+	r.hourly("ada", r.create("ada", d))
+	st.Equal(t, r.edit("ada", banned.ID, sqlTo(`SELECT 8 AS id`)) != nil, true)
+	st.Is(t, r.Delete(r.ctx, "mia", banned.ID), ErrForbidden)
 }
 
 func TestEachRunLooksItsUserUp(t *testing.T) {
@@ -159,7 +179,7 @@ func TestStatementsRun(t *testing.T) {
 		} {
 			s := r.create("mia", statement(fmt.Sprint("step", i), step.sql))
 			if step.user == "oli" {
-				_, err := r.RunNow(r.ctx, "ada", s.ID)
+				_, err := r.RunNow(r.ctx, "ada", s.ID, s.Version)
 				st.Is(t, err, ErrForbidden)
 			}
 			r.run(step.user, s, schedule.Succeeded)
@@ -184,8 +204,8 @@ func TestPrivacy(t *testing.T) {
 	st.Is(t, err, interlace.ErrNotFound)
 	_, err = r.Create(r.ctx, "max", table("peek", `FROM acme.secret`))
 	st.Is(t, err, ErrForbidden)
-	st.Is(t, r.Schedule(r.ctx, "ada", r.create("ada", Definition{Name: "q", SQL: `SELECT 1`}).ID, schedule.Trigger{Every: time.Hour}), interlace.ErrInvalid)
-	st.Is(t, r.Schedule(r.ctx, "ada", model.ID, schedule.Trigger{Models: []string{"rival.orders"}}), ErrForbidden)
+	st.Is(t, r.Schedule(r.ctx, "ada", r.create("ada", Definition{Name: "q", SQL: `SELECT 1`}).ID, 1, schedule.Trigger{Every: time.Hour}), interlace.ErrInvalid)
+	st.Is(t, r.Schedule(r.ctx, "ada", model.ID, model.Version, schedule.Trigger{Models: []string{"rival.orders"}}), ErrForbidden)
 
 	r.run("ada", model, schedule.Succeeded)
 	rows, err := r.Query(r.ctx, "mia", `SELECT secret.n + amount FROM secret, raw.orders`)

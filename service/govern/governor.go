@@ -26,7 +26,7 @@ const Tag = "governed"
 var (
 	// ErrForbidden means that the user's role is too low, or that the SQL is not allowed.
 	ErrForbidden = errors.New("forbidden")
-	// ErrOutOfDate means that the SQL has changed since an edit or a proposal was made.
+	// ErrOutOfDate means that the SQL has changed since the user read it, or since a proposal was made.
 	ErrOutOfDate = errors.New("out of date")
 )
 

@@ -101,7 +101,7 @@ func sqlTo(sql string) func(*Definition) { return func(d *Definition) { d.SQL = 
 
 func (r *rig) hourly(user string, s Saved) {
 	r.t.Helper()
-	st.OK(r.t, r.Schedule(r.ctx, user, s.ID, schedule.Trigger{Every: time.Hour}))
+	st.OK(r.t, r.Schedule(r.ctx, user, s.ID, s.Version, schedule.Trigger{Every: time.Hour}))
 }
 
 // tick lets an hour pass, and compares the outcome of the model's last run.
@@ -119,7 +119,7 @@ func (r *rig) tick(s Saved, want schedule.Outcome) {
 
 func (r *rig) run(user string, s Saved, want schedule.Outcome) {
 	r.t.Helper()
-	_, err := r.RunNow(r.ctx, user, s.ID)
+	_, err := r.RunNow(r.ctx, user, s.ID, s.Version)
 	st.OK(r.t, err)
 	r.tick(s, want)
 }

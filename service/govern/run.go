@@ -109,12 +109,14 @@ func (g *Governor) operate(ctx context.Context, user string, id int64, f func(*c
 }
 
 // RunNow makes the user, an admin, the model's run-as user, and queues a run.
-func (g *Governor) RunNow(ctx context.Context, user string, id int64) (schedule.Run, error) {
+// version is the one that the user was looking at; if there is a later one, the
+// error is [ErrOutOfDate].
+func (g *Governor) RunNow(ctx context.Context, user string, id int64, version int) (schedule.Run, error) {
 	var model string
 	err := g.operate(ctx, user, id, func(c *change, s *Saved) error {
 		model, s.RunAs = s.Model, user
 		c.log(ActionRun, s, 0, "")
-		return g.mayRun(ctx, c.actor, s, s.Definition)
+		return cmp.Or(s.stillAt(version), g.mayRun(ctx, c.actor, s, s.Definition))
 	})
 	if err != nil {
 		return schedule.Run{}, err
@@ -124,10 +126,11 @@ func (g *Governor) RunNow(ctx context.Context, user string, id int64) (schedule.
 
 // Schedule sets a model's trigger. Unless that is manual, the user, an admin,
 // becomes its run-as user. Upstream models are named as its SQL would name them.
-func (g *Governor) Schedule(ctx context.Context, user string, id int64, t schedule.Trigger) error {
+// version is as in [Governor.RunNow].
+func (g *Governor) Schedule(ctx context.Context, user string, id int64, version int, t schedule.Trigger) error {
 	return g.operate(ctx, user, id, func(c *change, s *Saved) (err error) {
 		if !t.Manual() {
-			if err := g.mayRun(ctx, c.actor, s, s.Definition); err != nil {
+			if err := cmp.Or(s.stillAt(version), g.mayRun(ctx, c.actor, s, s.Definition)); err != nil {
 				return err
 			}
 			s.RunAs = user

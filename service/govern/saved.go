@@ -124,12 +124,12 @@ func (g *Governor) models(ctx context.Context) ([]interlace.ModelInfo, error) {
 	return infos, nil
 }
 
-// below returns a model with all that read it, however indirectly.
+// below returns a model with all that read it, however indirectly, be it only in a check.
 func (g *Governor) below(ctx context.Context, model string) ([]string, error) {
 	infos, err := g.models(ctx)
 	parents := map[string][]string{model: nil}
 	for _, info := range infos {
-		parents[info.Name] = info.DependsOn
+		parents[info.Name] = slices.Concat(info.DependsOn, info.CheckReads)
 	}
 	return dag.New(parents).Descendants(model), err
 }
@@ -154,12 +154,14 @@ func (g *Governor) scheduled(ctx context.Context, s *Saved) (bool, error) {
 // If the model is scheduled, or a scheduled model reads it, a change to its [Code]
 // waits as the Proposal that is returned. Everything else changes at once.
 func (g *Governor) Edit(ctx context.Context, user string, id int64, version int, d Definition) (*Proposal, error) {
-	return g.revise(ctx, user, id, 0, func(s *Saved) (Definition, error) {
-		if s.Version != version {
-			return d, fault.New(ErrOutOfDate, "the edit is of version %d, and %s is now at version %d: read it again", version, s.Name, s.Version)
-		}
-		return d, nil
-	})
+	return g.revise(ctx, user, id, 0, func(s *Saved) (Definition, error) { return d, s.stillAt(version) })
+}
+
+func (s *Saved) stillAt(version int) error {
+	if s.Version != version {
+		return fault.New(ErrOutOfDate, "%s is at version %d, not %d: read it again", s.Name, s.Version, version)
+	}
+	return nil
 }
 
 func (g *Governor) revise(ctx context.Context, user string, id int64, restores int, next func(*Saved) (Definition, error)) (*Proposal, error) {

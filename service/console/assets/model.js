@@ -28,11 +28,11 @@ function triggerDialog({model, trigger: t, saved}) {
   };
   show(kind);
   dialog('Trigger', [field('Run', select('kind', kind, kinds, {onchange: event => show(event.target.value)})), Object.values(groups)],
-    'Save', f => post('trigger', {model, trigger: read[f.kind](f)}));
+    'Save', f => post('trigger', {model, version: saved?.version, trigger: read[f.kind](f)}));
 }
 
 function controls(m) {
-  const body = {model: m.model};
+  const body = {model: m.model, version: m.saved?.version};
   return [
     m.saved && h('button', {id: 'edit', onclick: () => editor(m.saved)}, 'Edit'),
     operable(m) && [
