@@ -85,7 +85,7 @@ func (a *app) serve(ctx context.Context, w *workspace, f serveFlags, token strin
 	// Senders of events must not need the operator's token.
 	collector := events.NewCollector(w.Warehouse, w.registry, events.Options{Logger: log})
 	defer collector.Close()
-	mux.Handle("/collect/", collector)
+	mux.Handle("/collect/", http.NewCrossOriginProtection().Handler(collector)) // or any page that the operator opens could send them
 	mux.Handle("GET /health", collector)
 
 	a.printf("Serving %s at http://%s/?token=%s\n", sched.Env(), listener.Addr(), url.QueryEscape(token))

@@ -68,6 +68,14 @@ func TestServe(t *testing.T) {
 	if err != nil || sent.Body.Close() != nil || sent.StatusCode != http.StatusAccepted {
 		t.Fatalf("an event got %v, %v", sent, err)
 	}
+	foreign, err := http.NewRequest(http.MethodPost, base+"collect/main/clicks", strings.NewReader(`{"page": "/"}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	foreign.Header.Set("Sec-Fetch-Site", "cross-site")
+	if sent, err = http.DefaultClient.Do(foreign); err != nil || sent.Body.Close() != nil || sent.StatusCode != http.StatusForbidden {
+		t.Fatalf("an event from another site's page got %v, %v", sent, err)
+	}
 	get(base, "", http.StatusUnauthorized)
 	get(base+"?token=wrong", "wrong", http.StatusUnauthorized)
 	get(base+"api/models", token, http.StatusOK)
