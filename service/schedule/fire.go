@@ -15,13 +15,14 @@ import (
 
 // fire queues the runs that time has made due, and reports missed deadlines.
 func (s *Scheduler) fire(ctx context.Context) error {
-	if err := s.load(ctx); err != nil {
-		return err
-	}
+	// A loader's failure stops every run, which is just what deadlines are to report.
+	unloaded := s.load(ctx)
 	models, built := names.Models(s.reg), s.builtAt(ctx)
-	return s.update(ctx, func(c *change) error {
+	return errors.Join(unloaded, s.update(ctx, func(c *change) error {
 		for _, key := range slices.Sorted(maps.Keys(models)) {
-			c.fireClock(key, models[key])
+			if unloaded == nil {
+				c.fireClock(key, models[key])
+			}
 			if err := c.watchDeadline(key, models[key].Name, built); err != nil {
 				return err
 			}
@@ -31,7 +32,7 @@ func (s *Scheduler) fire(ctx context.Context) error {
 			s.pruned = c.now
 		}
 		return c.closeWindows(ctx)
-	})
+	}))
 }
 
 func (c *change) fireClock(key string, m *interlace.Model) {

@@ -115,3 +115,13 @@ func TestARemovedCheckDoesNotPassForANewOne(t *testing.T) {
 	status := r.status("a")
 	st.Equal(t, fmt.Sprint(status.ChecksPassed, status.ChecksTotal), "0 1")
 }
+
+func TestDeadlinesAreWatchedWhileALoaderFails(t *testing.T) {
+	r := newRig(t, Options{}, every(time.Hour, plain("a")))
+	st.OK(t, r.SetDeadline(r.ctx, "a", time.Hour))
+	r.AddLoader(func(context.Context) error { return errBroken })
+	r.clock.Add(2 * time.Hour)
+	st.Is(t, r.Tick(r.ctx), errBroken)
+	r.wantAlerts("overdue")
+	r.want("a", "")
+}
