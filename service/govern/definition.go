@@ -169,6 +169,15 @@ func checkText(what, text string, limit int) error {
 	return nil
 }
 
+// checkSQL refuses what would show an approver other code than runs: a lone
+// carriage return ends a comment without starting a line.
+func checkSQL(what, sql string) error {
+	if strings.ContainsFunc(strings.ReplaceAll(sql, "\r\n", "\n"), func(r rune) bool { return r == '\r' || unicode.Is(unicode.Bidi_Control, r) }) {
+		return invalid("%s holds a lone carriage return or a mark of text direction: remove it, or write it with chr()", what)
+	}
+	return checkText(what, sql, maxSQL)
+}
+
 // validate looks at everything but the SQL's meaning.
 func (d Definition) validate(layers []string) error {
 	switch {
@@ -187,10 +196,10 @@ func (d Definition) validate(layers []string) error {
 	case len(d.Checks) > maxChecks:
 		return invalid("a model can have %d checks, not %d", maxChecks, len(d.Checks))
 	}
-	err := cmp.Or(checkText("the name", d.Name, maxName), checkText("the description", d.Description, maxDescription), checkText("the SQL", d.SQL, maxSQL))
+	err := cmp.Or(checkText("the name", d.Name, maxName), checkText("the description", d.Description, maxDescription), checkSQL("the SQL", d.SQL))
 	for _, c := range d.Checks {
 		_, bad := c.build()
-		err = cmp.Or(err, checkText("a check's SQL", c.SQL, maxSQL), bad)
+		err = cmp.Or(err, checkSQL("a check's SQL", c.SQL), bad)
 	}
 	return err
 }

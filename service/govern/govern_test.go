@@ -129,6 +129,15 @@ func TestAModelThatAScheduledCheckReadsIsScheduled(t *testing.T) {
 	st.Is(t, r.Delete(r.ctx, "mia", banned.ID), ErrForbidden)
 }
 
+func TestSQLReadsAsItRuns(t *testing.T) {
+	r := newRig(t)
+	for _, sql := range []string{"DELETE FROM mart.sink WHERE id < 0 -- never\rOR true", "DELETE FROM mart.sink /* \u202e */"} {
+		_, err := r.Create(r.ctx, "mia", statement("job", sql))
+		st.Is(t, err, interlace.ErrInvalid)
+	}
+	r.create("mia", statement("job", "DELETE FROM mart.sink -- all\r\nWHERE true"))
+}
+
 func TestEachRunLooksItsUserUp(t *testing.T) {
 	r := newRig(t)
 	s := r.create("mia", table("t", `SELECT 1 AS n`))
