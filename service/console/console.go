@@ -49,7 +49,7 @@ type Access struct {
 	// triggers and deadlines.
 	Operate bool
 	// Visible, if set, hides the models for whose full names it returns false, such
-	// as other tenants'.
+	// as other tenants'. It is asked about the names of pipelines too.
 	Visible func(model string) bool
 }
 

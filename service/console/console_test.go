@@ -203,10 +203,10 @@ func TestRunsOfPipelinesAndOfDeletedModels(t *testing.T) {
 	s, err := r.gov.Create(r.ctx, "ada", govern.Definition{Name: "Mine", Mode: govern.ModeTable, Table: "secret", SQL: `SELECT 1 AS n`})
 	st.OK(t, err)
 	r.want("ada", "run", `{"model":"secret"}`)
-	r.want("ada", "trigger", `{"model":"revenue","trigger":{"pipelines":["till"]}}`)
+	r.want("ada", "trigger", `{"model":"bronze.orders","trigger":{"pipelines":["till"]}}`)
 	st.OK(t, r.sched.Report(r.ctx, schedule.PipelineReport{Pipeline: "till"}))
 	r.want("mia", "runs", "", `"pipeline":"till"`)
-	r.want("tom", "runs", "", "!till")
+	r.want("tom", "runs", "", `!"pipeline":"till"`)
 	st.OK(t, r.gov.Delete(r.ctx, "ada", s.ID))
 	r.want("mia", "runs", "", "!secret")
 }

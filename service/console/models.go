@@ -213,7 +213,7 @@ func (r *request) runs() (any, error) {
 	return map[string][]schedule.Run{"runs": runs}, err
 }
 
-// pipelines returns those that the user's models wait for.
+// pipelines returns the visible ones that the user's models wait for.
 func (r *request) pipelines() (list []string, err error) {
 	statuses, err := r.sched.Statuses(r.ctx)
 	for _, status := range statuses {
@@ -221,6 +221,7 @@ func (r *request) pipelines() (list []string, err error) {
 			list = append(list, status.Trigger.Pipelines...)
 		}
 	}
+	list = slices.DeleteFunc(list, func(name string) bool { return !r.visible(name) })
 	return slices.Compact(slices.Sorted(slices.Values(list))), err
 }
 
