@@ -82,6 +82,8 @@ func (b *build) closeLog(ctx context.Context, record *state.Table) error {
 		delete(record.Since, record.Version)
 		return nil
 	}
-	record.Since, b.capture, b.m.ChangeLog = nil, nil, engine.Name{}
+	if record.Since = nil; b.capture != nil { // a log that the strategy was given by a wrapper is not ours to end
+		b.capture, b.m.ChangeLog = nil, engine.Name{}
+	}
 	return changes.Cut(ctx, b.m.Tx, record)
 }
