@@ -117,19 +117,19 @@ func (r *run) check(ctx context.Context, t *task, s engine.Session, this compile
 // keepResults keeps one result for a check that runs several times: its first
 // failure, or else its last pass.
 func (t *task) keepResults(results []check.Result) {
-	earlier := len(t.Outcome.Checks)
+	earlier := len(t.Checks)
 	taken := map[int]bool{}
 next:
 	for _, res := range results {
-		for i, old := range t.Outcome.Checks[:earlier] {
+		for i, old := range t.Checks[:earlier] {
 			if old.Name == res.Name && old.Severity == res.Severity && !taken[i] {
 				if taken[i] = true; old.Status == check.Passed {
-					t.Outcome.Checks[i] = res
+					t.Checks[i] = res
 				}
 				continue next
 			}
 		}
-		t.Outcome.Checks = append(t.Outcome.Checks, res)
+		t.Checks = append(t.Checks, res)
 	}
 }
 

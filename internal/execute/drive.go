@@ -164,7 +164,7 @@ func (r *run) attempt(ctx context.Context, t *task) (status Status, reason strin
 		limited, cancel = context.WithTimeout(ctx, t.n.Timeout)
 		defer cancel()
 	}
-	t.Outcome.Checks = nil
+	t.Checks = nil
 	err = model.Safely(func() (err error) {
 		status, reason, err = r.perform(limited, t)
 		return err

@@ -170,7 +170,7 @@ func (r *run) execute(ctx context.Context, res *Result) error {
 		if t.Err != nil {
 			errs = append(errs, t.Err)
 		}
-		if t.listed() || t.Status == Built || t.Status == Failed || len(t.Outcome.Checks) > 0 {
+		if t.listed() || t.Status == Built || t.Status == Failed || len(t.Checks) > 0 {
 			res.Outcomes = append(res.Outcomes, t.Outcome)
 		}
 	}
