@@ -85,7 +85,11 @@ func (a *app) serve(ctx context.Context, w *workspace, f serveFlags, token strin
 	// Senders of events must not need the operator's token.
 	collector := events.NewCollector(w.Warehouse, w.registry, events.Options{Logger: log})
 	defer collector.Close()
-	mux.Handle("/collect/", http.NewCrossOriginProtection().Handler(collector)) // or any page that the operator opens could send them
+	if sched.Env() == interlace.Prod {
+		mux.Handle("/collect/", http.NewCrossOriginProtection().Handler(collector)) // or any page that the operator opens could send them
+	} else {
+		mux.HandleFunc("/collect/", refuseEvents)
+	}
 	mux.Handle("GET /health", collector)
 
 	a.printf("Serving %s at http://%s/?token=%s\n", sched.Env(), listener.Addr(), url.QueryEscape(token))
@@ -93,6 +97,13 @@ func (a *app) serve(ctx context.Context, w *workspace, f serveFlags, token strin
 		return err
 	}
 	return runServer(ctx, listener, mux, sched.Run)
+}
+
+// refuseEvents answers in a sandbox, whose trial events would otherwise land in prod.
+func refuseEvents(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(http.StatusNotFound)
+	fmt.Fprintln(w, `{"error":"a sandbox takes no events: send them to the server of prod"}`)
 }
 
 // runServer serves, and runs the loops, until ctx ends or the listener fails.

@@ -8,9 +8,35 @@ import (
 	"net/http/cookiejar"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
+
+func TestASandboxCollectsNoEvents(t *testing.T) {
+	dir := t.TempDir()
+	if err := writeFile(filepath.Join(dir, "models", "clicks.sql"), "-- @kind: events\npage VARCHAR\n"); err != nil {
+		t.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	out, in := io.Pipe()
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	defer stop()
+	serving.Go(func() {
+		defer in.Close()
+		(&app{stdout: bufio.NewWriter(in), stderr: t.Output()}).execute(ctx, []string{"serve", "-p", dir, "-e", "dev", "--addr", "127.0.0.1:0"})
+	})
+	line, err := bufio.NewReader(out).ReadString('\n')
+	if err != nil {
+		t.Fatal(err)
+	}
+	base, _, _ := strings.Cut(line[strings.Index(line, "http://"):], "?")
+	sent, err := http.Post(base+"collect/main/clicks", "application/json", strings.NewReader(`{"page": "/"}`))
+	if err != nil || sent.Body.Close() != nil || sent.StatusCode != http.StatusNotFound {
+		t.Fatalf("an event got %v, %v", sent, err)
+	}
+}
 
 func TestServe(t *testing.T) {
 	dir := t.TempDir()
