@@ -17,6 +17,7 @@ func TestBuiltins(t *testing.T) {
 		{`env.set("A", "b") or env.get("A")`, `b`},
 		{`env.get("A")`, `None`},
 		{`[glob("./data/*.txt"), file_exists("data/c.txt")]`, `[["data/a.txt", "data/b.txt"], False]`},
+		{`[glob("*"), glob(".e*")]`, `[["data", "lib", "models"], [".env"]]`},
 		{`[read_text("data/a.txt"), read_blob("data/a.txt")]`, `["abc", b"abc"]`},
 		{`md5_file("data/a.txt") == md5("abc") and md5(b"abc")`, `900150983cd24fb0d6963f7d28e17f72`},
 		{`sha256("abc")[:16]`, `ba7816bf8f01cfea`},

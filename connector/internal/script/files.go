@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
+	"strings"
 
 	"go.starlark.net/starlark"
 )
@@ -63,7 +65,19 @@ func (c call) glob() (starlark.Value, error) {
 		return nil, err
 	}
 	names, err := fs.Glob(c.Files, pattern)
-	return List(names), err
+	return List(slices.DeleteFunc(names, func(name string) bool { return hidden(pattern, name) })), err
+}
+
+// hidden reports whether a wildcard has matched a leading dot, as a shell's would not.
+// A lib that uploads every file must not come upon .env or the warehouse.
+func hidden(pattern, name string) bool {
+	asked := strings.Split(pattern, "/")
+	for i, part := range strings.Split(name, "/") {
+		if strings.HasPrefix(part, ".") && !strings.HasPrefix(asked[i], ".") {
+			return true
+		}
+	}
+	return false
 }
 
 func (c call) fileExists() (starlark.Value, error) {
