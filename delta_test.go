@@ -364,6 +364,15 @@ func TestAFullQueryAppendsNoRowTwice(t *testing.T) {
 	}
 }
 
+func TestAnAppendWhoseColumnsAreAllNewAddsNoRowTwice(t *testing.T) {
+	f := newFixture(t, deltaAppend("d", `FROM 's.csv'`))
+	for _, file := range []string{"a 1", "b 10", "b 10 20"} {
+		f.file("s.csv", strings.Fields(file)...)
+		f.apply(refresh, "d built")
+	}
+	f.rows(`SELECT b FROM d WHERE b IS NOT NULL`, "10", "20")
+}
+
 func TestAWatermarkedAppendAddsNoRowTwice(t *testing.T) {
 	onEachHome(t, func(f *fixture) {
 		d := deltaAppend("d", `SELECT id, v FROM src WHERE id >= CAST(@@@incr_last_value AS INTEGER)`)

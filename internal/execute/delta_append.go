@@ -55,6 +55,9 @@ func (b *build) appendMissing(ctx context.Context) error {
 	}
 	ignored := slices.Concat(volatile, b.record.Appended.Unfilled)
 	on := pairs(all.Columns, m.Existing, func(name string) bool { return !hasName(ignored, name) })
+	if len(on) == 0 { // the later columns at least know the rows that came with them
+		on = pairs(all.Columns, m.Existing, func(name string) bool { return !hasName(volatile, name) })
+	}
 	if len(on) == 0 { // nothing says that any row has been seen before
 		b.readFrom(all)
 		return nil
