@@ -31,9 +31,10 @@ type Config struct {
 	Dir string
 	// Attach maps catalog names to further database files.
 	Attach map[string]string
-	// Settings are DuckDB's own, such as memory_limit and threads. Two defaults
-	// differ from DuckDB's: autoinstall_known_extensions is false, and the
-	// default_block_size of a new file is 16384. TimeZone is always UTC.
+	// Settings are DuckDB's own, such as memory_limit and threads. Three defaults
+	// differ from DuckDB's: autoinstall_known_extensions is false, async_threads is 0
+	// (with them, a file delivery that fails can hang), and the default_block_size
+	// of a new file is 16384. TimeZone is always UTC.
 	Settings map[string]string
 	// ReadOnly refuses writes, and lets other read-only processes share the file.
 	ReadOnly bool

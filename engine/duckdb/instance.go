@@ -21,6 +21,7 @@ import (
 const (
 	blockSizeSetting   = "default_block_size"
 	autoInstallSetting = "autoinstall_known_extensions"
+	asyncSetting       = "async_threads"
 	// smallBlocks keeps a small table from taking DuckDB's usual 256 KB.
 	smallBlocks = "16384"
 )
@@ -148,6 +149,12 @@ func (in *instance) prepare(ctx context.Context, c *conn, cfg Config) error {
 	if in.catalog == "" {
 		if len(in.settings) == 0 {
 			if _, err := c.exec(ctx, `SET GLOBAL `+autoInstallSetting+` = false`); err != nil {
+				return err
+			}
+		}
+		// With these threads, a COPY TO whose query fails can hang for good in DuckDB 2.0.
+		if in.settings[asyncSetting] == "" {
+			if _, err := c.exec(ctx, `SET GLOBAL `+asyncSetting+` = 0`); err != nil {
 				return err
 			}
 		}
