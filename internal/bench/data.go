@@ -131,34 +131,3 @@ func merge(ctx context.Context, _ string) error {
 		return err
 	})
 }
-
-// disk compares our block size with DuckDB's default, for small tables and a large one.
-func disk(ctx context.Context, dir string) error {
-	small, rows := max(scaled(500), 10), scaled(20_000_000)
-	var sizes [2][2]int64
-	s := samples{}
-	for i, settings := range []map[string]string{nil, {"default_block_size": "262144"}} {
-		for j, models := range [][]interlace.Model{asModels(graph(small, 0)), {{Name: "big", SQL: rowsSQL(0, rows, 1, 0)}}} {
-			cfg := interlace.Config{Path: filepath.Join(dir, fmt.Sprint("disk", i, j, ".duckdb")), Settings: settings}
-			err := withWarehouse(ctx, cfg, func(wh *interlace.Warehouse) error {
-				return s.time(fmt.Sprint("write", i, j), func() error { return buildAndEdit(ctx, wh, models) })
-			})
-			for round := 0; j == 1 && round < *rounds && err == nil; round++ {
-				err = withWarehouse(ctx, cfg, func(wh *interlace.Warehouse) error {
-					return s.time(fmt.Sprint("scan", i), execute(ctx, wh.DB(), "SELECT sum(hash(COLUMNS(*))) FROM big"))
-				})
-			}
-			info, failed := os.Stat(cfg.Path)
-			if err := steps(func() error { return err }, func() error { return failed }); err != nil {
-				return err
-			}
-			sizes[i][j] = info.Size()
-		}
-	}
-	each := func(n int64) string { return fmt.Sprintf("%d KB", n/int64(small)/1000) }
-	report("Disk for each 1,000-row table; against DuckDB's default block size", each(sizes[0][0]), each(sizes[1][0]), float64(sizes[0][0])/float64(sizes[1][0]), 0)
-	report(fmt.Sprintf("Disk for %d rows; against the same", rows), megabytes(sizes[0][1]), megabytes(sizes[1][1]), float64(sizes[0][1])/float64(sizes[1][1]), 0)
-	reportTimes("Writing them", s.median("write0 1"), s.median("write1 1"), 0)
-	reportTimes("Scanning them", s.median("scan0"), s.median("scan1"), 0)
-	return nil
-}
