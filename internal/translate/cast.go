@@ -67,7 +67,7 @@ func (p *printer) readTime(v value, t typ) value {
 		return p.refuse(p.construct, "MariaDB ignores an offset; if the text has none, cast it to TIMESTAMP first")
 	}
 	v = p.form(forms{
-		std: "{0}", pg: "REGEXP_REPLACE({0}, '(?<=[.][0-9]{1})[0-9]+', '')", trino: "REGEXP_REPLACE({0}, '([.][0-9]{1})[0-9]+', '$1')",
+		std: "REGEXP_REPLACE({0}, '(?<=[.][0-9]{1})[0-9]+', '')", bq: "{0}", trino: "REGEXP_REPLACE({0}, '([.][0-9]{1})[0-9]+', '$1')",
 	}, textType, v, raw("{6}"))
 	if t.kind == dateKind && p.to == sqlast.Trino {
 		v = p.plainCast(v, timestampType) // the text may hold a time too
