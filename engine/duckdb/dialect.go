@@ -32,17 +32,24 @@ var dialect = &engine.Dialect{
 // values it is made for speed, and collides on inputs that occur in practice.
 var wordTypes = []string{
 	"BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT",
-	"FLOAT", "DOUBLE", "DATE", "TIME", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS",
+	"DATE", "TIME", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS",
 }
 
 func checksum(columns []engine.Column) string {
 	cells := []string{"1"}
 	for _, c := range columns {
 		cell := sqlast.DuckDB.Quote(c.Name)
-		if !slices.Contains(wordTypes, c.Type) {
-			cell = "md5_number(CAST(" + cell + " AS VARCHAR))"
+		switch {
+		case c.Type == "FLOAT" || c.Type == "DOUBLE": // -0.0 hashes as 0.0
+			cells = append(cells, cell, "signbit("+cell+")")
+		case slices.Contains(wordTypes, c.Type):
+			cells = append(cells, cell)
+		default:
+			cells = append(cells, "md5_number(CAST("+cell+" AS VARCHAR))")
 		}
-		cells = append(cells, cell)
+		if strings.Contains(c.Type, "UNION(") || strings.Contains(c.Type, "VARIANT") { // the text leaves out the tag
+			cells = append(cells, cell)
+		}
 	}
 	// The inner hash ends in an XOR, which a sum could undo; the outer one mixes it.
 	return "(count(*) || ':' || coalesce(sum(hash(hash(" + strings.Join(cells, ", ") + "))), 0))"

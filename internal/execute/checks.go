@@ -161,7 +161,7 @@ func (r *run) recheck(ctx context.Context, t *task, force bool) error {
 	n := t.n
 	earlier := slices.DeleteFunc(n.AllCheckParents(), func(up *compile.Node) bool { return !up.Before(n) })
 	// Another model's rows may have changed in a run that left this one out, or in which its check failed.
-	ages := t.Refresh && (len(earlier) > 0 || slices.ContainsFunc(n.Checks, func(c check.Check) bool { return c.Rule() == "freshness" }))
+	ages := t.Refresh && (len(earlier) > 0 || looksOutside(n) || r.checkedOtherwise(t))
 	if n.ChecksHash == "" || !force && !t.Recheck && !ages && !r.anyMoved(earlier) || t.table == nil && !n.Is(materialize.OutputNone) {
 		return nil
 	}
@@ -178,6 +178,21 @@ func (r *run) recheck(ctx context.Context, t *task, force bool) error {
 	}
 	_, err = r.check(ctx, t, n.DB, this, r.checksOf(t, stages))
 	return err
+}
+
+// looksOutside reports whether a check may end differently on the same rows.
+func looksOutside(n *compile.Node) bool {
+	return slices.ContainsFunc(n.Checks, func(c check.Check) bool { return c.Rule() == "freshness" }) ||
+		slices.ContainsFunc(n.CheckQueries, func(q *compile.Query) bool { return q.Untracked() != "" || len(q.Summary.Files) > 0 })
+}
+
+// checkedOtherwise reports whether the task's table is written by another environment, under other checks.
+func (r *run) checkedOtherwise(t *task) bool {
+	if t.table == nil || t.table.Env == r.Env {
+		return false
+	}
+	writer := r.st.Entry(t.table.Env, t.n.Unit.Key, t.n.Key)
+	return writer == nil || writer.Checks != t.n.ChecksHash
 }
 
 func (r *run) anyMoved(nodes []*compile.Node) bool {

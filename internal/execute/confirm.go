@@ -13,6 +13,7 @@ import (
 	"github.com/interlace-go/interlace/internal/plan"
 	"github.com/interlace-go/interlace/internal/reuse"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/sqlast"
 )
 
 // confirm tests a proof against the data. The proof is about SQL, but an
@@ -86,8 +87,8 @@ func (r *run) sameFor(ctx context.Context, reader, up *compile.Node, version str
 		return false, nil // the old rows are gone
 	}
 	then := tables[i]
-	// The proof started from the published columns, which a refresh may have changed since the reader was built.
-	if published := r.State.TableOf(r.Entry(up)); published == nil || !slices.Equal(then.Columns, published.Columns) {
+	// A refresh may have changed the columns between the reader's build and the proof.
+	if !r.Assumed(reader, up, then.Columns) {
 		return false, nil
 	}
 	columns, err := r.needs(ctx, reader, up)
@@ -107,7 +108,11 @@ func (r *run) sameFor(ctx context.Context, reader, up *compile.Node, version str
 		sets = [][]engine.Column{columns}
 	}
 	same, err := do(&r.comparisons, [3]string{then.ID, now.ID, fmt.Sprintf("%q", sets)}, func() ([]bool, error) {
-		return compare(ctx, up.DB, then, now, sets)
+		ordered, err := r.ordered(ctx, up)
+		if err != nil {
+			return nil, err
+		}
+		return compare(ctx, up.DB, then, now, sets, ordered)
 	})
 	if err != nil {
 		return false, fmt.Errorf("compare the old and new %s: %w", up.Name, err)
@@ -153,8 +158,19 @@ func (r *run) columnSets(ctx context.Context, up *compile.Node, then *state.Tabl
 	})
 }
 
+// ordered reports whether a model sorts its rows, on an engine whose tables keep that order for readers.
+func (r *run) ordered(ctx context.Context, n *compile.Node) (bool, error) {
+	if n.Query == nil || n.DB.Dialect().SQL != sqlast.DuckDB {
+		return false, nil
+	}
+	tree, err := r.Compiler.Tree(ctx, n.Dialect, n.Query.Text.SQL)
+	return tree != nil && tree.Query != nil && len(tree.Query.OrderBy) > 0, err
+}
+
+var position = engine.Column{Name: "_interlace_position", Type: "BIGINT"}
+
 // compare reports, for each set of columns, whether two tables hold the same rows in them.
-func compare(ctx context.Context, db engine.Engine, then, now *state.Table, sets [][]engine.Column) ([]bool, error) {
+func compare(ctx context.Context, db engine.Engine, then, now *state.Table, sets [][]engine.Column, ordered bool) ([]bool, error) {
 	d := db.Dialect()
 	var sums [2][]sql.NullString
 	for side, table := range []*state.Table{then, now} {
@@ -168,9 +184,16 @@ func compare(ctx context.Context, db engine.Engine, then, now *state.Table, sets
 			for j, c := range set { // each table's own spelling
 				columns[j], _ = contract.Find(table.Columns, c.Name)
 			}
+			if ordered {
+				columns = append(columns, position)
+			}
 			items, dest = append(items, d.Checksum(columns)), append(dest, &sums[side][i+1])
 		}
-		if err := state.QueryRow(ctx, db, "SELECT "+strings.Join(items, ", ")+" FROM "+d.Table(table.Name), nil, dest...); err != nil {
+		from := d.Table(table.Name)
+		if ordered {
+			from = "(SELECT row_number() OVER () AS " + d.Quote(position.Name) + ", * FROM " + from + ")"
+		}
+		if err := state.QueryRow(ctx, db, "SELECT "+strings.Join(items, ", ")+" FROM "+from, nil, dest...); err != nil {
 			return nil, err
 		}
 	}

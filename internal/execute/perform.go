@@ -173,7 +173,9 @@ func (r *run) renew(ctx context.Context, t *task, start *state.Table, inputs sta
 		}
 		status, why, err = Reused, "a table built in "+adopted.Env+" already fits", r.recheck(ctx, t, true)
 	default:
-		err = b.run(ctx)
+		if err = r.vetInputs(ctx, t.n); err == nil {
+			err = b.run(ctx)
+		}
 		why += b.delta.note
 	}
 	if err == nil {
@@ -191,7 +193,7 @@ func (r *run) writable(t *task, start *state.Table) bool {
 	if t.n.Traits.Overwrites && t.n.ReadsItself() { // it would empty the table before reading it
 		return false
 	}
-	return r.Env == model.Prod || start.Env == r.Env && !r.elsewhere()[start.ID]
+	return r.Env == model.Prod || start.Env == r.Env && !start.Shared && !r.elsewhere()[start.ID]
 }
 
 func (r *run) adopt(b *build) (*state.Table, error) {

@@ -80,14 +80,19 @@ func (r *run) move(ctx context.Context, req *publish.Request, moving []*plan.Ste
 	return generation, err
 }
 
-// amend keeps gc's consent in step with what is published.
+// amend keeps a table's marks in step with who publishes it.
 func (r *run) amend(req *publish.Request, t *task) {
 	if t.n.Delivery() && t.Old != nil { // it may have had a table of its own until now
 		req.Orphan(r.st, t.Old)
 	}
-	if t.table != nil && t.table.Orphan && r.Env == model.Prod { // a sandbox's tables go with it, unasked
+	if t.table == nil || t.table.Kind != state.KindTable {
+		return
+	}
+	orphan := t.table.Orphan && r.Env != model.Prod // a sandbox's tables go with it, unasked
+	shared := t.table.Shared || t.table.Env != r.Env && t.table.Env != model.Prod
+	if orphan != t.table.Orphan || shared != t.table.Shared {
 		record := t.table.Clone()
-		record.Orphan = false
+		record.Orphan, record.Shared = orphan, shared
 		req.Records.PutTable(record)
 	}
 }
@@ -125,7 +130,7 @@ func (r *run) entry(t *task) *state.Entry {
 	if t.Changed {
 		e = state.Entry{
 			Env: r.Env, Scope: n.Unit.Key, Key: n.Key, Model: n.Name, Project: r.Project, Engine: n.Engine, View: r.View(n),
-			Fingerprint: n.Fingerprint, Code: n.Code, Settings: n.SettingsHash, Params: n.ParamHashes, Upstreams: n.Upstreams,
+			Fingerprint: n.Fingerprint, Code: n.Code, Settings: n.SettingsHash, Params: n.ParamHashes, Upstreams: n.Upstreams, Priors: t.Priors,
 			Checks: n.ChecksHash, Meta: n.MetaHash, Discard: n.Discard, Follows: n.Follows(), Pushes: n.Pushes(r.Env),
 		}
 		if n.Query != nil && len(n.Secrets) == 0 {

@@ -93,7 +93,7 @@ type run struct {
 	// consumed returns the keys of the models whose changes are consumed.
 	consumed func() map[string]bool
 
-	schemas, copies, comparisons once
+	schemas, copies, comparisons, vetted once
 }
 
 // task is a step as it is carried out. Until it has finished, only the

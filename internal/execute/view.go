@@ -38,7 +38,9 @@ func (r *run) view(ctx context.Context, t *task) (Status, string, error) {
 	}
 	fresh := t.old != nil && maps.Equal(t.old.Reads, inputs) && (inputs.Known() || !t.Refresh)
 	if i < 0 || t.Scratch {
-		err = b.run(ctx)
+		if err = r.vetInputs(ctx, n); err == nil {
+			err = b.run(ctx)
+		}
 	} else {
 		t.table = candidates[i]
 		err = r.revisit(ctx, t, inputs, i > 0 || !fresh)

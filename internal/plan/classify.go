@@ -30,13 +30,18 @@ func (d delta) none() bool { return !d.rows && !d.reshaped && len(d.changed) == 
 func (p *Plan) deltaOf(s *Step, parent *compile.Node) delta {
 	was, had := s.Old.Upstreams[parent.Key]
 	up := p.steps[parent]
+	prior, known := p.prior(s.Node, parent)
 	switch {
 	case !had, was == parent.Fingerprint:
 		return delta{}
-	case up == nil || up.Old == nil || up.Old.Fingerprint != was:
+	case up != nil && up.Old != nil && up.Old.Fingerprint == was:
+		return up.delta
+	case !known, up != nil && up.delta.rows:
 		return delta{rows: true}
+	case up != nil && up.Action != Keep:
+		prior = up.extend(prior)
 	}
-	return up.delta
+	return delta{changed: prior.Changed, reshaped: prior.Reshaped || !slices.Equal(prior.Columns, p.stored(parent).Columns)}
 }
 
 func (s *Step) sameCode() bool {
@@ -110,7 +115,7 @@ func (p *Plan) compare(ctx context.Context, s *Step) error {
 	if unedited && len(moved) > 0 {
 		s.Accepted = !slices.ContainsFunc(moved, func(up *compile.Node) bool { return p.steps[up] == nil || !p.steps[up].Accepted })
 	}
-	if i := slices.IndexFunc(moved, func(up *compile.Node) bool { return p.opaque(s, up) }); i >= 0 {
+	if i := slices.IndexFunc(moved, func(up *compile.Node) bool { return p.opaque(ctx, s, up) }); i >= 0 {
 		s.Reason = "upstream " + moved[i].Name + " changed"
 		if !s.sameCode() {
 			s.Reason = "its SQL changed, and so did upstream " + moved[i].Name
@@ -131,15 +136,15 @@ func (p *Plan) compare(ctx context.Context, s *Step) error {
 }
 
 // opaque reports whether a parent's change reaches s in a way that SQL cannot rule out.
-func (p *Plan) opaque(s *Step, up *compile.Node) bool {
+func (p *Plan) opaque(ctx context.Context, s *Step, up *compile.Node) bool {
 	d := p.deltaOf(s, up)
 	if q := s.Node.Query; d.rows || q != nil {
 		return d.rows || !slices.Contains(q.Refs, up)
 	}
 	reads := s.Node.ReadsOf(up)
 	return reads == nil || slices.ContainsFunc(reads, func(name string) bool {
-		was, _ := contract.Find(p.stored(up).Columns, name)
-		now, ok := contract.Find(p.steps[up].Shape.Columns, name)
+		was, _ := contract.Find(p.seen(s.Node, up), name)
+		now, ok := contract.Find(p.Shape(ctx, up).Columns, name)
 		return !ok || was != now || containsFold(d.changed, name)
 	})
 }
@@ -147,7 +152,7 @@ func (p *Plan) opaque(s *Step, up *compile.Node) bool {
 // grew reports whether a parent did nothing but gain columns.
 func (p *Plan) grew(s *Step, up *compile.Node) bool {
 	d := p.deltaOf(s, up)
-	return d.soft || !d.rows && p.steps[up].Class == Additive
+	return d.soft || !d.rows && len(d.changed) == 0 && (p.steps[up] == nil || p.steps[up].Class != Breaking)
 }
 
 func containsFold(names []string, name string) bool {
@@ -207,7 +212,7 @@ func (p *Plan) versions(ctx context.Context, s *Step) (before, after sqlast.Vers
 	before.Inputs = func(name []string) sqlast.Input {
 		for _, key := range n.Unit.Candidates(name) {
 			if _, had := s.Old.Upstreams[key]; had {
-				return sqlast.Input{ID: key, Columns: p.storedColumns(key)}
+				return sqlast.Input{ID: key, Columns: p.seenByKey(n, key)}
 			}
 		}
 		return external(name)
@@ -244,9 +249,9 @@ func external(name []string) sqlast.Input {
 	return sqlast.Input{ID: externalPrefix + id}
 }
 
-func (p *Plan) storedColumns(key string) []engine.Column {
-	if n := p.Graph.Node(key); n != nil {
-		return p.stored(n).Columns
+func (p *Plan) seenByKey(n *compile.Node, key string) []engine.Column {
+	if up := p.Graph.Node(key); up != nil {
+		return p.seen(n, up)
 	}
 	return nil
 }

@@ -118,6 +118,8 @@ type Step struct {
 	History History
 	// Shape is known only for a changed definition.
 	Shape Shape
+	// Priors are for its entry.
+	Priors map[string]state.Prior
 
 	// Fault is set, in a plan that keeps going, if the model cannot be built.
 	Fault *model.Error
@@ -167,6 +169,7 @@ func Make(ctx context.Context, w Warehouse, snap model.Snapshot, opts Options) (
 	p.addSteps(selected)
 	p.each(ctx, func(s *Step) { p.decide(ctx, s) })
 	p.each(ctx, func(s *Step) { p.bindChecks(ctx, s) })
+	p.keepPriors()
 	p.addConsumers(ctx, selected)
 	if err := p.guardNames(ctx); err != nil {
 		return nil, err

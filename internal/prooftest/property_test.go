@@ -178,7 +178,7 @@ func (w *world) step() {
 	if w.g.IntN(4) == 0 {
 		w.write(pick(w.g, "f0", "f1"))
 	}
-	switch w.g.IntN(12) {
+	switch w.g.IntN(14) {
 	case 0:
 		opts.Refresh = true
 	case 1: // so that old tables are on offer
@@ -192,6 +192,12 @@ func (w *world) step() {
 	case 4:
 		w.edit()
 		w.edit()
+	case 5, 6: // so that readers are left behind, by one definition or more
+		for range 1 + w.g.IntN(3) {
+			if name := w.edit(); name != "" {
+				w.apply(interlace.PlanOptions{Select: []string{name}}, "")
+			}
+		}
 	default:
 		edited = w.edit()
 	}
@@ -226,6 +232,9 @@ func (w *world) apply(opts interlace.PlanOptions, edited string) {
 				w.reused++
 			}
 		}
+	}
+	if opts.Select != nil {
+		return
 	}
 	if opts.Env != "" && !opts.Refresh {
 		return // prod may have refreshed a table that the sandbox shares, and not the sandbox's readers of it

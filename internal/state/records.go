@@ -92,6 +92,8 @@ type Table struct {
 	Pending bool `json:"pending,omitempty"`
 	// Partial marks a new table that was committed part of the way, and can be resumed.
 	Partial bool `json:"partial,omitempty"`
+	// Shared marks a sandbox's table that another environment has published, and so may roll back to.
+	Shared bool `json:"shared,omitempty"`
 	// Orphan marks the last table of a removed model, whose history gc needs consent to drop.
 	Orphan bool `json:"orphan,omitempty"`
 	// Intent marks a delivery that may or may not have committed. Its marker knows.
@@ -194,6 +196,9 @@ type Entry struct {
 	// Output is the columns of a model that has no table, if they are known.
 	Output []engine.Column `json:"output,omitempty"`
 
+	// Priors say how it differs from the earlier fingerprints that some of its readers were left on.
+	Priors map[string]Prior `json:"priors,omitempty"`
+
 	// Confirmed holds input versions that were shown to give the same rows as
 	// those that the table read. It holds while the table is at ConfirmedAt.
 	Confirmed   Versions `json:"confirmed,omitempty"`
@@ -206,6 +211,15 @@ type Entry struct {
 	// true if its own are pushed. Both keep a change log from being trimmed.
 	Follows []string `json:"follows,omitempty"`
 	Pushes  bool     `json:"pushes,omitempty"`
+}
+
+// Prior is an earlier definition that was proved to give the same rows, but for some columns.
+type Prior struct {
+	Columns []engine.Column `json:"columns"`
+	// Changed are those of Columns whose values may differ now.
+	Changed []string `json:"changed,omitempty"`
+	// Reshaped is true if the list of columns may differ.
+	Reshaped bool `json:"reshaped,omitempty"`
 }
 
 // Views is a set of views on another engine that are still to be moved. It is
