@@ -44,8 +44,8 @@ type InputValues struct {
 
 // Inputs gives a Go model its upstreams, its params and its previous build.
 type Inputs struct {
-	v        InputValues
-	usedThis atomic.Bool
+	v                 InputValues
+	usedThis, usedEnv atomic.Bool
 }
 
 // NewInputs returns Inputs for calling a [Func] outside a warehouse.
@@ -83,8 +83,12 @@ func (in *Inputs) Params() Params { return maps.Clone(in.v.Params) }
 // Model returns the model's full name.
 func (in *Inputs) Model() string { return in.v.Model }
 
-// Env returns the environment that is being built.
-func (in *Inputs) Env() string { return in.v.Env }
+// Env returns the environment that is being built. What a model that calls it
+// builds in a sandbox is adopted by no other environment.
+func (in *Inputs) Env() string {
+	in.usedEnv.Store(true)
+	return in.v.Env
+}
 
 // Now returns the clock, read once for the whole run.
 func (in *Inputs) Now() time.Time { return in.v.Now }
@@ -145,7 +149,7 @@ func (f Func) internal() model.Func {
 			Relations: c.Relations, Params: c.Params, This: c.This, Cursor: c.Cursor, BuiltAt: c.BuiltAt,
 			Model: c.Model, Env: c.Run.Env, Now: c.Run.Now, Log: c.Log,
 		})
-		c.UsedThis = in.usedThis.Load
+		c.UsedThis, c.UsedEnv = in.usedThis.Load, in.usedEnv.Load
 		return f(ctx, in)
 	}
 }

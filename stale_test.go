@@ -1,11 +1,15 @@
 package interlace_test
 
 import (
+	"context"
 	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/relation"
 )
 
 func only(names ...string) options { return options{Select: names} }
@@ -116,5 +120,102 @@ func TestRefreshRerunsChecksThatMayEndDifferently(t *testing.T) {
 		f.apply(refresh)
 		f.set(checked)
 		f.fails(options{Env: "dev", Refresh: true}, nil, "range_id")
+	})
+}
+
+func TestHalfBuiltTableIsResumedOnlyOnTheSameInputs(t *testing.T) {
+	batches := 0
+	f := newFixture(t, sql("src", `FROM 's.csv'`), model{
+		Name: "m", SQL: `FROM src`,
+		Materialize: materialize.Cursor{Column: "id", Grain: materialize.GrainInteger, Inputs: map[string]string{"src": "id"}, Batch: materialize.Span{Count: 1}},
+		Checks: []check.Check{check.Range("v", 0, nil).On(check.Delta), check.Func("counts", "1", func(context.Context, *relation.Relation) (check.Finding, error) {
+			batches++
+			return check.Finding{}, nil
+		}).On(check.Delta)},
+	})
+	f.file("s.csv", "id,v", "1,1", "2,1", "3,1", "4,-1")
+	f.fails(options{}, nil, "range_v")
+	batches = 0
+	f.fails(options{}, nil, "range_v")
+	if batches != 2 {
+		t.Errorf("%d batches ran; want the newest that is stored, and the one that failed", batches)
+	}
+	f.file("s.csv", "id,v", "1,9", "3,1")
+	f.apply(options{})
+	f.rows(`FROM m`, "1|9", "3|1")
+}
+
+func TestAdoptionSkipsNoCheckOfTheDelta(t *testing.T) {
+	m := model{Name: "m", SQL: `SELECT 1 AS id, -1 AS v`, Materialize: materialize.Merge{Key: []string{"id"}}}
+	f := newFixture(t, m)
+	f.apply(options{Env: "dev"})
+	m.Checks = []check.Check{check.Range("v", 0, nil).On(check.Delta)}
+	f.set(m)
+	f.fails(options{}, nil, "range_v")
+}
+
+func TestProdAdoptsNothingThatKnewItWasInASandbox(t *testing.T) {
+	f := newFixture(t,
+		model{Name: "plain", Version: "1", Pure: true, Func: func(context.Context, *interlace.Inputs) (array.RecordReader, error) {
+			return relation.FromSlice([]struct{ Env string }{{"any"}})
+		}},
+		model{Name: "asks", Version: "1", Pure: true, Func: func(_ context.Context, in *interlace.Inputs) (array.RecordReader, error) {
+			return relation.FromSlice([]struct{ Env string }{{in.Env()}})
+		}},
+		model{Name: "hooked", SQL: `SELECT '' AS env`, Hooks: []interlace.Hook{{Name: "stamp", Version: "1", Func: func(ctx context.Context, hc *interlace.HookContext) error {
+			_, err := hc.Tx.Exec(ctx, "UPDATE "+hc.Tx.Dialect().Table(hc.Target)+" SET env = ?", hc.Env)
+			return err
+		}}}})
+	f.apply(options{Env: "dev"})
+	f.apply(options{}, "plain reused", "asks built", "hooked built")
+	f.rows(`FROM asks UNION ALL FROM hooked`, "prod", "prod")
+	f.apply(options{Env: "qa"}, "asks reused", "hooked reused")
+}
+
+func TestRollbackOfASandboxLeavesProdsHistoryGuarded(t *testing.T) {
+	f := newFixture(t, sql("other", `SELECT 1`), model{Name: "m", SQL: `SELECT 1 AS id`, Materialize: materialize.Append{}})
+	f.apply(options{})
+	f.apply(options{Env: "dev"})
+	f.must(f.reg.Remove("m"))
+	f.apply(options{Env: "dev"})
+	f.apply(options{})
+	_, err := f.wh.Rollback(t.Context(), interlace.RollbackOptions{Env: "dev"})
+	f.must(err)
+	f.must(f.wh.DropEnvironment(t.Context(), "dev"))
+	if res := f.gc(interlace.GCOptions{}); len(res.Dropped) != 0 || len(res.Kept) != 1 {
+		t.Errorf("got %+v; want m's table kept", res)
+	}
+}
+
+func TestConsentFromAboveOutlastsAPartialApply(t *testing.T) {
+	up := model{Name: "up", SQL: `SELECT 1 AS n`, Materialize: materialize.Append{}, History: interlace.HistoryDiscard}
+	f := newFixture(t, up, sql("mid", `FROM up`), model{Name: "m", SQL: `FROM mid`, Materialize: materialize.Append{}, History: interlace.HistoryFollow})
+	f.apply(options{})
+	up.SQL = `SELECT 10 AS n`
+	f.set(up)
+	f.apply(only("mid"))
+	f.apply(options{})
+	f.rows(`FROM m`, "10")
+}
+
+func TestDeliveriesOfModelsThatAreNotPublished(t *testing.T) {
+	t.Run("one that comes back delivers again", func(t *testing.T) {
+		d := delivery("d", `SELECT 1 AS n`, nil)
+		f := newFixture(t, sql("other", `SELECT 1`), d)
+		f.apply(options{})
+		f.must(f.reg.Remove("d"))
+		f.apply(options{})
+		f.exec(`UPDATE sent.d SET n = 2`)
+		f.set(d)
+		f.apply(options{})
+		f.rows(`FROM sent.d`, "1")
+	})
+	t.Run("gc forgets none that a failed apply made", func(t *testing.T) {
+		f := newFixture(t, delivery("d", `SELECT 1 AS n`, materialize.Append{}), sql("reader", `SELECT error('no') FROM d`))
+		f.fails(options{}, nil, "reader")
+		f.gc(interlace.GCOptions{})
+		f.set(sql("reader", `FROM d`))
+		f.apply(options{})
+		f.rows(`FROM sent.d`, "1")
 	})
 }

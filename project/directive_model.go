@@ -122,16 +122,16 @@ func (d *directives) columnList(n *node.Node) []string {
 }
 
 func (d *directives) strategy() materialize.Materializer {
-	const nulls, policy = materialize.NullsRefused, materialize.SchemaSync
+	const nulls = materialize.NullsRefused
 	switch d.kind {
 	case "append":
-		return materialize.Append{OnSchemaChange: policy}
+		return materialize.Append{}
 	case "merge":
-		return materialize.Merge{Key: d.key, NullKeys: nulls, OnSchemaChange: policy}
+		return materialize.Merge{Key: d.key, NullKeys: nulls}
 	case "tracked":
-		return materialize.Tracked{Key: d.key, NullKeys: nulls, OnSchemaChange: policy}
+		return materialize.Tracked{Key: d.key, NullKeys: nulls}
 	case "scd2":
-		return materialize.SCD{Key: d.key, NullKeys: nulls, OnSchemaChange: policy, Numbered: true}
+		return materialize.SCD{Key: d.key, NullKeys: nulls, Numbered: true}
 	}
 	return materialize.Replace{}
 }

@@ -66,9 +66,9 @@ var settingCases = []struct {
 		Key: id, UpdatedAt: "u", ObservedAt: "o", StartColumn: "o", KeepMissing: true, ValidFrom: "valid_from", ValidTo: "valid_to", OnSchemaChange: mat.SchemaAppend,
 	}},
 
-	{"# @kind: merge\n// @unique_key: \"id\"", mat.Merge{Key: id, NullKeys: mat.NullsRefused, OnSchemaChange: mat.SchemaSync}},
-	{"/* @kind: merge */\n--@KIND : Tracked\n\n-- why\n-- @group_key: a, b", mat.Tracked{Key: []string{"a", "b"}, NullKeys: mat.NullsRefused, OnSchemaChange: mat.SchemaSync}},
-	{"-- @kind: scd2\n-- @unique_key: id", mat.SCD{Key: id, NullKeys: mat.NullsRefused, OnSchemaChange: mat.SchemaSync, Numbered: true}},
+	{"# @kind: merge\n// @unique_key: \"id\"", mat.Merge{Key: id, NullKeys: mat.NullsRefused}},
+	{"/* @kind: merge */\n--@KIND : Tracked\n\n-- why\n-- @group_key: a, b", mat.Tracked{Key: []string{"a", "b"}, NullKeys: mat.NullsRefused}},
+	{"-- @kind: scd2\n-- @unique_key: id", mat.SCD{Key: id, NullKeys: mat.NullsRefused, Numbered: true}},
 }
 
 func TestSettings(t *testing.T) {

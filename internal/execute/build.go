@@ -37,9 +37,9 @@ type build struct {
 	output  []engine.Column
 	scratch []engine.Name
 	// serial numbers the scratch tables.
-	serial       int
-	deltaChecked bool
-	usedThis     bool
+	serial            int
+	deltaChecked      bool
+	usedThis, usedEnv bool
 	// capture is nil unless the write logs its changes.
 	capture *capture
 	delta   delta

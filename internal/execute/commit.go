@@ -119,11 +119,17 @@ func (b *build) describeWrite(record *state.Table, outcome materialize.Outcome, 
 	if record.History.None && b.usedThis {
 		record.History = materialize.History{}
 	}
-	record.Reads, record.Earlier, record.Partial = nil, nil, !final && (record.Partial || !b.inPlace)
+	record.Checks, record.KnewEnv = n.ChecksHash, record.KnewEnv || b.usedEnv || slices.ContainsFunc(n.Hooks, writesInGo)
+	record.Reads, record.Began, record.Earlier, record.Partial = nil, nil, nil, !final && (record.Partial || !b.inPlace)
+	if record.Partial {
+		record.Began = b.inputs
+	}
 	if final {
 		record.Reads, record.Pending = b.inputs, false
 	}
 }
+
+func writesInGo(h model.Hook) bool { return h.Func != nil && h.Phase != model.OnPublish }
 
 // store commits the transaction and the record: together if they are in one
 // database, and otherwise in an order that a crash cannot make wrong.

@@ -33,7 +33,7 @@ func (b *build) stage(ctx context.Context) (err error) {
 	if _, err := b.m.Tx.Load(ctx, b.m.Staged, rows); err != nil {
 		return err
 	}
-	b.usedThis = call.UsedThis()
+	b.usedThis, b.usedEnv = call.UsedThis(), call.UsedEnv()
 	return rows.Err()
 }
 

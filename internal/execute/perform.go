@@ -49,7 +49,9 @@ func (r *run) perform(ctx context.Context, t *task) (Status, string, error) {
 	if t.Scratch && t.Action != plan.Rebuild {
 		why = "a full refresh was asked for"
 	}
-	delivered := n.Delivery() && start != nil && start.Fingerprint == n.Fingerprint
+	// While a model was not published, others may have written its destination. So it delivers again, if that doubles nothing.
+	repeats := t.Old == nil && n.Traits.History.None && !n.Is(materialize.OutputStatement)
+	delivered := n.Delivery() && start != nil && start.Fingerprint == n.Fingerprint && !repeats
 	if start != nil && !t.Scratch && (t.Action != plan.Rebuild || delivered) {
 		if why, err = r.stale(ctx, t, inputs); err != nil {
 			return "", "", err

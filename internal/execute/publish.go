@@ -131,7 +131,7 @@ func (r *run) entry(t *task) *state.Entry {
 		e = state.Entry{
 			Env: r.Env, Scope: n.Unit.Key, Key: n.Key, Model: n.Name, Project: r.Project, Engine: n.Engine, View: r.View(n),
 			Fingerprint: n.Fingerprint, Code: n.Code, Settings: n.SettingsHash, Params: n.ParamHashes, Upstreams: n.Upstreams, Priors: t.Priors,
-			Checks: n.ChecksHash, Meta: n.MetaHash, Discard: n.Discard, Follows: n.Follows(), Pushes: n.Pushes(r.Env),
+			Checks: n.ChecksHash, Meta: n.MetaHash, Discard: n.Discard, Restarted: t.Restarted(), Follows: n.Follows(), Pushes: n.Pushes(r.Env),
 		}
 		if n.Query != nil && len(n.Secrets) == 0 {
 			e.SQL = n.Query.Text.SQL

@@ -42,7 +42,7 @@ func (b *build) chooseTarget(ctx context.Context) error {
 		b.t.tables, b.t.attempted = b.r.st.Scope(b.n.Unit.Key).ByModel[b.n.Key], true
 	}
 	for _, t := range b.t.tables {
-		if t.Partial && !t.Pending && t.Fingerprint == b.n.Fingerprint && t.Origin == b.origin && t.Env == b.r.Env {
+		if b.resumes(t) {
 			b.record, b.stored, b.inPlace = t.Clone(), true, true
 			return nil
 		}
@@ -53,6 +53,13 @@ func (b *build) chooseTarget(ctx context.Context) error {
 	}
 	b.record.Pending, b.stored = true, true
 	return b.r.Store.PutTable(ctx, b.record)
+}
+
+// resumes reports whether t is the first part of this very build. Inputs with
+// no version are trusted, as between two batches, unless all is to be built anew.
+func (b *build) resumes(t *state.Table) bool {
+	return t.Partial && !t.Pending && t.Fingerprint == b.n.Fingerprint && t.Origin == b.origin && t.Env == b.r.Env &&
+		t.Checks == b.n.ChecksHash && maps.Equal(t.Began, b.inputs) && (b.inputs.Known() || !b.t.Scratch)
 }
 
 // fork returns the record of a new table that goes on from start.

@@ -133,8 +133,8 @@ type FuncCall struct {
 	This      *relation.Relation
 	Cursor    any
 	BuiltAt   time.Time
-	// UsedThis is set by the callee. It reports whether the model has asked for This.
-	UsedThis func() bool
+	// UsedThis and UsedEnv are set by the callee. They report whether the model has asked for those.
+	UsedThis, UsedEnv func() bool
 }
 
 // Is reports whether the model's output is one of these.

@@ -140,9 +140,17 @@ func (p *Plan) restarts(up *compile.Node, reader *state.Entry) bool {
 	}
 	s := p.steps[up]
 	if s == nil || s.Action == Keep { // an earlier apply changed it
-		return up.Discard
+		return up.Discard || p.Entry(up) != nil && p.Entry(up).Restarted
 	}
 	return s.Action == Rebuild && s.History != HistoryCarried && (up.Discard || s.restarted)
+}
+
+// Restarted reports whether the step's definition starts from nothing because a model above it does.
+func (s *Step) Restarted() bool {
+	if s.Action == Keep {
+		return s.Old.Restarted
+	}
+	return s.Action == Rebuild && s.History != HistoryCarried && s.restarted
 }
 
 // predict says which steps will run their query, by asking what the executor will.

@@ -124,7 +124,8 @@ func (p Publisher) restore(st *state.State, req *Request, now, old *state.Entry)
 		if !whole(st, t) {
 			return &model.Error{Model: old.Model, Err: fmt.Errorf("its old table was %w: gc has dropped it; apply the old definition instead", model.ErrNotFound)}
 		}
-		if old.Shape = state.ShapeOf(t.Columns); t.Orphan {
+		// A sandbox may be dropped unasked, so it cannot take over the guard of another's history.
+		if old.Shape = state.ShapeOf(t.Columns); t.Orphan && (req.Env == model.Prod || t.Env == req.Env && !t.Shared) {
 			t = t.Clone()
 			t.Orphan = false
 			req.Records.PutTable(t)

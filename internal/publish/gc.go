@@ -90,6 +90,8 @@ func (g *GC) garbage(ctx context.Context, st *state.State, locked map[string]boo
 		if needed[t.ID] {
 			continue
 		}
+		// A failed apply's record of a delivery keeps the next one from repeating it.
+		current = current || t.Kind == state.KindDelivery && t.BuiltAt.After(retired[t.ID])
 		if t.Kind == state.KindOutbox { // it outlasts its model for as long as a rollback is provided for
 			source := st.Table(t.Scope, t.Outbox.Source)
 			recent = recent || g.Grace > 0 && g.Now.Sub(retired[t.Outbox.Source]) < g.Grace || source != nil && g.spare(source) != ""

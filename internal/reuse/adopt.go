@@ -3,8 +3,10 @@ package reuse
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
+	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/state"
@@ -90,7 +92,11 @@ func Adopt(st *state.State, w Want) *state.Table {
 }
 
 func (w Want) fits(scope *state.Scope, t *state.Table) bool {
-	sameWay := t.Origin == w.Origin
+	if t.KnewEnv && t.Env != w.Env && t.Env != model.Prod {
+		return false
+	}
+	// Once a write is part of a history, no check can be given its rows alone.
+	sameWay := t.Origin == w.Origin && (t.Checks == w.Node.ChecksHash || t.History.None || !slices.ContainsFunc(w.Node.Checks, onDelta))
 	if t.Fingerprint == w.Node.Fingerprint && sameWay && w.Inputs.Known() && Matches(t, nil, w.Inputs) {
 		return true
 	}
@@ -107,6 +113,8 @@ func (w Want) fits(scope *state.Scope, t *state.Table) bool {
 	}
 	return false
 }
+
+func onDelta(c check.Check) bool { return c.Scope != check.Final }
 
 func newer(a, b *state.Table) bool { return a.BuiltAt.After(b.BuiltAt) }
 

@@ -65,10 +65,16 @@ type Table struct {
 	// Reads are the stored tables and external data behind the last write. Nil
 	// means that the write did not finish.
 	Reads Versions `json:"reads"`
+	// Began is what Reads was to be, for a table that is Partial.
+	Began Versions `json:"began,omitempty"`
 	// Earlier holds the Reads of other fingerprints that a delivery's last write has stood for.
 	Earlier map[string]Versions `json:"earlier,omitempty"`
 	// Origin is what the last write started from, and how it was asked for.
 	Origin string `json:"origin,omitempty"`
+	// Checks is a hash of those that the last write passed.
+	Checks string `json:"checks,omitempty"`
+	// KnewEnv marks rows written by Go code that was told the environment's name.
+	KnewEnv bool `json:"knewEnv,omitempty"`
 	// Uses maps the inputs that a view names to the IDs of their tables.
 	Uses    map[string]string `json:"uses,omitempty"`
 	Columns []engine.Column   `json:"columns,omitempty"`
@@ -207,6 +213,8 @@ type Entry struct {
 	Provisional bool `json:"provisional,omitempty"`
 	// Discard records the model's consent to losing its history.
 	Discard bool `json:"discard,omitempty"`
+	// Restarted marks a definition that was built from nothing because a model above it gave that consent.
+	Restarted bool `json:"restarted,omitempty"`
 	// Follows has the keys of the models whose changes it reads, and Pushes is
 	// true if its own are pushed. Both keep a change log from being trimmed.
 	Follows []string `json:"follows,omitempty"`
