@@ -219,3 +219,26 @@ func TestDeliveriesOfModelsThatAreNotPublished(t *testing.T) {
 		f.rows(`FROM sent.d`, "1")
 	})
 }
+
+func TestTwoModelsCannotReplaceOneDestination(t *testing.T) {
+	for name, c := range map[string]struct {
+		strategy materialize.Materializer
+		refused  bool
+	}{
+		"file":   {materialize.File{Path: "out.csv", Format: materialize.CSV}, true},
+		"table":  {delivery("t", "", nil).Materialize, true},
+		"append": {delivery("t", "", materialize.Append{}).Materialize, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, m := newFixture(t), model{Name: "export", SQL: `SELECT 1 AS n`, Materialize: c.strategy}
+			f.must(f.reg.Namespace("acme", nil).Register(m))
+			f.apply(options{})
+			f.must(f.reg.Namespace("globex", nil).Register(m))
+			if c.refused {
+				f.fails(options{}, interlace.ErrNameTaken, "globex.export", "acme.export")
+			} else {
+				f.apply(options{}, "globex.export built")
+			}
+		})
+	}
+}

@@ -26,11 +26,46 @@ func (p *Plan) guardNames(ctx context.Context) error {
 			s.Fault = err
 		}
 	}
+	p.guardDestinations()
 	taken, err := p.Taken(ctx, p.Steps)
 	for s, fault := range taken {
 		s.Fault = fault
 	}
 	return err
+}
+
+// guardDestinations faults a changed delivery that would replace all that
+// another writes, as one model registered for two tenants would.
+func (p *Plan) guardDestinations() {
+	type place struct{ engine, path, table string }
+	where := func(n *compile.Node) place {
+		switch {
+		case n.Broken || n.Gated(p.Env) || !n.Traits.History.None:
+		case n.Is(materialize.OutputFile):
+			return place{path: p.Compiler.Path(n.Traits.Path)}
+		case n.Is(materialize.OutputExternal):
+			return place{engine: n.Engine, table: sqlast.Fold(n.Traits.Destination.String())}
+		}
+		return place{}
+	}
+	changed := map[place][]*Step{}
+	for _, s := range p.Steps {
+		if at := where(s.Node); s.Action != Keep && at != (place{}) {
+			changed[at] = append(changed[at], s)
+		}
+	}
+	if len(changed) == 0 {
+		return
+	}
+	for n := range p.Graph.Nodes() {
+		at := where(n)
+		changed[at] = slices.DeleteFunc(changed[at], func(s *Step) bool {
+			if s.Node != n {
+				s.Fault = s.Node.Fail(fmt.Errorf("%w: it and %s would each replace what the other delivers; give each a destination of its own", model.ErrNameTaken, n.Name))
+			}
+			return s.Node != n
+		})
+	}
 }
 
 func (p *Plan) guardOwner(s *Step) error {
