@@ -12,18 +12,15 @@ var (
 	defaultNA = []string{"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", `\N`, "NaN", "nan", "<NA>"}
 
 	// A code is written like a number, but would not survive as one.
-	code        = regexp.MustCompile(`^[-+]?0\d|^\+\d[\d ]{6,}$|^\d+[eE]\d+$|^\d{3}( \d{3}){2,}$`)
-	integerType = regexp.MustCompile(`^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|U?INT\d*|LONG|SHORT)$`)
-	decimalType = regexp.MustCompile(`^(?:DECIMAL|NUMERIC)\s*(\(\s*\d+\s*(?:,\s*(\d+)\s*)?\))?$`)
-	floatType   = regexp.MustCompile(`^(DOUBLE( PRECISION)?|FLOAT[48]?|REAL)$`)
-	textType    = regexp.MustCompile(`^(VARCHAR|TEXT|STRING|CHAR)\b`)
+	code = regexp.MustCompile(`^[-+]?0\d|^\+\d[\d ]{6,}$|^\d+[eE]\d+$|^\d{3}( \d{3}){2,}$`)
 )
 
 // column is a column on its way from cells to values.
 type column struct {
 	Column
-	rows  []record
-	index int
+	declared declaredType
+	rows     []record
+	index    int
 	// filled lists the rows that hold a value, unless the column is text, and texts those values.
 	filled []int
 	texts  []string
@@ -34,7 +31,7 @@ type column struct {
 func (c *column) isNA(v cell, set Settings, defaults bool) bool {
 	text := strings.TrimSpace(v.text)
 	return v.text == "" && !v.quoted || slices.Contains(set.NA[""], text) || slices.Contains(set.NA[fold(c.Name)], text) ||
-		defaults && slices.Contains(defaultNA, text)
+		defaults && slices.Contains(defaultNA, text) && !slices.Contains(c.declared.labels, text)
 }
 
 func (c *column) collect(set Settings) {
@@ -201,30 +198,21 @@ func numberType(r reading) string {
 // convert reads the column as its declared type.
 func (c *column) convert(set Settings, number, date notation) (err error) {
 	var r reading
-	fits := func(string) bool { return true }
-	switch decimal := decimalType.FindStringSubmatch(c.Type); {
-	case textType.MatchString(c.Type):
+	switch c.declared.family {
+	case textFamily:
 		c.keepText(set)
 		return nil
-	case c.Type == "BOOLEAN" || c.Type == "BOOL":
+	case boolFamily:
 		r = c.bools(true)
-	case c.Type == "DATE" || c.Type == "TIMESTAMP" || c.Type == "DATETIME":
+	case dateFamily, timestampFamily:
+		date.parse = readNanoTime
 		r, err = c.resolve(date)
-		fits = func(v string) bool {
-			return c.Type != "DATE" || len(v) == len(dateLayout) || strings.HasSuffix(v, " 00:00:00")
-		}
-	case c.Type == "TIMESTAMPTZ" || c.Type == "TIMESTAMP WITH TIME ZONE":
-		r, err = c.resolve(date)
-	case integerType.MatchString(c.Type):
+	case integerFamily:
 		r, err = c.resolve(number)
 		for i := range r {
 			r[i] = strings.TrimSuffix(r[i], ".0")
 		}
-		fits = func(v string) bool { return !strings.ContainsAny(v, ".e") }
-	case decimal != nil:
-		r, err = c.resolve(number)
-		fits = func(v string) bool { return fitsScale(v, decimal) }
-	case floatType.MatchString(c.Type):
+	case decimalFamily, floatFamily:
 		r, err = c.resolve(number)
 	default:
 		r = c.texts
@@ -232,7 +220,7 @@ func (c *column) convert(set Settings, number, date notation) (err error) {
 	if err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(r, func(v string) bool { return !fits(v) }); i >= 0 {
+	if i := slices.IndexFunc(r, func(v string) bool { return !c.declared.holds(v) }); i >= 0 {
 		return c.fault(i, "does not fit %s without loss: correct it, or declare another type", c.Type)
 	}
 	if !c.whole(r) {
@@ -240,18 +228,4 @@ func (c *column) convert(set Settings, number, date notation) (err error) {
 	}
 	c.keep(r)
 	return nil
-}
-
-// fitsScale takes decimalType's match. A bare DECIMAL has three places.
-func fitsScale(v string, decimal []string) bool {
-	scale, err := strconv.Atoi("0" + decimal[2])
-	if decimal[1] == "" {
-		scale = 3
-	}
-	mantissa, exponent, _ := strings.Cut(v, "e")
-	_, fraction, _ := strings.Cut(mantissa, ".")
-	if shift, err := strconv.Atoi(exponent); err == nil {
-		scale += shift
-	}
-	return err == nil && len(strings.TrimRight(fraction, "0")) <= scale
 }

@@ -125,9 +125,7 @@ func layOut(records []record, opts Options) (*Table, error) {
 	t := &Table{}
 	for i, name := range names {
 		if name != "" {
-			c := &column{Column: Column{Name: name}, rows: rows, index: i}
-			c.collect(opts.Settings)
-			t.columns = append(t.columns, c)
+			t.columns = append(t.columns, &column{Column: Column{Name: name}, rows: rows, index: i})
 		}
 	}
 	for _, d := range opts.Columns {
@@ -140,7 +138,10 @@ func layOut(records []record, opts Options) (*Table, error) {
 		if !strings.ContainsAny(typ, `'"`) {
 			typ = strings.ToUpper(typ)
 		}
-		t.columns[i].Name, t.columns[i].Type = d.Name, typ
+		t.columns[i].Name, t.columns[i].Type, t.columns[i].declared = d.Name, typ, declare(typ)
+	}
+	for _, c := range t.columns {
+		c.collect(opts.Settings)
 	}
 	return t, nil
 }
@@ -149,7 +150,7 @@ func layOut(records []record, opts Options) (*Table, error) {
 func (t *Table) notation(n notation) notation {
 	for _, c := range t.columns {
 		switch shown := c.shown(n); {
-		case shown == "" || textType.MatchString(c.Type):
+		case shown == "" || c.declared.family == textFamily:
 		case n.likely == "":
 			n.likely = shown
 		case n.likely != shown:

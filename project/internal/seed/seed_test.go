@@ -65,6 +65,11 @@ var files = []struct {
 	{csv: "a\n1.5\n", typ: "INT", want: `line 2: "1.5" in column a does not fit INT`},
 	{csv: "a\n1.255\n", typ: "DECIMAL(9,2)", want: `line 2: "1.255" in column a does not fit`},
 	{csv: "a\n1\nx\n", typ: "INT", want: `line 3: "x" in column a is not a valid INT`},
+	{csv: "a\nNA\nNULL\n", typ: "ENUM('NA', 'EU')", want: "a ENUM('NA', 'EU') NA (null)"},
+	{csv: "a\nNA\n", typ: "VARCHAR[]", want: "a VARCHAR[] (null)"},
+	{csv: "a\n2024-01-02 03:04:05.5\n", typ: "TIMESTAMP(0)", want: `line 2: "2024-01-02 03:04:05.5" in column a does not fit`},
+	{csv: "a\n2024-01-02 03:04:05.1234567\n", typ: "TIMESTAMP", want: `line 2: "2024-01-02 03:04:05.1234567" in column a does not fit`},
+	{csv: "a\n13/1/2024 03:04:05.123456789\n", typ: "TIMESTAMP_NS", want: "a TIMESTAMP_NS 2024-01-13 03:04:05.123456789"},
 }
 
 func TestFiles(t *testing.T) {

@@ -56,12 +56,18 @@ func digits(text string) string {
 
 const (
 	dateLayout = time.DateOnly
-	timeLayout = "2006-01-02 15:04:05.999999"
+	timeLayout = "2006-01-02 15:04:05.999999999"
 	utcSuffix  = "+00"
 )
 
-// readTime returns a date or time in ISO form. One with a zone is moved to UTC.
+// readTime is readNanoTime for the values that a TIMESTAMP holds.
 func readTime(text, order string) (string, bool) {
+	v, ok := readNanoTime(text, order)
+	return v, ok && declaredType{family: timestampFamily, places: 6}.holds(v)
+}
+
+// readNanoTime returns a date or time in ISO form. One with a zone is moved to UTC.
+func readNanoTime(text, order string) (string, bool) {
 	m := datePattern.FindStringSubmatch(text)
 	if m == nil {
 		for _, layout := range namedDates {
@@ -87,7 +93,7 @@ func readTime(text, order string) (string, bool) {
 		for _, zone := range zones {
 			t, err := time.Parse(dateLayout+" "+clock+zone, date.Format(dateLayout)+" "+strings.ToUpper(m[5]))
 			switch {
-			case err != nil || t.Nanosecond()%1000 != 0:
+			case err != nil:
 			case zone == "":
 				return t.Format(timeLayout), true
 			default:

@@ -1,0 +1,52 @@
+package project_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/project"
+)
+
+// The database says what each name means, so a new alias in it fails here.
+func TestSeedTypesUnderEveryName(t *testing.T) {
+	s := newSite(t, files{})
+	types := append(s.rows("SELECT DISTINCT type_name FROM duckdb_types() WHERE type_name <> 'JSON' AND "+
+		"regexp_matches(logical_type, '^(VARCHAR|BOOLEAN|U?[A-Z]*INT|U?INTEGER|BIGNUM|DECIMAL|FLOAT|DOUBLE|DATE|TIMESTAMP.*)$')"),
+		"CHARACTER", "character  varying (9)", "NATIONAL CHAR VARYING", "NCHAR(9)", `"varchar"`, "main.int4", "DEC(9, 2)", "FLOAT(30)",
+		"DOUBLE PRECISION", "TIMESTAMP(0)", "DATETIME(3)", "TIMESTAMP(9)", "TIMESTAMP(3) WITHOUT TIME ZONE")
+	// The database's own cast would misread or refuse each of these.
+	probes := []struct{ meaning, text, want, lossy string }{
+		{"VARCHAR", "NA", "NA", ""},
+		{"BOOLEAN", "Yes", "true", "maybe"},
+		{"DATE", "13/02/2024", "2024-02-13", "13/02/24"},
+		{"TIMESTAMP", "13/02/2024 10:00", "2024-02-13 10:00:00", "13/02/24 10:00:00"},
+		{"DECIMAL", "1,5", "1.5", "1.2345"},
+		{"FLOAT", "1,5", "1.5", ""},
+		{"DOUBLE", "1,5", "1.5", ""},
+		{"", "12,0", "12", "1.5"},
+	}
+	var names, texts, columns, checks []string
+	for i, typ := range types {
+		meaning := s.rows("SELECT typeof(CAST(NULL AS " + typ + "))")[0]
+		for _, p := range probes {
+			if !strings.HasPrefix(meaning, p.meaning) {
+				continue
+			}
+			lossy := project.Seed{Name: "s", CSV: []byte("c\n" + p.lossy), Columns: []interlace.Column{{Name: "c", Type: typ}}}
+			if p.lossy != "" && lossy.Model().Err == nil {
+				t.Errorf("%s takes %s", typ, p.lossy)
+			}
+			name := fmt.Sprint("c", i)
+			names, texts = append(names, name), append(texts, p.text)
+			columns = append(columns, fmt.Sprintf("{name: %s, type: '%s'}", name, typ))
+			checks = append(checks, fmt.Sprintf("CASE WHEN %s IS DISTINCT FROM CAST('%s' AS %s) THEN '%[3]s' END", name, p.want, typ))
+			break
+		}
+	}
+	s.files["seeds/s.csv"] = strings.Join(names, ";") + "\n" + strings.Join(texts, ";")
+	s.files["seeds/s.yml"] = "seeds: [{name: s, columns: [" + strings.Join(columns, ", ") + "]}]"
+	s.build()
+	s.want("SELECT concat_ws(', ', "+strings.Join(checks, ", ")+") AS misread FROM s", "")
+}
