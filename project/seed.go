@@ -116,7 +116,9 @@ func (u *unit) buildSeed() {
 	s := Seed{Name: u.model.Name, Columns: u.model.Columns, Description: u.Text(o.Get("description")), Settings: map[string]any{}}
 	if n := o.Get("csv_settings"); n != nil {
 		for _, f := range u.Fields(n) {
-			s.Settings[f.Key] = f.Value()
+			if s.Settings[f.Key] = f.Value(); f.Key == "na_values" {
+				s.Settings[f.Key] = asWritten(f).Value()
+			}
 		}
 		_, err := seed.ParseSettings(s.Settings)
 		u.OK(n.Pos, err)
@@ -133,4 +135,20 @@ func (u *unit) buildSeed() {
 		u.model.Line = m.Line
 		u.adopt(m)
 	}
+}
+
+// asWritten returns a copy of n whose scalars are text, so that 1.50 and True
+// keep the spelling that a file is compared with.
+func asWritten(n *node.Node) *node.Node {
+	out := *n
+	if n.Text != "" {
+		out.Kind = node.String
+	}
+	out.Items, out.Fields = slices.Clone(n.Items), slices.Clone(n.Fields)
+	for _, children := range [][]*node.Node{out.Items, out.Fields} {
+		for i, child := range children {
+			children[i] = asWritten(child)
+		}
+	}
+	return &out
 }

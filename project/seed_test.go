@@ -50,3 +50,12 @@ func TestSeedTypesUnderEveryName(t *testing.T) {
 	s.build()
 	s.want("SELECT concat_ws(', ', "+strings.Join(checks, ", ")+") AS misread FROM s", "")
 }
+
+func TestSeedNAValuesKeepTheirSpelling(t *testing.T) {
+	s := newSite(t, files{
+		"seeds/s.csv": "a,b,c\n-9.90,True,NULL\nx,true,y\n",
+		"seeds/s.yml": "seeds: [{name: s, csv_settings: {na_values: {a: [-9.90], B: True, c: [NULL]}}}]",
+	})
+	s.build()
+	s.want("SELECT count(a), count(b), count(c), bool_and(b) FROM s", "1|1|1|true")
+}

@@ -43,6 +43,32 @@ func (c *column) collect(set Settings) {
 	c.values = make([]*string, len(c.rows))
 }
 
+// finishNA is for a column that has been read. A listed number is NULL however
+// the file writes it, and a value that may have been listed is an error.
+func (c *column) finishNA(set Settings) error {
+	var listed []string
+	if declare(c.Type).numeric() {
+		for _, text := range slices.Concat(set.NA[""], set.NA[fold(c.Name)]) {
+			point, isPoint := readNumber(text, ".")
+			// 1.000 is two numbers, so it matches only as it is spelt.
+			if comma, isComma := readNumber(text, ","); isPoint && (!isComma || comma == point) {
+				listed = append(listed, strings.TrimSuffix(point, ".0"))
+			}
+		}
+	}
+	maybe := slices.Concat(set.maybeNA[""], set.maybeNA[fold(c.Name)])
+	for i, v := range c.values {
+		switch {
+		case v == nil:
+		case slices.Contains(listed, strings.TrimSuffix(*v, ".0")):
+			c.values[i] = nil
+		case slices.Contains(maybe, strings.TrimSpace(*v)):
+			return errorAt(c.rows[i].line, "%q in column %s may be what the unquoted null in csv_settings.na_values means: quote the values there", *v, c.Name)
+		}
+	}
+	return nil
+}
+
 // reading is a column's values under one convention. They stop short at the first that does not fit.
 type reading []string
 

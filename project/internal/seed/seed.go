@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -90,6 +91,9 @@ func Parse(data []byte, opts Options) (*Table, error) {
 		if err := t.read(c, opts.Settings, number, date); err != nil {
 			return nil, err
 		}
+		if err := c.finishNA(opts.Settings); err != nil {
+			return nil, err
+		}
 		c.Cast = arrowTypes[c.Type] == nil
 	}
 	return t, nil
@@ -129,7 +133,7 @@ func layOut(records []record, opts Options) (*Table, error) {
 		}
 	}
 	for _, d := range opts.Columns {
-		i := slices.IndexFunc(t.columns, func(c *column) bool { return fold(c.Name) == fold(d.Name) })
+		i := t.index(d.Name)
 		if i < 0 {
 			return nil, errorAt(1, "the declared column %q is not among the file's: %s", d.Name, strings.Join(names, ", "))
 		}
@@ -140,10 +144,19 @@ func layOut(records []record, opts Options) (*Table, error) {
 		}
 		t.columns[i].Name, t.columns[i].Type, t.columns[i].declared = d.Name, typ, declare(typ)
 	}
+	for _, name := range slices.Sorted(maps.Keys(opts.NA)) {
+		if name != "" && t.index(name) < 0 {
+			return nil, errorAt(1, "the column %q in csv_settings.na_values is not among the file's: %s", name, strings.Join(names, ", "))
+		}
+	}
 	for _, c := range t.columns {
 		c.collect(opts.Settings)
 	}
 	return t, nil
+}
+
+func (t *Table) index(name string) int {
+	return slices.IndexFunc(t.columns, func(c *column) bool { return fold(c.Name) == fold(name) })
 }
 
 // notation fills in the convention that the columns agree on, if they do.

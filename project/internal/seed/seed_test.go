@@ -70,6 +70,11 @@ var files = []struct {
 	{csv: "a\n2024-01-02 03:04:05.5\n", typ: "TIMESTAMP(0)", want: `line 2: "2024-01-02 03:04:05.5" in column a does not fit`},
 	{csv: "a\n2024-01-02 03:04:05.1234567\n", typ: "TIMESTAMP", want: `line 2: "2024-01-02 03:04:05.1234567" in column a does not fit`},
 	{csv: "a\n13/1/2024 03:04:05.123456789\n", typ: "TIMESTAMP_NS", want: "a TIMESTAMP_NS 2024-01-13 03:04:05.123456789"},
+	{csv: "a;b;c\n-999,0;-999;-999.0\n1,5;2;x\n", settings: m{"na_values": []any{-999.0}}, want: "a DOUBLE (null) 1.5; b BIGINT (null) 2; c VARCHAR -999.0 x"},
+	{csv: "a;b\n1.000;x\n1;y\n", settings: m{"na_values": []any{"1.000"}}, want: "a BIGINT (null) 1; b VARCHAR x y"},
+	{csv: "a\nNULL\nNull\n", settings: m{"na_values": []any{nil}}, want: `line 3: "Null" in column a may be what the unquoted null`},
+	{csv: "a\nNULL\nx\n", settings: m{"na_values": nil}, want: `line 2: "NULL" in column a may be what the unquoted null`},
+	{csv: "a\n1\n", settings: m{"na_values": m{"aa": "-"}}, want: `line 1: the column "aa" in csv_settings.na_values is not among the file's: a`},
 }
 
 func TestFiles(t *testing.T) {

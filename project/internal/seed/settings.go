@@ -25,6 +25,8 @@ type Settings struct {
 	SkipInitialSpace bool
 	// NA lists the values that mean NULL, by folded column name; "" is every column.
 	NA map[string][]string
+	// maybeNA is keyed like NA, and lists what an unquoted null may have spelt.
+	maybeNA map[string][]string
 	// DefaultNA makes NA, NULL and the like NULL in all columns, or in none.
 	// Nil means in all but text columns.
 	DefaultNA *bool
@@ -61,7 +63,7 @@ func ParseSettings(m map[string]any) (Settings, error) {
 		} else if !ok {
 			return s, fmt.Errorf("unknown csv_settings key %q: use %s", key, strings.Join(known, ", "))
 		}
-		if m[key] == nil {
+		if m[key] == nil && key != "na_values" {
 			continue
 		}
 		if err := set(m[key]); err != nil {
@@ -105,22 +107,33 @@ func (s *Settings) setSkipRows(v any) error {
 	return nil
 }
 
+// setNA is given nil for each of YAML's null, NULL, Null and ~. In a list the
+// first two are meant beyond doubt; alone it may also mean no setting.
 func (s *Settings) setNA(v any) error {
+	s.NA, s.maybeNA = map[string][]string{}, map[string][]string{}
+	if v == nil {
+		s.maybeNA[""] = []string{"null", "NULL", "Null", "~"}
+		return nil
+	}
 	byColumn, ok := v.(map[string]any)
 	if !ok {
 		byColumn = map[string]any{"": v}
 	}
-	s.NA = map[string][]string{}
 	for name, values := range byColumn {
 		list, ok := values.([]any)
 		if !ok {
 			list = []any{values}
 		}
+		name = fold(name)
 		for _, item := range list {
-			if item == nil {
-				item = "null"
+			switch item.(type) {
+			case nil:
+				s.NA[name], s.maybeNA[name] = append(s.NA[name], "null", "NULL"), []string{"Null", "~"}
+			case []any, map[string]any:
+				return fmt.Errorf("%v is not a single value: give a list, or a map of columns to lists", item)
+			default:
+				s.NA[name] = append(s.NA[name], fmt.Sprint(item))
 			}
-			s.NA[fold(name)] = append(s.NA[fold(name)], fmt.Sprint(item))
 		}
 	}
 	return nil
