@@ -103,8 +103,16 @@ type notation struct {
 	given, likely string
 }
 
-// shown returns the convention that alone reads all of the column, or "".
+func (c *column) contains(mark string) bool {
+	return slices.ContainsFunc(c.texts, func(v string) bool { return strings.Contains(v, mark) })
+}
+
+// shown returns the convention that alone reads all of the column, or "". A
+// column that is declared as text, a list or the like shows none.
 func (c *column) shown(n notation) string {
+	if c.declared.family == textFamily || c.declared.family == otherFamily && c.Type != "" {
+		return ""
+	}
 	switch a, b := c.whole(c.read(n.parse, n.conventions[0])), c.whole(c.read(n.parse, n.conventions[1])); {
 	case a == b:
 		return ""

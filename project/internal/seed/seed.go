@@ -82,11 +82,11 @@ func Parse(data []byte, opts Options) (*Table, error) {
 	}
 	number := t.notation(notation{parse: readNumber, conventions: [2]string{".", ","}, setting: "decimal", given: opts.Decimal})
 	date := t.notation(notation{parse: readTime, conventions: [2]string{"dmy", "mdy"}, setting: "date_order", given: opts.DateOrder})
+	pointMark := t.markBetweenCommas(number)
 	for _, c := range t.columns {
 		number := number
-		// Between commas, a point is a decimal point unless the file shows otherwise.
-		if s.Delimiter == "," && number.likely == "" && !slices.ContainsFunc(c.texts, func(v string) bool { return strings.Contains(v, ",") }) {
-			number.likely = "."
+		if s.Delimiter == "," && !c.contains(",") {
+			number.likely = pointMark
 		}
 		if err := t.read(c, opts.Settings, number, date); err != nil {
 			return nil, err
@@ -159,11 +159,24 @@ func (t *Table) index(name string) int {
 	return slices.IndexFunc(t.columns, func(c *column) bool { return fold(c.Name) == fold(name) })
 }
 
+// markBetweenCommas returns the likely decimal mark for a column without commas
+// in a comma-delimited file. A quoted "1,2" elsewhere may be a list, so it only
+// casts doubt on the point: it takes a "1.234,5" to show that points group digits.
+func (t *Table) markBetweenCommas(number notation) string {
+	if number.likely != "," {
+		return "."
+	}
+	if slices.ContainsFunc(t.columns, func(c *column) bool { return c.contains(".") && c.contains(",") && c.shown(number) == "," }) {
+		return ","
+	}
+	return ""
+}
+
 // notation fills in the convention that the columns agree on, if they do.
 func (t *Table) notation(n notation) notation {
 	for _, c := range t.columns {
 		switch shown := c.shown(n); {
-		case shown == "" || c.declared.family == textFamily:
+		case shown == "":
 		case n.likely == "":
 			n.likely = shown
 		case n.likely != shown:

@@ -75,6 +75,11 @@ var files = []struct {
 	{csv: "a\nNULL\nNull\n", settings: m{"na_values": []any{nil}}, want: `line 3: "Null" in column a may be what the unquoted null`},
 	{csv: "a\nNULL\nx\n", settings: m{"na_values": nil}, want: `line 2: "NULL" in column a may be what the unquoted null`},
 	{csv: "a\n1\n", settings: m{"na_values": m{"aa": "-"}}, want: `line 1: the column "aa" in csv_settings.na_values is not among the file's: a`},
+	{csv: "a,b\n\"1,2\",1.250\n", want: `line 2: "1.250" in column b could be 1.25 or 1250: set csv_settings.decimal`},
+	{csv: "a,b\n\"1,2\",1.250\n", typ: "TEXT", want: "a TEXT 1,2; b DOUBLE 1.25"},
+	{csv: "a,b\n\"1,2\",1.250\n", settings: m{"decimal": "."}, want: "a VARCHAR 1,2; b DOUBLE 1.25"},
+	{csv: "a,b\n\"1.234,5\",1.250\n", want: "a DOUBLE 1234.5; b BIGINT 1250"},
+	{csv: "a,b,c\n\"1,5\",\"1,250\",7\n", want: "a DOUBLE 1.5; b DOUBLE 1.25; c BIGINT 7"},
 }
 
 func TestFiles(t *testing.T) {
