@@ -39,6 +39,10 @@ func header(records []record, opts Options) (names []string, rows []record, err 
 		}
 		return names, records, nil
 	}
+	// Where every field is quoted, so is a blank row above the header.
+	for len(records) > 0 && records[0].used() == 0 && len(records[0].cells) > 1 {
+		records = records[1:]
+	}
 	if len(records) == 0 {
 		return nil, nil, nil
 	}

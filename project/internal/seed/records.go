@@ -91,7 +91,7 @@ func (s *scanner) cell() (cell, error) {
 	return cell{}, errorAt(line, "a quote is never closed")
 }
 
-// records returns up to limit records, leaving out those that hold nothing.
+// records returns up to limit records, leaving out those that hold nothing, not even "".
 func (s scanner) records(limit int) ([]record, error) {
 	var all []record
 	for s.rest != "" && len(all) < limit {
@@ -106,7 +106,7 @@ func (s scanner) records(limit int) ([]record, error) {
 			}
 		}
 		s.take(s.LineTerminator)
-		if r.used() > 0 || len(r.cells) == 1 && r.cells[0].quoted {
+		if slices.ContainsFunc(r.cells, func(c cell) bool { return c.quoted || !c.blank() }) {
 			all = append(all, r)
 		}
 	}

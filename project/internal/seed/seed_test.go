@@ -80,6 +80,9 @@ var files = []struct {
 	{csv: "a,b\n\"1,2\",1.250\n", settings: m{"decimal": "."}, want: "a VARCHAR 1,2; b DOUBLE 1.25"},
 	{csv: "a,b\n\"1.234,5\",1.250\n", want: "a DOUBLE 1234.5; b BIGINT 1250"},
 	{csv: "a,b,c\n\"1,5\",\"1,250\",7\n", want: "a DOUBLE 1.5; b DOUBLE 1.25; c BIGINT 7"},
+	{csv: "a,b,c\n\"\",\"\",\n,,\nx,y,1\n", want: "a VARCHAR  x; b VARCHAR  y; c BIGINT (null) 1"},
+	{csv: "\"\",\"\"\n\"Report\",\"\"\n\"\",\"\"\n\"a\",\"b\"\n\"x\",\"y\"\n", want: "a VARCHAR x; b VARCHAR y"},
+	{csv: "a,b\n1,2\nTotal,2\n\"\",\"\"\n", want: `line 3: "Total" in column a starts a row of totals`},
 }
 
 func TestFiles(t *testing.T) {

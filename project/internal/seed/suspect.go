@@ -31,7 +31,7 @@ func allValues(texts []string) bool {
 func (t *Table) refuseTotal() error {
 	c := t.columns[0]
 	last := len(c.texts) - 1
-	if c.Type != "" || last < 1 || c.filled[last] != len(c.rows)-1 ||
+	if c.Type != "" || last < 1 || slices.ContainsFunc(c.rows[c.filled[last]+1:], func(r record) bool { return r.used() > 0 }) ||
 		!slices.Contains([]string{"total", "totals", "grand total", "sum"}, fold(c.texts[last])) || !allValues(c.texts[:last]) {
 		return nil
 	}
