@@ -6,20 +6,6 @@ import (
 	"strings"
 )
 
-const maxTitleRows = 10
-
-// titleRows counts the rows at the top that fill only their first cell, or are
-// # comments, above one that fills more.
-func titleRows(records []record) int {
-	for i, r := range records[:min(len(records), maxTitleRows+1)] {
-		comment := strings.HasPrefix(r.cells[0].text, "#") && len(r.cells) != len(records[len(records)-1].cells)
-		if r.used() > 1 && !comment {
-			return i
-		}
-	}
-	return 0
-}
-
 func looksLikeData(c cell) bool {
 	text := strings.TrimSpace(c.text)
 	_, point := readNumber(text, ".")
@@ -29,7 +15,7 @@ func looksLikeData(c cell) bool {
 }
 
 // header returns the columns' names and the rows below them.
-func header(records []record, opts Options) (names []string, rows []record, err error) {
+func (t *Table) header(records []record, opts Options) (names []string, rows []record, err error) {
 	if opts.Header != nil && !*opts.Header {
 		for _, c := range opts.Columns {
 			names = append(names, c.Name)
@@ -48,19 +34,20 @@ func header(records []record, opts Options) (names []string, rows []record, err 
 	}
 	skip := 0
 	if opts.SkipRows == nil {
-		skip = titleRows(records)
+		var doubt *Error
+		if skip, doubt, err = titleRows(records, opts.Columns); err != nil {
+			return nil, nil, err
+		} else if doubt != nil {
+			t.Warnings = append(t.Warnings, doubt)
+		}
 	}
 	head, rows := records[skip], records[skip+1:]
-	if skip > 0 && !belowTitle(records[skip-1], head, rows, opts) {
-		return nil, nil, errorAt(head.line, "the row has %d values, but line %d has one: if that is a title, set csv_settings.skip_rows to %d; otherwise quote the values or set csv_settings.delimiter",
-			head.used(), records[0].line, head.line-1)
-	}
 	cells := head.cells[:head.used()]
 	if opts.Header == nil && len(cells) > 0 && !slices.ContainsFunc(cells, func(c cell) bool { return !looksLikeData(c) }) {
 		return nil, nil, errorAt(head.line, "%q looks like data, not a column's name: set csv_settings.header to true or false", cells[0].text)
 	}
 	seen := map[string]bool{}
-	for i, c := range cells {
+	for i, c := range head.cells[:width(head, rows, opts.SkipRows != nil)] {
 		name := strings.Join(strings.Fields(c.text), " ")
 		if name == "" {
 			name = fmt.Sprintf("column%d", i)
@@ -77,13 +64,16 @@ func header(records []record, opts Options) (names []string, rows []record, err 
 	return names, rows, nil
 }
 
-// belowTitle looks for evidence that head is the header, and not the first row
-// of a one-column file whose values hold the delimiter.
-func belowTitle(title, head record, rows []record, opts Options) bool {
-	if slices.ContainsFunc(head.cells, looksLikeData) {
-		return false
+// width counts the header's columns. Unnamed ones at its end count if every row
+// has them, and they hold only occasional notes or the header is beyond doubt.
+func width(head record, rows []record, certain bool) int {
+	ragged := slices.ContainsFunc(rows, func(r record) bool { return len(r.cells) != len(head.cells) })
+	if ragged || !certain && mostlyWider(rows, head.used()) {
+		return head.used()
 	}
-	declared := slices.ContainsFunc(opts.Columns, func(c Column) bool { return fold(c.Name) == fold(strings.TrimSpace(head.cells[0].text)) })
-	return declared || len(title.cells) > 1 || head.line > title.line+1 || strings.HasPrefix(title.cells[0].text, "#") ||
-		len(rows) > 0 && slices.ContainsFunc(rows[0].cells, looksLikeData)
+	n := head.used()
+	for _, r := range rows {
+		n = max(n, r.used())
+	}
+	return n
 }

@@ -16,6 +16,8 @@ func (c cell) blank() bool { return strings.TrimSpace(c.text) == "" }
 type record struct {
 	line  int
 	cells []cell
+	// gap means that the row above is blank.
+	gap bool
 }
 
 // used returns the number of cells up to the last that holds something.
@@ -94,8 +96,9 @@ func (s *scanner) cell() (cell, error) {
 // records returns up to limit records, leaving out those that hold nothing, not even "".
 func (s scanner) records(limit int) ([]record, error) {
 	var all []record
+	gap := false
 	for s.rest != "" && len(all) < limit {
-		r := record{line: s.line}
+		r := record{line: s.line, gap: gap}
 		for more := true; more; more = s.take(s.Delimiter) {
 			c, err := s.cell()
 			if err != nil {
@@ -106,6 +109,7 @@ func (s scanner) records(limit int) ([]record, error) {
 			}
 		}
 		s.take(s.LineTerminator)
+		gap = r.used() == 0
 		if slices.ContainsFunc(r.cells, func(c cell) bool { return c.quoted || !c.blank() }) {
 			all = append(all, r)
 		}

@@ -45,7 +45,8 @@ type Column struct {
 
 // Table is a file's content.
 type Table struct {
-	// Warnings name the values that keep a column from being numbers or dates.
+	// Warnings name a doubtful header, and the values that keep a column from
+	// being numbers or dates.
 	Warnings []*Error
 	columns  []*column
 }
@@ -114,7 +115,8 @@ func (t *Table) read(c *column, set Settings, number, date notation) error {
 }
 
 func layOut(records []record, opts Options) (*Table, error) {
-	names, rows, err := header(records, opts)
+	t := &Table{}
+	names, rows, err := t.header(records, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +128,6 @@ func layOut(records []record, opts Options) (*Table, error) {
 			return nil, errorAt(r.line, "the row has %d values for %d columns: quote values that hold the delimiter, or set csv_settings.delimiter or skip_rows", len(r.cells), len(names))
 		}
 	}
-	t := &Table{}
 	for i, name := range names {
 		if name != "" {
 			t.columns = append(t.columns, &column{Column: Column{Name: name}, rows: rows, index: i})

@@ -48,8 +48,8 @@ var files = []struct {
 	{csv: "a\n007\n", typ: "integer", want: "a INTEGER 7"},
 	{csv: "a\n01/02/2024\n", want: `line 2: "01/02/2024" in column a could be 2024-02-01 or 2024-01-02: set csv_settings.date_order`},
 	{csv: "a;b\n1;1.234\n", want: `line 2: "1.234" in column b could be 1.234 or 1234: set csv_settings.decimal`},
-	{csv: "a\n1,5\n2,25\n", want: "line 2: the row has 2 values, but line 1 has one"},
-	{csv: "a\nDoe, J\nRoe, R\n", want: "line 2: the row has 2 values, but line 1 has one"},
+	{csv: "a\n1,5\n2,25\n", want: "line 2: the row has 2 values, but line 1 has 1"},
+	{csv: "a\nDoe, J\nRoe, R\n", want: "line 2: the row has 2 values, but line 1 has 1"},
 	{csv: "a,b\n1,2\n3\n", want: "line 3: the row has 1 values for 2 columns"},
 	{csv: "a,b\n1,\"x\n", want: "line 2: a quote is never closed"},
 	{csv: "1,2\n3,4\n", want: `line 1: "1" looks like data`},
@@ -83,6 +83,7 @@ var files = []struct {
 	{csv: "a,b,c\n\"\",\"\",\n,,\nx,y,1\n", want: "a VARCHAR  x; b VARCHAR  y; c BIGINT (null) 1"},
 	{csv: "\"\",\"\"\n\"Report\",\"\"\n\"\",\"\"\n\"a\",\"b\"\n\"x\",\"y\"\n", want: "a VARCHAR x; b VARCHAR y"},
 	{csv: "a,b\n1,2\nTotal,2\n\"\",\"\"\n", want: `line 3: "Total" in column a starts a row of totals`},
+	{csv: "a,\nx,note\n", settings: m{"skip_rows": 0}, want: "a VARCHAR x; column1 VARCHAR note"},
 }
 
 func TestFiles(t *testing.T) {
@@ -151,4 +152,60 @@ func FuzzParse(f *testing.F) {
 			r.Release()
 		}
 	})
+}
+
+func TestFindsTheHeader(t *testing.T) {
+	const refused, doubted = "refused", "doubted "
+	for _, c := range []struct{ csv, declared, want string }{
+		{csv: "Report\n\na,b\nx,y\n", want: "a b: 1"},
+		{csv: "Report\n\na,b\nx,\ny,\n", want: "a b: 2"},
+		{csv: "Report\na,b\nx,1\n", want: "a b: 1"},
+		{csv: "Report,\n,\na,b\nx,y\n", want: "a b: 1"},
+		{csv: "Report,\nMarch,\na,b\nx,1\n", want: "a b: 1"},
+		{csv: "# by Ann, Bob, Cy\na,b\nx,y\n", want: "a b: 1"},
+		{csv: "Prices, in euros\n\na,b\nx,1\n", want: "a b: 1"},
+		{csv: "Exported,2024-01-05,\n,,\na,b,c\n1,x,3\n", want: "a b c: 1"},
+		{csv: "Prices,March\n\na,b\nx,y\n", declared: "b", want: "a b: 1"},
+		{csv: "a,b\n\nx,1\ny,2\n", want: "a b: 2"},
+		{csv: "a,b\n\nx,NA\ny,2\n", declared: "a", want: "a b: 2"},
+		{csv: "a,b\n\nx,y\n\nz,w\n\nu,v\n", want: "a b: 3"},
+		{csv: "a,b\nx,y\n\nz,w\nu,v\n", want: "a b: 3"},
+		{csv: "a,,\nx,,\ny,,note\nz,,\n", want: "a column2: 3"},
+		{csv: "a,\nx,\ny,note\nz,\n", declared: "a", want: "a column1: 3"},
+		{csv: "a,b,\nx,y,\nz,w,note\n", want: "a b column2: 2"},
+
+		{csv: "Prices, in euros\n\na,b\nx,y\n", want: doubted + "a b: 1"},
+		{csv: "Report,\na,b\nx,y\n", want: doubted + "a b: 1"},
+		{csv: "a,b\n\nx,y\nz,w\n", want: doubted + "a b: 2"},
+
+		{csv: "a,\nx,\ny,note\nz,\n", want: refused},
+		{csv: "a,\nx,\ny,note\n5,\n", want: refused},
+		{csv: "a,\nx,\ny,note\n", want: refused},
+		{csv: "a,,\nx,,\n\ny,,note\nz,,\n", want: refused},
+		{csv: "a,b,\n\nx,y,note\nz,w,\n", want: refused},
+		{csv: "Prices,March\n\na,b\nx,1\n", want: refused},
+		{csv: "Prices, in euros\nAcme, Inc\n\na,b\nx,y\n", want: refused},
+		{csv: "a,b\n1,2\n\nc,d,e\n1,2,3\n", want: refused},
+		{csv: strings.Repeat("Report,\n", maxTitleRows+1) + "a,b\nx,y\n", want: refused},
+	} {
+		var opts Options
+		if c.declared != "" {
+			opts.Columns = []Column{{Name: c.declared}}
+		}
+		table, err := Parse([]byte(c.csv), opts)
+		got := refused
+		if err == nil {
+			var names []string
+			for _, column := range table.Columns() {
+				names = append(names, column.Name)
+			}
+			got = fmt.Sprintf("%s: %d", strings.Join(names, " "), len(table.columns[0].values))
+			if len(table.Warnings) > 0 {
+				got, err = doubted+got, table.Warnings[0]
+			}
+		}
+		if got != c.want || err != nil && !strings.Contains(err.Error(), "skip_rows") {
+			t.Errorf("%q: got %s (%v), want %s", c.csv, got, err, c.want)
+		}
+	}
 }
