@@ -1,10 +1,13 @@
 package project
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"maps"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -128,6 +131,9 @@ func (u *unit) buildSeed() {
 		table, err := s.parse()
 		m := s.model(table, err)
 		if err == nil {
+			if strings.EqualFold(path.Ext(u.model.File), ".tsv") && s.Settings["delimiter"] == nil && len(table.Columns()) > 1 && !bytes.Contains(s.CSV, []byte("\t")) {
+				u.Warn(u.pos(), "the .tsv file has no tab, so another delimiter splits it into %d columns: set csv_settings.delimiter", len(table.Columns()))
+			}
 			for _, w := range table.Warnings {
 				u.Warn(node.Pos{File: u.model.File, Line: w.Line}, "%s", w.Message)
 			}

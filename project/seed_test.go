@@ -59,3 +59,10 @@ func TestSeedNAValuesKeepTheirSpelling(t *testing.T) {
 	s.build()
 	s.want("SELECT count(a), count(b), count(c), bool_and(b) FROM s", "1|1|1|true")
 }
+
+func TestSeedWarnsOfATSVWithoutTabs(t *testing.T) {
+	p := load(t, files{"seeds/a.tsv": "Last, First\nDoe, J\n", "seeds/b.tsv": "id\tname\n1\tDoe, J\n"}, project.Options{})
+	if got := fmt.Sprint(p.Warnings); len(p.Warnings) != 1 || !strings.Contains(got, "a.tsv") || !strings.Contains(got, "delimiter") {
+		t.Errorf("got the warnings %s", got)
+	}
+}

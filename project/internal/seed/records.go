@@ -146,7 +146,7 @@ func newScanner(text string, set Settings) (scanner, error) {
 // which makes it layout and not data.
 func (s *scanner) spaced() bool {
 	// A fault only ends the trial: the real reading reports it.
-	sample, _ := s.records(200)
+	sample, _ := s.records(sampleRows)
 	spaced := false
 	for _, r := range sample {
 		for _, c := range r.cells[1:] {
@@ -164,38 +164,4 @@ func (s *scanner) spaced() bool {
 func (s *scanner) skipLine() {
 	_, s.rest, _ = strings.Cut(s.rest, s.LineTerminator)
 	s.line++
-}
-
-// detectDelimiter prefers the delimiter that splits the most rows alike, and
-// then the one that gives the most columns. It must split at least half the rows.
-func (s *scanner) detectDelimiter() error {
-	best, rival, top := ",", "", []int{0, 0}
-	for _, d := range []string{",", ";", "\t", "|"} {
-		s.Delimiter = d
-		// A fault only ends the trial: the real reading reports it.
-		sample, _ := s.records(200)
-		widths, split := map[int]int{}, 0
-		score := []int{0, 0}
-		for _, r := range sample {
-			if n := len(r.cells); n > 1 {
-				split++
-				if widths[n]++; widths[n] > score[0] {
-					score = []int{widths[n], n}
-				}
-			}
-		}
-		if split == 0 || split*2 < len(sample) && len(sample[0].cells) == 1 {
-			continue
-		}
-		switch order := slices.Compare(score, top); {
-		case order > 0:
-			best, rival, top = d, "", score
-		case order == 0:
-			rival = d
-		}
-	}
-	if s.Delimiter = best; rival != "" {
-		return errorAt(s.line, "both %q and %q could separate the columns: set csv_settings.delimiter", best, rival)
-	}
-	return nil
 }

@@ -84,6 +84,13 @@ var files = []struct {
 	{csv: "\"\",\"\"\n\"Report\",\"\"\n\"\",\"\"\n\"a\",\"b\"\n\"x\",\"y\"\n", want: "a VARCHAR x; b VARCHAR y"},
 	{csv: "a,b\n1,2\nTotal,2\n\"\",\"\"\n", want: `line 3: "Total" in column a starts a row of totals`},
 	{csv: "a,\nx,note\n", settings: m{"skip_rows": 0}, want: "a VARCHAR x; column1 VARCHAR note"},
+	{csv: "Ort, Land;Preis, EUR\nUlm, DE;1,50\n", want: "Ort, Land VARCHAR Ulm, DE; Preis, EUR DOUBLE 1.5"},
+	{csv: "a\tb,c,d\n1\tx,y,z\n", want: "a BIGINT 1; b,c,d VARCHAR x,y,z"},
+	{csv: "a,\tb\n1,\t2\n", want: "a BIGINT 1; b BIGINT 2"},
+	{csv: "a,b; c; d\n1,x; y; z\n", want: "a BIGINT 1; b; c; d VARCHAR x; y; z"},
+	{csv: "a, b\n1, x;y;z\n2, p;q;r\n", want: "a BIGINT 1 2; b VARCHAR x;y;z p;q;r"},
+	{csv: "a,b,c;d\nx,y,z;w\n", want: `line 1: both "," and ";" could separate the columns: set csv_settings.delimiter`},
+	{csv: "Preise, netto\n\nOrt, Land;Preis\nUlm, DE;15\n", want: `line 1: both "," and ";" could separate`},
 }
 
 func TestFiles(t *testing.T) {
