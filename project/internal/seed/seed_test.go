@@ -174,6 +174,7 @@ func TestFindsTheHeader(t *testing.T) {
 		{csv: "Exported,2024-01-05,\n,,\na,b,c\n1,x,3\n", want: "a b c: 1"},
 		{csv: "Prices,March\n\na,b\nx,y\n", declared: "b", want: "a b: 1"},
 		{csv: "a,b\n\nx,1\ny,2\n", want: "a b: 2"},
+		{csv: "a,b\n\nx,13/02/2024\ny,14/02/2024\n", want: "a b: 2"},
 		{csv: "a,b\n\nx,NA\ny,2\n", declared: "a", want: "a b: 2"},
 		{csv: "a,b\n\nx,y\n\nz,w\n\nu,v\n", want: "a b: 3"},
 		{csv: "a,b\nx,y\n\nz,w\nu,v\n", want: "a b: 3"},

@@ -167,7 +167,10 @@ func mostlyWider(rows []record, n int) bool {
 	return lead > 0
 }
 
-func (r record) hasData() bool   { return slices.ContainsFunc(r.cells, looksLikeData) }
+func (r record) hasData() bool {
+	return slices.ContainsFunc(r.cells, func(c cell) bool { return isValue(strings.TrimSpace(c.text)) })
+}
+
 func (r record) isComment() bool { return strings.HasPrefix(r.cells[0].text, "#") }
 
 // unlike reports whether r has the shape of a title above head.
