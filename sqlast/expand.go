@@ -19,8 +19,8 @@ const (
 	maxWork = 32 * MaxExpansion
 )
 
-// Expand replaces each call of a macro with its body. lookup gets folded names. A text that calls no
-// macro comes back as it is, without being parsed.
+// Expand replaces each call of a macro with its body, also inside query('…'). lookup gets folded names.
+// A text that calls neither comes back as it is, without being parsed.
 //
 // Arguments keep their grouping and their meaning: no table, column or lambda in a body captures a
 // name of the caller's, and no CTE of the caller's hides a table that a body reads. Such a table is
@@ -33,7 +33,10 @@ func Expand(ctx context.Context, p Parser, d Dialect, sql string, lookup func(na
 	if lookup == nil || !s.callsAny(lookup) {
 		return Text{SQL: sql}, nil
 	}
-	x := &expander{ctx: ctx, parser: p, dialect: d, lookup: lookup, bodies: map[[2]string]*template{}, limit: len(sql) + MaxExpansion}
+	x := &expander{
+		ctx: ctx, parser: p, dialect: d, lookup: lookup,
+		bodies: map[[2]string]*template{}, parsed: map[string]Expr{}, limit: len(sql) + MaxExpansion,
+	}
 	t, err := x.template(sql, nil)
 	if err != nil {
 		return Text{}, err
@@ -53,7 +56,7 @@ func Expand(ctx context.Context, p Parser, d Dialect, sql string, lookup func(na
 func (s *stream) callsAny(lookup func(string) (Macro, bool)) bool {
 	for i, t := range s.tokens {
 		if t.isName() && s.is(i+1, "(") {
-			if _, ok := lookup(Fold(t.Value())); ok {
+			if _, ok := lookup(Fold(t.Value())); ok || sameName(t.Value(), "query") {
 				return true
 			}
 		}
@@ -83,6 +86,7 @@ type expander struct {
 	dialect     Dialect
 	lookup      func(string) (Macro, bool)
 	bodies      map[[2]string]*template // by macro and expression
+	parsed      map[string]Expr         // rendered keys
 	limit, work int
 }
 
@@ -143,7 +147,7 @@ func (x *expander) render(out *fragment, f *frame, r run) error {
 		}
 		// The alias follows the whole item, not a part that ends with it.
 		if item, ok := f.unnamed[next]; ok && item.lo >= r.lo {
-			out.write(" AS "+x.dialect.Quote(f.itemName(item)), f.offset(next-1), true)
+			out.write(" AS "+x.dialect.Quote(item.name), f.offset(next-1), true)
 		}
 		if x.work += out.sql.Len() - before; out.sql.Len() > x.limit || x.work > maxWork+x.limit {
 			return errorAt(f.offset(i), "macros%s expand to more than %d bytes: compute repeated arguments in a CTE", via(f.chain), MaxExpansion)
@@ -163,6 +167,12 @@ func via(chain []string) string {
 // step renders the construct that starts a run, and returns the token after it.
 func (x *expander) step(out *fragment, f *frame, r run) (int, error) {
 	i := r.lo
+	if field, ok := f.fields[i]; ok {
+		out.write(x.dialect.Quote(field)+" := ", f.origin, true)
+	}
+	if q, ok := f.queries[i]; ok {
+		return q.end, x.quotedQuery(out, f, i, q)
+	}
 	for _, site := range f.calls[i] {
 		if site.hi <= r.hi {
 			return site.hi, x.call(out, f, site)
@@ -187,13 +197,11 @@ func (x *expander) token(out *fragment, f *frame, i int) {
 		out.write(f.opener(i)+f.private("args", "")+"."+f.argName(param)+")", f.origin, true)
 		return
 	case isParam:
-		out.write(f.opener(i), f.origin, true)
-		out.include(f.args[param])
-		out.write(")", f.origin, true)
+		x.group(out, f, i, f.args[param], f.keys[i])
 		return
 	case f.renames[i] != "":
 		out.write(f.renames[i], f.origin, true)
-	case f.macro != nil && slices.Contains(f.ctes, f.tables[i]):
+	case len(f.chain) > 0 && slices.Contains(f.ctes, f.tables[i]):
 		name := "main." + x.dialect.Quote(t.Value())
 		if f.is(i-2, "query_table") {
 			name = quoteString(name)
@@ -203,6 +211,56 @@ func (x *expander) token(out *fragment, f *frame, i int) {
 		f.copy(out, t.Start, t.End)
 	}
 	out.names = out.names || f.names[i]
+}
+
+// group writes an expression in the place of token i, as one operand.
+func (x *expander) group(out *fragment, f *frame, i int, e *fragment, at *key) {
+	opener, closer := f.opener(i), ")"
+	if at != nil && at.misreads(x.expr(e.sql.String())) {
+		// Trino refuses a coalesce of one argument, and translation drops it.
+		opener, closer = "coalesce(", ", NULL)"
+	}
+	out.write(opener, f.offset(i), true)
+	out.include(e)
+	out.write(closer, f.offset(i), true)
+}
+
+// expr parses a rendered expression. It returns nil for one that cannot stand alone.
+func (x *expander) expr(sql string) Expr {
+	e, known := x.parsed[sql]
+	if known {
+		return e
+	}
+	if stmt, err := x.parser.Parse(x.ctx, "SELECT ("+sql+"\n)"); err == nil && stmt.Query != nil {
+		if sel, ok := stmt.Query.Body.(*Select); ok && len(sel.Items) == 1 {
+			e = sel.Items[0].Expr
+		}
+	}
+	x.parsed[sql] = e
+	return e
+}
+
+// quotedQuery renders the literal of a query('…'), which starts at token i.
+func (x *expander) quotedQuery(out *fragment, f *frame, i int, q quotedQuery) error {
+	var text fragment
+	whole := run{0, len(q.tokens)}
+	if err := x.render(&text, &frame{template: q.template, chain: f.chain, ctes: slices.Concat(f.ctes, q.ctes)}, whole); err != nil {
+		return atLiteral(err, f.offset(i))
+	}
+	if at := q.span(whole); text.sql.String() != q.sql[at.Start:at.End] {
+		out.write(quoteString(text.sql.String()), f.offset(i), true)
+	} else {
+		f.copy(out, f.at(i).Start, f.at(q.end-1).End)
+	}
+	return nil
+}
+
+// atLiteral moves a fault in the text of query('…') to that literal.
+func atLiteral(err error, offset int) error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return errorAt(offset, "in query(): %s", e.Message)
+	}
+	return err
 }
 
 // opener starts a group at token i. After IN, a bare parenthesis would start a list instead.
@@ -294,9 +352,7 @@ func (x *expander) call(out *fragment, f *frame, site *callSite) error {
 	if err != nil {
 		return err
 	}
-	out.write(f.opener(site.lo), g.origin, true)
-	out.include(cast(body, m.Returns, g.origin))
-	out.write(")", g.origin, true)
+	x.group(out, f, site.lo, cast(body, m.Returns, g.origin), site.key)
 	return nil
 }
 

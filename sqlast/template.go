@@ -14,8 +14,22 @@ type template struct {
 	tables  map[int]string      // the folded name of a table that the caller's CTEs must not hide
 	names   map[int]bool        // starts a reference to a column or a table
 	across  map[int]acrossRows
-	unnamed map[int]run // select items that need an alias, by the token after them
-	ctes    []string    // folded
+	unnamed map[int]namedItem // select items that need an alias, by the token after them
+	fields  map[int]string    // starts an argument of struct_pack that needs this name
+	keys    map[int]*key      // a parameter that is a key
+	queries map[int]quotedQuery
+	ctes    []string // folded
+}
+
+type namedItem struct {
+	run
+	name string
+}
+
+// quotedQuery is the literal of a query('…').
+type quotedQuery struct {
+	*template
+	end int // the token after it
 }
 
 // callSite is a call of a macro.
@@ -24,6 +38,7 @@ type callSite struct {
 	macro Macro
 	name  int   // the token
 	args  []run // with the receiver of x.f() first
+	key   *key  // set if the call is one
 }
 
 // acrossRows is a call whose value depends on which SELECT it stands in.
@@ -45,10 +60,15 @@ func (x *expander) template(sql string, m *Macro) (*template, error) {
 	if err != nil {
 		return nil, err
 	}
+	return x.templateOf(s, stmt, m, nil)
+}
+
+func (x *expander) templateOf(s *stream, stmt *Statement, m *Macro, outer *scope) (_ *template, err error) {
 	t := &template{
-		stream: s, sql: sql, macro: m,
+		stream: s, sql: stmt.SQL, macro: m,
 		calls: map[int][]*callSite{}, params: map[int]int{}, renames: map[int]string{}, tables: map[int]string{},
-		names: map[int]bool{}, across: map[int]acrossRows{}, unnamed: map[int]run{},
+		names: map[int]bool{}, across: map[int]acrossRows{}, unnamed: map[int]namedItem{},
+		fields: map[int]string{}, keys: map[int]*key{}, queries: map[int]quotedQuery{},
 	}
 	if stmt.Query == nil {
 		t.scanCalls(x.lookup)
@@ -57,11 +77,14 @@ func (x *expander) template(sql string, m *Macro) (*template, error) {
 	if m != nil && stmt.Kind != KindSelect {
 		return nil, errorAt(-1, "a macro may only read")
 	}
-	calls := map[Node]bool{}
+	calls := map[Node]*callSite{}
 	tableCalls := map[*Call]bool{}
 	scopeWalker(func(n Node, sc *scope) bool {
 		if f, ok := n.(*TableFunc); ok {
 			tableCalls[f.Call] = true
+			if f.Query != nil && err == nil {
+				err = x.noteQuery(t, f, sc)
+			}
 		}
 		if c, ok := n.(*Call); ok && !tableCalls[c] && err == nil {
 			calls[c], err = t.call(c, sc, x.lookup)
@@ -70,13 +93,121 @@ func (x *expander) template(sql string, m *Macro) (*template, error) {
 			err = t.note(n, sc)
 		}
 		return err == nil
-	}).walk(stmt.Query, nil)
-	if m == nil && x.dialect.isDuckDB() {
-		for _, item := range s.unnamedItems(stmt.Query, func(n Node) bool { return calls[n] }) {
-			t.unnamed[item.hi] = item
+	}).walk(stmt.Query, outer)
+	if err != nil {
+		return nil, err
+	}
+	eachKey(x.dialect, stmt.Query, func(e Expr, at *key) {
+		if site := calls[e]; site != nil {
+			site.key = at
+		} else if t.isParam(e) {
+			t.keys[t.index(e.Pos().Start)] = at
+		}
+	})
+	switch {
+	case !x.dialect.isDuckDB():
+	case m != nil:
+		err = t.keepNames(stmt.Query)
+	default:
+		for _, item := range s.unnamedItems(stmt.Query, func(n Node) bool { return calls[n] != nil }) {
+			t.unnamed[item.hi] = namedItem{item, s.itemName(item)}
 		}
 	}
 	return t, err
+}
+
+// noteQuery notes the text of a query('…'). It sees the CTEs around it, but no parameter.
+func (x *expander) noteQuery(t *template, f *TableFunc, sc *scope) error {
+	literal := t.inside(t.partner[t.index(f.Call.End)-1])
+	s, err := newStream(x.dialect, f.Query.SQL)
+	if err == nil {
+		var inner *template
+		inner, err = x.templateOf(s, f.Query, nil, sc)
+		t.queries[literal.lo] = quotedQuery{inner, literal.hi}
+	}
+	return atLiteral(err, t.at(literal.lo).Start)
+}
+
+// isParam reports whether a node is just a parameter of the macro.
+func (t *template) isParam(n Node) bool {
+	c, ok := n.(*ColumnName)
+	if !ok || len(c.Name) > 1 || c.Offset() < 0 {
+		return false
+	}
+	_, ok = t.params[t.index(c.Start)]
+	return ok
+}
+
+// keepNames spells out the names that a body's fields and columns take from its parameters.
+// They would otherwise be taken from the arguments.
+func (t *template) keepNames(body *Query) (err error) {
+	Walk(body, func(n Node) bool {
+		switch n := n.(type) {
+		case *Call:
+			if n.Name == "struct_pack" && n.Offset() >= 0 && err == nil {
+				err = t.nameFields(n)
+			}
+		case *Derived:
+			t.nameColumns(n.Query, len(n.Alias.Columns))
+		case *CTE:
+			t.nameColumns(n.Query, len(n.Columns))
+		}
+		return true
+	})
+	return err
+}
+
+func (t *template) nameFields(c *Call) error {
+	replaced := func(r run) bool {
+		for i := r.lo; i < r.hi; i++ {
+			if _, isParam := t.params[i]; isParam || t.renames[i] == t.private("", t.at(i).Value()) {
+				return true
+			}
+		}
+		return false
+	}
+	refusal := errorAt(-1, "a field of struct_pack would be named after an argument: write name := value")
+	name := t.index(c.Start) + 2*len(c.Qualifier)
+	if !sameName(t.at(name).Value(), c.Name) || !t.is(name+1, "(") { // {a: 1} names every field
+		return nil
+	}
+	if t.is(name-1, ".") && replaced(run{t.receiver(name - 2), name}) {
+		return refusal
+	}
+	written := t.split(t.inside(name + 1))
+	for i, arg := range c.Args[max(0, len(c.Args)-len(written)):] {
+		if arg.Name != "" || !replaced(written[i]) {
+			continue
+		}
+		column, ok := arg.Expr.(*ColumnName)
+		if !ok {
+			return refusal
+		}
+		t.fields[written[i].lo] = column.Name[len(column.Name)-1]
+	}
+	return nil
+}
+
+// nameColumns covers a query in FROM or WITH, whose first columns may have been renamed.
+func (t *template) nameColumns(q *Query, renamed int) {
+	switch body := q.Body.(type) {
+	case *SetOp:
+		for i, operand := range body.Operands {
+			if i == 0 || body.ByName {
+				t.nameColumns(operand, renamed)
+			}
+		}
+	case *Select:
+		for _, it := range body.Items[min(renamed, len(body.Items)):] {
+			if it.Name != "" || !t.isParam(it.Expr) {
+				continue
+			}
+			at := it.Expr.Pos().Start
+			if r, ok := t.around(t.selectItems(), Span{at, at}); ok {
+				t.unnamed[r.hi] = namedItem{r, it.Expr.(*ColumnName).Name[0]}
+			}
+		}
+	}
 }
 
 // scanCalls finds the calls in a statement that has no tree, such as CREATE TABLE … AS.
@@ -95,10 +226,10 @@ func (t *template) scanCalls(lookup func(string) (Macro, bool)) {
 	}
 }
 
-// call notes a call, and reports whether it is one of a macro.
-func (t *template) call(c *Call, sc *scope, lookup func(string) (Macro, bool)) (bool, error) {
+// call notes a call, and returns its site if it is one of a macro.
+func (t *template) call(c *Call, sc *scope, lookup func(string) (Macro, bool)) (*callSite, error) {
 	if c.Offset() < 0 {
-		return false, nil
+		return nil, nil
 	}
 	first := t.index(c.Start)
 	name := first + 2*len(c.Qualifier)
@@ -111,18 +242,24 @@ func (t *template) call(c *Call, sc *scope, lookup func(string) (Macro, bool)) (
 	m, ok := lookup(c.Name)
 	if !ok || schema || !sameName(t.at(name).Value(), c.Name) || !t.is(name+1, "(") {
 		t.noteAcross(c, first, sc)
-		return false, nil
+		return nil, nil
 	}
 	if c.Over != nil || c.Filter != nil || c.Distinct || c.OrderBy != nil {
-		return false, errorAt(c.Start, "macro %s takes no OVER, FILTER, DISTINCT or ORDER BY: write them in its body or its arguments", m.Name)
+		return nil, errorAt(c.Start, "macro %s takes no OVER, FILTER, DISTINCT or ORDER BY: write them in its body or its arguments", m.Name)
 	}
 	site := &callSite{run: run{first, t.next(name + 1)}, macro: m, name: name, args: t.split(t.inside(name + 1))}
 	if t.is(name-1, ".") && !inMain {
 		site.lo = t.receiver(name - 2)
 		site.args = append([]run{{site.lo, name - 1}}, site.args...)
 	}
+	// A parser may repeat a node.
+	for _, known := range t.calls[site.lo] {
+		if known.run == site.run {
+			return known, nil
+		}
+	}
 	t.calls[site.lo] = append(t.calls[site.lo], site)
-	return true, nil
+	return site, nil
 }
 
 // receiver returns the first token of the chain of names, calls and subscripts that ends at token i.
