@@ -122,10 +122,10 @@ func (b *binder) apply(c *Call, k *block) (v *value, known bool) {
 	var parts []*value
 	var names []string
 	for _, arg := range c.Args {
-		parts, names = append(parts, b.expr(arg.Expr, k)), append(names, arg.Name)
-		if name, ok := arg.Expr.(*ColumnName); ok && arg.Name == "" && (nameTakers[c.Name] || !known) {
-			last := name.Name[len(name.Name)-1]
-			names = append(names, last, k.spelling(last))
+		part := b.expr(arg.Expr, k)
+		parts, names = append(parts, part), append(names, arg.Name)
+		if arg.Name == "" && (nameTakers[c.Name] || !known) {
+			names = append(names, b.fieldName(c, arg.Expr, part)...)
 		}
 	}
 	var receiver *value
@@ -134,12 +134,30 @@ func (b *binder) apply(c *Call, k *block) (v *value, known bool) {
 		if receiver == nil || nameTakers[c.Name] {
 			names = append(names, c.Qualifier...)
 		}
+		if receiver != nil && (nameTakers[c.Name] || !known) {
+			names = append(names, b.fieldName(c, nil, receiver)...)
+		}
 		known = known && (receiver != nil || sameName(c.Qualifier[len(c.Qualifier)-1], "main"))
 	}
 	parts = append(parts, receiver, b.orders(c.OrderBy, k), b.expr(c.Filter, k), b.window(c.Over, k))
 	v = derive(tag("call", c.Name, names, c.Distinct, c.IgnoreNulls), parts...)
 	v.list = listMakers[c.Name]
 	return v, known
+}
+
+// fieldName returns what decides the name that a call takes from an argument, whose value is v.
+func (b *binder) fieldName(c *Call, arg Expr, v *value) []string {
+	if op, ok := arg.(*Operation); ok && op.Op == OpUnpack {
+		arg = op.Args[0]
+	}
+	// A star's value holds its names. DuckDB names other expressions by their text, or by a column in them.
+	if _, star := arg.(*Star); !star && v.name == "" && c.Name == "struct_pack" {
+		b.fail("a field of struct_pack() that is given no name")
+	}
+	if column, ok := arg.(*ColumnName); ok {
+		return []string{v.name, column.Name[len(column.Name)-1]}
+	}
+	return []string{v.name}
 }
 
 // aggregate binds an aggregate. One that names only columns of an outer SELECT belongs to that SELECT.

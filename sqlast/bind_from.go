@@ -69,9 +69,13 @@ func (b *binder) source(s Source, k, left *block) fromClause {
 	*k.sources++
 	position := tag("source", *k.sources)
 	for _, c := range rel.cols.renamed(alias.Columns) {
+		spelling := c.name
+		if c.get != nil {
+			spelling = string(c.val.sig[:])
+		}
 		c = c.mapped(func(v *value) *value {
 			placed := derive(position, v)
-			placed.list = v.list
+			placed.list, placed.name = v.list, spelling
 			return placed
 		})
 		c.table, c.aliased = t.alias, false

@@ -43,8 +43,15 @@ func (k *block) over(from fromClause, outer *block) *block {
 	return &block{env: env{outer: outer, ctes: k.ctes}, depth: k.depth, from: from, sources: k.sources, certain: map[string]bool{}}
 }
 
-// spelling returns a column's name in the case that its source has it.
-func (k *block) spelling(name string) string {
+// spelling returns the name of the column with that value, in the case that its source has it.
+func (k *block) spelling(name string, v *value) string {
+	for _, t := range k.from.tables {
+		for _, c := range t.cols {
+			if c.val == v && sameName(c.name, name) {
+				return c.name
+			}
+		}
+	}
 	for _, c := range k.from.cols {
 		if sameName(c.name, name) {
 			return c.name
@@ -77,7 +84,8 @@ func (b *binder) lookup(name []string, from *block) *value {
 		}
 		for _, v := range found {
 			if k.depth != from.depth {
-				v = derive(tag("outer", k.depth, from.depth-k.depth), settled(v))
+				outer := derive(tag("outer", k.depth, from.depth-k.depth), settled(v))
+				outer.name, v = v.name, outer
 			}
 			candidates = append(candidates, v)
 		}
@@ -95,7 +103,9 @@ func (b *binder) lookupIn(name []string, k *block) (candidates []*value, sure bo
 	qualified, sure := k.qualified(name)
 	for depth, l := range slices.Backward(k.lambdas) {
 		if i := slices.IndexFunc(l.Params, func(p string) bool { return sameName(p, name[0]) }); i >= 0 {
-			return append(fields([]*value{derive(tag("parameter", depth, i))}, name[1:]), qualified...), true
+			param := derive(tag("parameter", depth, i))
+			param.name = l.Params[i]
+			return append(fields([]*value{param}, name[1:]), qualified...), true
 		}
 	}
 	if len(qualified) > 0 {

@@ -22,7 +22,7 @@ func (b *binder) pivot(p *Pivot, sight *block) relation {
 	if len(p.GroupBy) > 0 {
 		groups = nil
 		for _, name := range p.GroupBy {
-			groups = append(groups, column{name: k.spelling(name), val: b.expr(&ColumnName{Name: []string{name}}, k)})
+			groups = append(groups, column{name: k.spelling(name, nil), val: b.expr(&ColumnName{Name: []string{name}}, k)})
 		}
 	}
 	spread := derive("spread", on...)
@@ -49,7 +49,7 @@ func (b *binder) labelled(it Item, k *block) *value {
 	names := []string{it.Name}
 	Walk(it.Expr, func(n Node) bool {
 		if c, ok := n.(*ColumnName); ok {
-			names = append(append(names, c.Name...), k.spelling(c.Name[len(c.Name)-1]))
+			names = append(append(names, c.Name...), k.spelling(c.Name[len(c.Name)-1], nil))
 		}
 		return true
 	})

@@ -164,7 +164,12 @@ func (b *binder) item(it Item, k *block) columns {
 		return columns{run}
 	}
 	if name, ok := it.Expr.(*ColumnName); ok && c.name == "" {
-		c.name = k.spelling(name.Name[len(name.Name)-1])
+		c.name = k.spelling(name.Name[len(name.Name)-1], c.val)
+	}
+	if p, ok := it.Expr.(*Positional); ok && c.name == "" && p.Index > 0 {
+		if all := k.from.flat(); p.Index <= len(all) && !all[:p.Index].open() {
+			c.name, c.unnamed = all[p.Index-1].name, all[p.Index-1].unnamed
+		}
 	}
 	if c.name == "" {
 		c.name, c.unnamed = b.text(it, c.val), true

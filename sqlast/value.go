@@ -23,6 +23,9 @@ type value struct {
 	aggregated bool
 	// list is set if the value is known to be a list.
 	list bool
+	// name is what a struct's field would be called after the value, or stands for that. It is empty
+	// if that is not known, and is no part of sig.
+	name string
 }
 
 // derive makes the value of an operation, which the label describes in full. A part may be nil.
@@ -62,7 +65,15 @@ func oneOf(candidates []*value) *value {
 	case 1:
 		return candidates[0]
 	}
-	return derive("one of", candidates...)
+	v := derive("one of", candidates...)
+	for _, c := range candidates {
+		if c.name == "" {
+			v.name = ""
+			break
+		}
+		v.name += c.name + "\x00"
+	}
+	return v
 }
 
 // sources lists the input columns below the values.
