@@ -128,6 +128,11 @@ func (b *binder) lookupIn(name []string, k *block) (candidates []*value, sure bo
 			}
 		}
 	}
+	for _, t := range k.from.tables {
+		if !sure && t.name != nil && qualifies(name, t.name) && b.stmt.Dialect.isDuckDB() {
+			candidates = append(candidates, b.wholeRow(t.cols, t.wide))
+		}
+	}
 	if !sure || k.eitherAlias {
 		// In other dialects a subquery or a WHERE clause may not see the alias.
 		found, sure = append(found, aliases...), sure || isAlias && b.stmt.Dialect.isDuckDB()

@@ -15,6 +15,9 @@ type Rewrites struct {
 	Param func(name string) string
 	// File gives the path to read instead.
 	File func(path string) string
+	// MayBeColumn reports whether a table or file that the statement reads may have a column of that
+	// name. Only if none has does schema.table surely mean a whole row, and follow the table's replacement.
+	MayBeColumn func(name string) bool
 }
 
 // Rewrite splices the text that the summary was made from. The result has no trailing semicolon or
@@ -47,6 +50,7 @@ const (
 	cutFile                         // whose path is Name
 	cutQuery                        // a call that stands for the query Name, laid out by Inner
 	cutAlias                        // adds After to a select item, if anything since Item has changed
+	cutRow                          // becomes After if Table is replaced, unless Name may be a column
 )
 
 type cut struct {
@@ -63,7 +67,7 @@ type cut struct {
 func (l *layout) renumber(rank []int) {
 	for i := range l.Cuts {
 		switch c := &l.Cuts[i]; c.Kind {
-		case cutTable, cutQualifier:
+		case cutTable, cutQualifier, cutRow:
 			c.Table = rank[c.Table]
 		case cutQuery:
 			c.Inner.renumber(rank)
@@ -109,6 +113,8 @@ func (l *layout) replacement(c cut, r Rewrites, tables []string) string {
 		return c.Before + tables[c.Table] + c.After
 	case c.Kind == cutQualifier && tables[c.Table] != "":
 		return c.Name
+	case c.Kind == cutRow && tables[c.Table] != "" && r.MayBeColumn != nil && !r.MayBeColumn(c.Name):
+		return c.After
 	case c.Kind == cutParam && r.Param != nil:
 		return r.Param(c.Name)
 	case c.Kind == cutFile && r.File != nil:
@@ -134,10 +140,10 @@ func (r *reader) expr(n Node, sc *scope) bool {
 			}
 		}
 	case *ColumnName:
-		r.qualifier(n.Span, n.Name[:len(n.Name)-1], sc)
+		r.columnName(n, n.Name, sc)
 	case *Call:
 		if len(n.Qualifier) > 1 {
-			r.qualifier(n.Span, n.Qualifier[:len(n.Qualifier)-1], sc)
+			r.columnName(n, n.Qualifier, sc)
 		}
 	case *Star:
 		if n.Table != "" && !n.Columns {
@@ -162,10 +168,37 @@ func (m *mention) confusedWith(s Source) bool {
 	return !same && sameName(aliasOf(s), aliasOf(m.node))
 }
 
-// qualifier finds the table that the leading parts of a name spell.
-func (r *reader) qualifier(at Span, parts []string, sc *scope) {
-	if len(parts) == 0 || at.Offset() < 0 {
+// columnName finds the table that the name at the start of a node belongs to, or is the whole row of.
+func (r *reader) columnName(n Node, name []string, sc *scope) {
+	at := n.Pos()
+	if r.qualifier(at, name[:len(name)-1], sc) || at.Offset() < 0 || !r.dialect.isDuckDB() {
 		return
+	}
+	for _, s := range sc.visible() {
+		if m := r.unaliased(s); m != nil && qualifies(name, m.node.Name) && r.onlyQualifies(name[0]) {
+			first := r.index(at.Start)
+			m.rows = append(m.rows, cut{Kind: cutRow, Span: r.span(run{first, first + 2*len(name) - 1}), Table: m.index, Name: name[0]})
+			r.rows[n] = true
+			return
+		}
+	}
+}
+
+// onlyQualifies reports whether a dot follows every use of a name, so that the text itself gives
+// no column, source or lambda parameter that name.
+func (r *reader) onlyQualifies(name string) bool {
+	for i, t := range r.tokens {
+		if t.isName() && sameName(t.Value(), name) && !r.is(i+1, ".") {
+			return false
+		}
+	}
+	return true
+}
+
+// qualifier finds the table that the leading parts of a name spell, and reports whether there is one.
+func (r *reader) qualifier(at Span, parts []string, sc *scope) bool {
+	if len(parts) == 0 || at.Offset() < 0 {
+		return false
 	}
 	first, visible := r.index(at.Start), sc.visible()
 	for n := len(parts); n >= 2; n-- {
@@ -173,13 +206,15 @@ func (r *reader) qualifier(at Span, parts []string, sc *scope) {
 			if m := r.unaliased(s); m != nil && qualifies(parts[:n], m.node.Name) {
 				m.long = append(m.long, r.span(run{first, first + 2*n - 1}))
 				m.clashes = m.clashes || slices.ContainsFunc(visible[:i], m.confusedWith)
-				return
+				return true
 			}
 		}
 	}
-	if m := r.unaliased(sc.findSource(parts[0])); m != nil {
+	m := r.unaliased(sc.findSource(parts[0]))
+	if m != nil {
 		m.short = append(m.short, r.span(run{first, first + 1}))
 	}
+	return m != nil
 }
 
 func (r *reader) cutTables() {
@@ -190,8 +225,13 @@ func (r *reader) cutTables() {
 		}
 		t, qualifiers := m.node, m.long
 		alias := r.spelling(t)
-		if m.clashes && len(t.Name) > 1 {
-			alias, qualifiers = r.dialect.Quote(strings.Join(t.Name, ".")), append(qualifiers, m.short...)
+		// A column with the table's last name would hide the whole row.
+		if m.clashes && len(t.Name) > 1 || len(m.rows) > 0 {
+			alias, qualifiers = r.dialect.Quote(strings.Join(withSchema(t.Name), ".")), append(qualifiers, m.short...)
+		}
+		for _, row := range m.rows {
+			row.After = alias
+			r.cuts = append(r.cuts, row)
 		}
 		c := cut{Kind: cutTable, Span: t.Span, Table: m.index}
 		if t.Alias.Name == "" {
@@ -230,10 +270,28 @@ func (r *reader) nameItems(q *Query) {
 		case *Param, *TableFunc:
 			return true
 		}
-		return false
+		return r.rows[n]
+	}
+	alias := func(item run, name string) {
+		at := r.span(item)
+		r.cuts = append(r.cuts, cut{Kind: cutAlias, Span: Span{at.End, at.End}, Item: at.Start, After: " AS " + DuckDB.Quote(name)})
 	}
 	for _, item := range r.unnamedItems(q, replaced) {
-		at := r.span(item)
-		r.cuts = append(r.cuts, cut{Kind: cutAlias, Span: Span{at.End, at.End}, Item: at.Start, After: " AS " + DuckDB.Quote(r.itemName(item))})
+		alias(item, r.itemName(item))
 	}
+	if len(r.rows) == 0 {
+		return
+	}
+	Walk(q, func(n Node) bool {
+		if sel, ok := n.(*Select); ok {
+			for _, it := range sel.Items {
+				if row, ok := it.Expr.(*ColumnName); ok && it.Name == "" && r.rows[row] {
+					if item, ok := r.around(r.selectItems(), Span{row.Start, row.Start}); ok {
+						alias(item, row.Name[len(row.Name)-1])
+					}
+				}
+			}
+		}
+		return true
+	})
 }

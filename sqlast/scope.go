@@ -181,11 +181,16 @@ func (visit scopeWalker) query(q *Query, sc *scope, self *CTE) {
 	visit.walk(q.Offset, sc)
 }
 
+func withSchema(table []string) []string {
+	if len(table) == 1 {
+		return []string{"main", table[0]}
+	}
+	return table
+}
+
 // qualifies reports whether a column's leading parts spell a table, given a schema.
 func qualifies(qualifier, table []string) bool {
-	if len(table) == 1 {
-		table = []string{"main", table[0]}
-	}
+	table = withSchema(table)
 	n := min(len(qualifier), len(table))
 	return n >= 2 && slices.EqualFunc(qualifier[len(qualifier)-n:], table[len(table)-n:], sameName)
 }

@@ -36,6 +36,9 @@ type TableRef struct {
 	// Name has the parts as written, unquoted.
 	Name   []string `json:"name"`
 	Offset int      `json:"offset"`
+	// Path is set if the name may be a file's too, as in query_table('raw.json'). Rewrite takes it for
+	// that file unless the table is replaced.
+	Path string `json:"path,omitempty"`
 }
 
 // Summarize lists what a statement uses. It fails on a read that hides its table, such as query_table(expr).
@@ -75,7 +78,8 @@ type reader struct {
 	cuts    []cut
 	tables  map[int]*mention // by offset, since a parser may repeat a node
 	targets map[*TableName]bool
-	seen    map[int]bool // table functions, by offset
+	seen    map[int]bool  // table functions, by offset
+	rows    map[Node]bool // names of a whole row that have a schema
 }
 
 // mention is a table in FROM, with the qualifiers that refer to it.
@@ -83,6 +87,7 @@ type mention struct {
 	node        *TableName
 	index       int
 	short, long []Span
+	rows        []cut
 	clashes     bool // its last name is not enough to tell it from another source
 }
 
@@ -102,7 +107,7 @@ func (z *summarizer) statement(s *Statement, sc *scope, anchor int) layout {
 	}
 	r := &reader{
 		summarizer: z, stream: tokens, anchor: anchor,
-		tables: map[int]*mention{}, targets: map[*TableName]bool{}, seen: map[int]bool{},
+		tables: map[int]*mention{}, targets: map[*TableName]bool{}, seen: map[int]bool{}, rows: map[Node]bool{},
 	}
 	r.scanTokens(s.Query)
 	if s.Query == nil {
@@ -302,9 +307,9 @@ func queryTableNames(c *Call) (names [][]string, byName, ok bool) {
 	return names, byName, ok
 }
 
-// splitName reads a dotted name, whose parts may be in double quotes. A path is one part.
+// splitName reads a dotted name, whose parts may be in double quotes. What can only be a path is one part.
 func splitName(text string) []string {
-	if isFile(text) {
+	if isFile(text) && strings.ContainsAny(text, `/\*?[`) || strings.HasPrefix(text, ".") {
 		return []string{text}
 	}
 	parts, quoted := []string{""}, false
@@ -337,6 +342,7 @@ func (r *reader) queryTable(f *TableFunc, sc *scope) {
 	}
 	var text string
 	var cuts []cut
+	texts, _ := stringList(f.Call.firstArg())
 	for i, name := range names {
 		if i > 0 {
 			text += union
@@ -353,6 +359,11 @@ func (r *reader) queryTable(f *TableFunc, sc *scope) {
 		default:
 			index := r.addTable(name, f.Call.firstArg().Pos().Start)
 			cuts = append(cuts, cut{Kind: cutTable, Span: at, Table: index, After: " AS " + DuckDB.Quote(name[len(name)-1])})
+			if isFile(texts[i].Value) {
+				path := strings.Join(name, ".")
+				r.sum.Tables[index].Path = path
+				cuts = append(cuts, cut{Kind: cutFile, Span: at, Name: path})
+			}
 		}
 	}
 	r.cuts = append(r.cuts, cut{Kind: cutQuery, Span: f.Call.Span, Name: text, Inner: &layout{Span: Span{0, len(text)}, Cuts: cuts}})

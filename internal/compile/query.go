@@ -26,11 +26,11 @@ type Query struct {
 // nowParam is the param through which a check reads the run's clock.
 const nowParam = "__now"
 
-// External returns the references that are no model.
+// External returns the references that are neither a model nor a file.
 func (q *Query) External() []sqlast.TableRef {
 	var refs []sqlast.TableRef
 	for i, n := range q.Refs {
-		if n == nil {
+		if n == nil && q.Summary.Tables[i].Path == "" {
 			refs = append(refs, q.Summary.Tables[i])
 		}
 	}
@@ -47,7 +47,7 @@ func (q *Query) Untracked() string {
 		return "it uses " + q.Summary.Volatile
 	case len(q.Summary.Writes) > 0:
 		return "it is a statement"
-	case slices.Contains(q.Refs, nil):
+	case len(q.External()) > 0:
 		return "it reads the external table " + strings.Join(q.External()[0].Name, ".")
 	}
 	for _, f := range q.Summary.Functions {
@@ -115,9 +115,18 @@ func (c *Compiler) query(ctx context.Context, n *Node, src source) (*Query, erro
 	}
 	q.Refs = make([]*Node, len(a.Summary.Tables))
 	for i, ref := range a.Summary.Tables {
-		q.Refs[i] = n.Lookup(ref.Name)
+		if q.Refs[i] = n.Lookup(ref.Name); q.Refs[i] == nil && ref.Path != "" {
+			q.addFile(ref.Path)
+		}
 	}
 	return q, q.bindParams(a.Summary.Params)
+}
+
+// addFile works on a copy, since the text may mean a model in another namespace.
+func (q *Query) addFile(path string) {
+	analysis, summary := *q.Analysis, *q.Summary
+	summary.Files = slices.Compact(slices.Sorted(slices.Values(append(slices.Clip(summary.Files), path))))
+	analysis.Summary, q.Analysis = &summary, &analysis
 }
 
 func (q *Query) bindParams(names []string) (err error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -149,6 +150,12 @@ func (r *renderer) render(ctx context.Context, q *Query, where map[*Node]string)
 		return r.translate(ctx, q, q.Summary.Rewrite(q.Text.SQL, edits), sources)
 	}
 	edits.Table = func(i int) string { return sources[q.Refs[i]].SQL }
+	edits.MayBeColumn = func(name string) bool {
+		return len(q.Summary.Files) > 0 || slices.ContainsFunc(q.Refs, func(n *Node) bool {
+			columns := sources[n].Columns
+			return columns == nil || slices.ContainsFunc(columns, func(c engine.Column) bool { return sqlast.Fold(c.Name) == sqlast.Fold(name) })
+		})
+	}
 	text := q.Summary.Rewrite(q.Text.SQL, edits)
 	return Rendered{SQL: text.SQL, query: q, origin: text.Origin}, nil
 }
