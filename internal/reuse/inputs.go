@@ -4,12 +4,8 @@ package reuse
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 
@@ -93,7 +89,7 @@ func (t *Tracker) outside(ctx context.Context, n *compile.Node) (state.Versions,
 	if n.Query != nil && n.Query.Summary != nil {
 		for _, path := range n.Query.Summary.Files {
 			// A file that cannot be looked at has no version; reading it will say why.
-			if version, err := fileVersion(t.Compiler.Path(path)); err == nil {
+			if version, err := fileVersion(path, t.Compiler.Path); err == nil {
 				versions[fileInput+fingerprint.Strings(path)] = version
 			} else {
 				tracked = false
@@ -124,53 +120,4 @@ func Untracked(n *compile.Node) string {
 		return "it is a Go function that is not declared pure"
 	}
 	return ""
-}
-
-var errNoVersion = errors.New("the path has no version")
-
-// fileVersion hashes the names, sizes and times of the files that a path or
-// pattern may match. Covering too many only costs a build.
-func fileVersion(path string) (string, error) {
-	if compile.Remote(path) {
-		return "", errNoVersion
-	}
-	roots := []string{path}
-	if i := strings.IndexAny(path, "*?[{"); i >= 0 {
-		var err error
-		if strings.Contains(path, "**") || strings.ContainsAny(path, `[{\`) {
-			roots = []string{filepath.Dir(path[:i+1])}
-		} else if roots, err = filepath.Glob(path); err != nil {
-			return "", err
-		}
-	}
-	var parts []string
-	for _, root := range roots {
-		if err := statTree(root, &parts, 0); err != nil {
-			return "", err
-		}
-	}
-	return fingerprint.Strings(parts...), nil
-}
-
-// maxDepth stops a loop of symbolic links.
-const maxDepth = 40
-
-func statTree(path string, parts *[]string, depth int) error {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return err
-	case info.Mode().IsRegular():
-		*parts = append(*parts, fmt.Sprint(path, info.Size(), " ", info.ModTime().UnixNano()))
-		return nil
-	case info.Mode()&fs.ModeDir == 0 || depth > maxDepth:
-		return errNoVersion
-	}
-	entries, err := os.ReadDir(path)
-	for _, e := range entries {
-		if err == nil {
-			err = statTree(filepath.Join(path, e.Name()), parts, depth+1)
-		}
-	}
-	return err
 }
