@@ -39,6 +39,18 @@ var fileReaders = wordSet(`glob parquet_file_metadata parquet_kv_metadata parque
 	read_blob read_csv read_csv_auto read_json read_json_auto read_json_objects read_json_objects_auto read_ndjson
 	read_ndjson_auto read_ndjson_objects read_parquet read_text read_xlsx sniff_csv`)
 
+// partitionReaders are those that make columns of folders named key=value.
+var partitionReaders = wordSet(`parquet_scan read_csv read_csv_auto read_json read_json_auto read_json_objects
+	read_json_objects_auto read_ndjson read_ndjson_auto read_ndjson_objects read_parquet`)
+
+// singleFileReaders are those that take no list.
+var singleFileReaders = wordSet(`read_xlsx sniff_csv`)
+
+// readerByExtension gives the one of partitionReaders that DuckDB calls for a path in FROM.
+var readerByExtension = map[string]string{
+	"csv": "read_csv", "tsv": "read_csv", "parquet": "read_parquet", "json": "read_json", "jsonl": "read_json", "ndjson": "read_json",
+}
+
 // writingTables are table functions that change the database.
 var writingTables = wordSet(`checkpoint create_external_resource dbgen deregister_external_resource
 	destroy_external_resource disable_logging disable_profiling dsdgen enable_logging enable_profiling force_checkpoint

@@ -13,7 +13,9 @@ type Rewrites struct {
 	Table func(i int) string
 	// Param gives the literal for a folded name, or "" to leave it.
 	Param func(name string) string
-	// File gives the path to read instead.
+	// File gives the path or pattern to read instead. Computed paths that are relative start from
+	// File("."). A folder named key=value that it adds is not taken for a partition; a read that may have
+	// partitions of its own, or whose path File ends with a slash, then becomes SQL that fails.
 	File func(path string) string
 	// MayBeColumn reports whether a table or file that the statement reads may have a column of that
 	// name. Only if none has does schema.table surely mean a whole row, and follow the table's replacement.
@@ -44,13 +46,16 @@ type layout struct {
 type cutKind int
 
 const (
-	cutTable     cutKind = iota + 1 // Table goes between Before and After
-	cutQualifier                    // becomes Name if Table is replaced
-	cutParam                        // of Name
-	cutFile                         // whose path is Name
-	cutQuery                        // a call that stands for the query Name, laid out by Inner
-	cutAlias                        // adds After to a select item, if anything since Item has changed
-	cutRow                          // becomes After if Table is replaced, unless Name may be a column
+	cutTable        cutKind = iota + 1 // Table goes between Before and After
+	cutQualifier                       // becomes Name if Table is replaced
+	cutParam                           // of Name
+	cutFile                            // whose path is Name
+	cutQuery                           // a call that stands for the query Name, laid out by Inner
+	cutAlias                           // adds After to a select item, if anything since Item has changed
+	cutRow                             // becomes After if Table is replaced, unless Name may be a column
+	cutNoPartitions                    // turns partitions off, if one of Paths would gain some
+	cutPathsStart                      // before computed paths
+	cutPathsEnd                        // after them, in a call of Name
 )
 
 type cut struct {
@@ -62,6 +67,10 @@ type cut struct {
 	Before string  `json:"before,omitempty"`
 	After  string  `json:"after,omitempty"`
 	Inner  *layout `json:"inner,omitempty"`
+	// Reader is the function that can stand for a path in FROM.
+	Reader     string       `json:"reader,omitempty"`
+	Paths      []string     `json:"paths,omitempty"`
+	Partitions partitioning `json:"partitions,omitempty"`
 }
 
 func (l *layout) renumber(rank []int) {
@@ -117,14 +126,12 @@ func (l *layout) replacement(c cut, r Rewrites, tables []string) string {
 		return c.After
 	case c.Kind == cutParam && r.Param != nil:
 		return r.Param(c.Name)
-	case c.Kind == cutFile && r.File != nil:
-		if path := r.File(c.Name); path != c.Name {
-			return quoteString(path)
-		}
 	case c.Kind == cutQuery:
 		if inner, changed := c.Inner.apply(c.Name, r, tables); changed {
 			return "(" + inner.SQL + ")"
 		}
+	case r.File != nil:
+		return pathReplacement(c, r.File)
 	}
 	return ""
 }

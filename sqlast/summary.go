@@ -225,7 +225,11 @@ func (r *reader) table(t *TableName) {
 	m := &mention{node: t, index: -1}
 	r.tables[t.Start] = m
 	if r.dialect.isDuckDB() && len(t.Name) == 1 && isFile(t.Name[0]) {
-		r.file(t.Name[0], t.Span)
+		c := fileTable(t)
+		if prev := r.index(t.Start) - 1; t.Bare && r.is(prev, "table") {
+			c.Start = r.at(prev).Start
+		}
+		r.files[c.Name], r.cuts = true, append(r.cuts, c)
 		return
 	}
 	m.index = r.addTable(t.Name, t.Start)
@@ -234,11 +238,6 @@ func (r *reader) table(t *TableName) {
 func (r *reader) addTable(name []string, offset int) int {
 	r.sum.Tables = append(r.sum.Tables, TableRef{Name: name, Offset: r.offset(offset)})
 	return len(r.sum.Tables) - 1
-}
-
-func (r *reader) file(path string, at Span) {
-	r.files[path] = true
-	r.cuts = append(r.cuts, cut{Kind: cutFile, Span: at, Name: path})
 }
 
 // stringList returns the strings of a literal, or of a list of literals.
@@ -279,13 +278,7 @@ func (r *reader) tableFunc(f *TableFunc, sc *scope) {
 		r.sum.Kind = KindOther
 		r.volatile(name + "()")
 	case fileReaders[name]:
-		paths, ok := stringList(f.Call.firstArg())
-		if !ok {
-			r.volatile(name + "() of a path that is not a literal")
-		}
-		for _, p := range paths {
-			r.file(p.Value, p.Span)
-		}
+		r.fileReader(f.Call)
 	case !pureTables[name]:
 		r.volatile(name + "()")
 	}
@@ -355,14 +348,14 @@ func (r *reader) queryTable(f *TableFunc, sc *scope) {
 		case sc.findCTE(name) != nil:
 		case len(name) == 1 && isFile(name[0]):
 			r.files[name[0]] = true
-			cuts = append(cuts, cut{Kind: cutFile, Span: at, Name: name[0]})
+			cuts = append(cuts, fileTable(&TableName{Span: at, Name: name}))
 		default:
 			index := r.addTable(name, f.Call.firstArg().Pos().Start)
 			cuts = append(cuts, cut{Kind: cutTable, Span: at, Table: index, After: " AS " + DuckDB.Quote(name[len(name)-1])})
 			if isFile(texts[i].Value) {
 				path := strings.Join(name, ".")
 				r.sum.Tables[index].Path = path
-				cuts = append(cuts, cut{Kind: cutFile, Span: at, Name: path})
+				cuts = append(cuts, fileTable(&TableName{Span: at, Name: []string{path}}))
 			}
 		}
 	}

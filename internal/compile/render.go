@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -140,7 +141,7 @@ func (r *renderer) render(ctx context.Context, q *Query, where map[*Node]string)
 	if err != nil {
 		return Rendered{}, err
 	}
-	edits := sqlast.Rewrites{File: r.c.Path, Param: func(name string) string {
+	edits := sqlast.Rewrites{File: r.c.pattern, Param: func(name string) string {
 		if name == nowParam {
 			return "CAST(" + now + " AS TIMESTAMP)"
 		}
@@ -219,6 +220,24 @@ func (c *Compiler) Path(path string) string {
 	return filepath.Join(c.cfg.Dir, path)
 }
 
+var wildcards = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
+
+// pattern is Path for DuckDB, which would see wildcards in the folder's name too.
+func (c *Compiler) pattern(path string) string {
+	resolved := c.Path(path)
+	if resolved == path {
+		return path
+	}
+	pattern := filepath.Join(wildcards.Replace(c.cfg.Dir), path)
+	// The slash tells Rewrite of a folder, which may hold partitions whatever its name is.
+	if strings.Contains(c.cfg.Dir, "=") {
+		if info, err := os.Stat(resolved); err == nil && info.IsDir() {
+			pattern += "/"
+		}
+	}
+	return pattern
+}
+
 // Remote reports whether only the engine can tell what a path means.
 func Remote(path string) bool { return strings.Contains(path, "://") || strings.HasPrefix(path, "~") }
 
@@ -236,5 +255,5 @@ func (c *Compiler) ReadOnly(ctx context.Context, sql string) (string, error) {
 	if summary.Kind != sqlast.KindSelect {
 		return "", model.Invalid("a query must be one SELECT that only reads")
 	}
-	return summary.Rewrite(sql, sqlast.Rewrites{File: c.Path}).SQL, nil
+	return summary.Rewrite(sql, sqlast.Rewrites{File: c.pattern}).SQL, nil
 }
