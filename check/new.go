@@ -20,6 +20,9 @@ var ErrUnknownRule = errors.New("unknown rule")
 // "columns" mean the same.
 type Args map[string]any
 
+// settings are the arguments that every rule takes.
+var settings = []string{"name", "severity", "run_scope"}
+
 // New makes a check from a rule's name and its arguments.
 func New(rule string, args Args) (Check, error) {
 	c := assemble(rule, args)
@@ -71,28 +74,27 @@ func Positional(rule string, values ...any) (Args, error) {
 
 // With returns the check with one argument set, such as an option of its rule.
 func (c Check) With(name string, value any) Check {
-	if c.err == nil && value != nil {
-		if err := c.set(strings.ToLower(name), value); err != nil {
-			c.err = err
-		}
+	if c.err == nil {
+		c.err = c.set(strings.ToLower(name), value)
 	}
 	return c
 }
 
 func (c *Check) set(name string, value any) error {
-	switch name {
-	case "name":
+	p, own := rules[c.rule].param(name)
+	switch {
+	case !own && !slices.Contains(settings, name): // even with no value: YAML makes such a name of a stray word
+		known := append(Params(c.rule), settings...)
+		return fmt.Errorf("unknown argument %q%s", name, hint(name, known, "it takes "+strings.Join(known, ", ")))
+	case value == nil:
+		return nil
+	case name == "name":
 		c.Name = fmt.Sprint(value)
 		return nil
-	case "severity":
+	case name == "severity":
 		return severities.parse(&c.Severity, fmt.Sprint(value))
-	case "run_scope":
+	case name == "run_scope":
 		return scopes.parse(&c.Scope, fmt.Sprint(value))
-	}
-	p, ok := rules[c.rule].param(name)
-	if !ok {
-		known := append(Params(c.rule), "name", "severity", "run_scope")
-		return fmt.Errorf("unknown argument %q%s", name, hint(name, known, "it takes "+strings.Join(known, ", ")))
 	}
 	a, err := p.bind(value)
 	if err != nil {

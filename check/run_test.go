@@ -205,6 +205,7 @@ func TestMistakesAreRefused(t *testing.T) {
 		"min, max or both":      check.Range("a", nil, nil),
 		"above max":             check.Range("a", 2, 1),
 		"not a duration":        check.Rule("freshness", "a", "soon"),
+		"unknown argument":      check.Range("a", 0, nil).With("max:1", nil),
 		"no rule":               {},
 	} {
 		if err := c.Validate(); err == nil || !strings.Contains(err.Error(), want) {

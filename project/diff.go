@@ -32,7 +32,7 @@ func (u *unit) tolerances(n *node.Node) map[string]interlace.Tolerance {
 		return nil
 	}
 	out := map[string]interlace.Tolerance{}
-	for _, f := range n.Fields {
+	for _, f := range u.Fields(n) {
 		u.Only(f, "absolute", "relative")
 		out[f.Key] = interlace.Tolerance{Absolute: u.Float(f.Get("absolute")), Relative: u.Float(f.Get("relative"))}
 	}

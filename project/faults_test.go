@@ -55,6 +55,9 @@ var modelFaults = []struct{ text, want string }{
 	{"/* interlace: {checks: [not_null]} */" + selectOne, "must be a map"},
 	{"/* interlace: {checks: [{not_nul: id}]} */" + selectOne, "not_null"},
 	{"/* interlace: {checks: [{not_null: id, unique: id}]} */" + selectOne, "one rule"},
+	{"/* interlace: {checks: [{range: {column: id, min: 0, max:1}}]} */" + selectOne, `"max:1"|space after a colon`},
+	{"/* interlace: {checks: [{type: range, column: id, min: 1,000}]} */" + selectOne, `"000"|at a comma`},
+	{"/* interlace: {checks: [{not_null: {columns: id, other}}]} */" + selectOne, `unknown argument "other"`},
 
 	{"MODEL (materialized table" + selectOne, "m.sql:2"},
 	{"MODEL ()" + selectOne, "m.sql:1|expected ;"},
@@ -102,6 +105,7 @@ var modelFaults = []struct{ text, want string }{
 	{"MODEL (materialized view, run_despite_unchanged always);" + selectOne, "needs materialized table"},
 	{"MODEL (materialized view, database other);" + selectOne, "another database"},
 	{"MODEL (unique_key [id], row_diff_exclude_columns [ID]);" + selectOne, "in unique_key"},
+	{"MODEL (row_diff_tolerances (by_column [id]));" + selectOne, "by_column must be a map"},
 	{"MODEL (materialized incremental);" + selectOne, "S201"},
 	{"MODEL (materialized incremental, incremental_strategy upsert);" + selectOne, "S202"},
 	{"MODEL (materialized incremental, incremental_strategy merge);" + selectOne, "needs unique_key"},

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -201,7 +202,11 @@ func (u *unit) yamlCheck(n *node.Node) {
 	if _, given := args["nulls_repeat"]; rule == "unique" && !given {
 		args["nulls_repeat"] = true
 	}
-	if c, err := check.New(rule, args); u.OK(n.Pos, err) {
+	c, err := check.New(rule, args)
+	if err != nil && slices.Contains(slices.Collect(maps.Values(args)), nil) {
+		err = fmt.Errorf("%w (within { }, YAML ends a value at a comma, and needs a space after a colon)", err)
+	}
+	if u.OK(n.Pos, err) {
 		u.model.Checks = append(u.model.Checks, c)
 	}
 }
