@@ -14,7 +14,8 @@ import (
 var ErrUnknownRule = errors.New("unknown rule")
 
 // Args holds a rule's arguments by name. A value is a string, bool, number,
-// time.Time or time.Duration, or a slice of them; nil counts as absent.
+// time.Time or time.Duration, or a slice of them; nil counts as absent. A
+// json.Number is a number that keeps its digits, such as 1.10.
 //
 // Every rule also takes "name", "severity" and "run_scope", and "column" and
 // "columns" mean the same.

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -208,8 +209,9 @@ func formatFloat(f float64, bits int) string {
 // as a DOUBLE, 0.1 would differ from the 0.1 in a FLOAT column.
 func valueSQL(v any, text string) (string, error) {
 	_, bare := v.(word)
+	_, spelt := v.(json.Number)
 	switch {
-	case numeral.MatchString(text) && (bare || reflect.ValueOf(v).Kind() != reflect.String):
+	case numeral.MatchString(text) && (bare || spelt || reflect.ValueOf(v).Kind() != reflect.String):
 		return text, nil
 	case bare && span.MatchString(text):
 		return durationSQL(v, text)

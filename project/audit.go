@@ -105,7 +105,7 @@ func (u *unit) builtInAudit(rule string, n *node.Node, column string) {
 		case f.Key == "expression" || f.Key == "query" || f.Key == "condition":
 			args[f.Key] = u.sql(u.source(f))
 		default:
-			args[f.Key] = f.Value()
+			args[f.Key] = argument(f)
 		}
 	}
 	u.addAudit(u, rule, args, n)

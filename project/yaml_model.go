@@ -215,7 +215,7 @@ func (u *unit) yamlRule(n *node.Node) (string, check.Args, error) {
 	args := check.Args{}
 	var rules []*node.Node
 	for _, f := range n.Fields {
-		args[f.Key] = f.Value()
+		args[f.Key] = argument(f)
 		if !slices.Contains([]string{"name", "severity", "run_scope"}, f.Key) {
 			rules = append(rules, f)
 		}
@@ -229,10 +229,10 @@ func (u *unit) yamlRule(n *node.Node) (string, check.Args, error) {
 	}
 	rule := rules[0]
 	delete(args, rule.Key)
-	own, isMap := rule.Value().(map[string]any)
+	own, isMap := argument(rule).(map[string]any)
 	var err error
 	if !isMap && rule.Kind != node.Null {
-		own, err = check.Positional(rule.Key, rule.Value())
+		own, err = check.Positional(rule.Key, argument(rule))
 	}
 	maps.Copy(args, own)
 	return rule.Key, args, err
