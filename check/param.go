@@ -59,6 +59,7 @@ type argument struct {
 	sql    string
 	text   string   // for messages
 	items  []string // a list's members, or a column's name
+	values []string // the SQL of each member, or of a single value
 	number float64
 }
 
@@ -88,6 +89,7 @@ func (p param) bind(v any) (argument, error) {
 	switch p.kind {
 	case kindValue:
 		a.sql, err = valueSQL(v, text)
+		a.values = []string{a.sql}
 	case kindNumber, kindAmount, kindFraction:
 		return bindNumber(p.kind, text)
 	case kindDuration:
@@ -120,7 +122,6 @@ func (p param) bind(v any) (argument, error) {
 
 func (p param) bindList(v any) (argument, error) {
 	var a argument
-	var sqls []string
 	for _, item := range p.members(v) {
 		text, err := asText(item)
 		if err != nil {
@@ -139,15 +140,15 @@ func (p param) bindList(v any) (argument, error) {
 		if err != nil {
 			return a, err
 		}
-		a.items, sqls = append(a.items, text), append(sqls, sql)
+		a.items, a.values = append(a.items, text), append(a.values, sql)
 	}
 	switch {
-	case len(sqls) == 0:
+	case len(a.values) == 0:
 		return a, errors.New("the list is empty")
-	case len(sqls) > 1 && p.kind == kindColumn:
+	case len(a.values) > 1 && p.kind == kindColumn:
 		return a, errors.New("the rule takes one column: write a check for each")
 	}
-	a.sql, a.text = strings.Join(sqls, ", "), strings.Join(a.items, ", ")
+	a.sql, a.text = strings.Join(a.values, ", "), strings.Join(a.items, ", ")
 	return a, nil
 }
 

@@ -107,10 +107,15 @@ func (s site) quoted(suffix string) []string {
 	return out
 }
 
+// columnType returns the type of the "column" argument, or "".
+func (s site) columnType() string {
+	col, _ := findColumn(s.Columns, s.arguments["column"].text)
+	return col.Type
+}
+
 // typeIs reports whether the "column" argument's type holds one of the words.
 func (s site) typeIs(words ...string) bool {
-	col, _ := findColumn(s.Columns, s.arguments["column"].text)
-	return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(strings.ToUpper(col.Type), w) })
+	return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(strings.ToUpper(s.columnType()), w) })
 }
 
 func (s site) textual() bool { return s.typeIs("CHAR", "TEXT", "ENUM") }

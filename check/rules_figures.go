@@ -32,7 +32,7 @@ func figure(aggregate, test, message string, params ...param) rule {
 	return rule{params: params, build: func(s site) probe { return s.figured(aggregate, test, message) }}
 }
 
-// passingNull makes a rule from [figure] pass when its figure is NULL.
+// passingNull makes a rule on one figure pass when its figure is NULL.
 func (r rule) passingNull() rule {
 	build := r.build
 	r.build = func(s site) probe {
@@ -45,6 +45,15 @@ func (r rule) passingNull() rule {
 
 func compared(aggregate, word string) rule {
 	return figure(aggregate, "{op} {value}", "the "+word+" of {column} is {0}; want {op} {value}", column, op, value, allowNull)
+}
+
+func median(s site) probe {
+	return s.figured(s.interpolated("median(%s)", 0.5), "{op} {value}", "the median of {column} is {0}; want {op} {value}")
+}
+
+func percentile(s site) probe {
+	quantile := s.interpolated("quantile_cont(%s, {fraction})", s.arguments["fraction"].number)
+	return s.figured(quantile, "{op} {value}", "the {fraction} quantile of {column} is {0}; want {op} {value}")
 }
 
 // distinct counts exactly: an estimate would pass on one engine and fail on another.

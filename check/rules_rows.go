@@ -1,7 +1,7 @@
 package check
 
 import (
-	"slices"
+	"fmt"
 	"strings"
 
 	"github.com/interlace-go/interlace/sqlast"
@@ -138,17 +138,23 @@ func overlaps(s site) probe {
 }
 
 // golden reads the file as text and casts it, so that no guessed type hides or
-// invents a difference.
+// invents a difference. A value that the cast rounds, as 1.4 to 1, matches no row.
 func golden(s site) probe {
-	var casts []string
+	var casts, rounded []string
 	for _, c := range s.Columns {
-		name, typ := sqlast.DuckDB.Quote(c.Name), c.Type
-		if slices.Contains([]string{"TINYINT", "SMALLINT", "INTEGER", "BIGINT"}, strings.TrimPrefix(typ, "U")) {
-			typ = "DECIMAL(38,9)" // a cast to an integer would round 1.4 to a match
+		name := sqlast.DuckDB.Quote(c.Name)
+		text := "__csv." + name
+		cast := "CAST(" + text + " AS " + c.Type + ")"
+		casts = append(casts, cast+" AS "+name)
+		if typ := finer(c.Type); typ != "" {
+			rounded = append(rounded, fmt.Sprintf("WHEN TRY_CAST(%s AS %s) <> TRY_CAST(%s AS %[2]s) THEN %[1]s", text, typ, cast))
 		}
-		casts = append(casts, "CAST(__csv."+name+" AS "+typ+") AS "+name)
 	}
 	have := "SELECT * FROM " + This
+	if len(rounded) > 0 {
+		have = "SELECT *, CAST(NULL AS VARCHAR) AS __rounded_from FROM " + This
+		casts = append(casts, "CASE "+strings.Join(rounded, " ")+" END AS __rounded_from")
+	}
 	want := "SELECT " + strings.Join(casts, ", ") +
 		s.sql(" FROM read_csv({path}, header = true, all_varchar = true, allow_quoted_nulls = false) AS __csv")
 	query := "SELECT 'table' AS __only_in, * FROM (" + have + " EXCEPT " + want + ") AS __extra UNION ALL " +

@@ -84,8 +84,8 @@ func (j *job) prepare(t Target) error {
 			return missingColumn(name, t.Columns)
 		}
 	}
-	if build := rules[j.check.rule].build; build != nil {
-		j.probe = build(site{j.check.args, t})
+	if r := rules[j.check.rule]; r.build != nil {
+		j.probe = r.build(site{j.check.args, t}.unrounded(r.params))
 	}
 	return j.probe.err
 }
