@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"regexp"
 	"strings"
 
@@ -26,8 +27,18 @@ func (l *loader) lookupEnv(name string) (string, bool) {
 		l.dotenv = l.readDotenv()
 	}
 	value, ok := l.dotenv[name]
+	if strings.Contains(value, unset) {
+		l.Fail(node.Pos{File: dotenvFile}, "in the value of %s, a $ names a variable that no line above sets: to keep the $, put the value in single quotes", name)
+		l.dotenv[name] = "" // to say so once
+	}
 	return value, ok
 }
+
+// unset marks where a value of .env names a variable that the file has not set.
+// The parser would put nothing there, and so read pa$WORD as pa.
+const unset = "\x00"
+
+var dotenvVariable = regexp.MustCompile(`\$\(?\{?([A-Z0-9_]+)`)
 
 func (l *loader) readDotenv() map[string]string {
 	at := node.Pos{File: dotenvFile}
@@ -35,11 +46,16 @@ func (l *loader) readDotenv() map[string]string {
 	if errors.Is(err, fs.ErrNotExist) || !l.OK(at, err) {
 		return map[string]string{}
 	}
-	values, err := godotenv.Unmarshal(text)
+	var marks strings.Builder
+	for _, found := range dotenvVariable.FindAllStringSubmatch(text, -1) {
+		fmt.Fprintf(&marks, "%s='%s%[1]s'\n", found[1], unset)
+	}
+	values, err := godotenv.Unmarshal(marks.String() + text)
 	if err != nil { // its text quotes the file, secrets and all
 		l.Fail(at, "the file is malformed: each line must be NAME=value, with any quote closed")
 		return map[string]string{}
 	}
+	maps.DeleteFunc(values, func(name, value string) bool { return value == unset+name })
 	return values
 }
 
