@@ -194,57 +194,6 @@ func (d *directives) variable(name string) string {
 	return ""
 }
 
-var (
-	columnTag = regexp.MustCompile(`\s*\|\s*([\w-]+)\s*$`)
-	maskTag   = regexp.MustCompile(`^(mask|hash|redact)(_\w+)?$`)
-)
-
-// masking is a column with the macro that hides it.
-type masking struct {
-	at            node.Pos
-	column, macro string
-}
-
-// columns reads each "@column: name = comment | tag | tag".
-func (d *directives) columns() (masked []masking) {
-	for _, n := range d.options.Fields {
-		if n.Key != "column" {
-			continue
-		}
-		left, comment, ok := strings.Cut(n.Text, "=")
-		name, isName := sqltext.Name(left)
-		if !ok || !isName {
-			d.Fail(n.Pos, "write @column: name = comment, then any tags, each after a |")
-			continue
-		}
-		comment, mask := d.columnTags(name, comment)
-		d.model.Columns = append(d.model.Columns, interlace.Column{Name: name, Description: strings.TrimSpace(comment)})
-		switch {
-		case mask == "":
-		case d.options.Get("unique_key") != nil && containsFold(d.key, name):
-			d.Warn(n.Pos, "%s is the unique key, so %s is not applied to it", name, mask)
-		default:
-			masked = append(masked, masking{n.Pos, name, mask})
-		}
-	}
-	return masked
-}
-
-// columnTags takes the tags off the end of a comment, and finds the first that masks.
-func (d *directives) columnTags(column, text string) (comment, mask string) {
-	var tags []string
-	for found := columnTag.FindStringSubmatch(text); found != nil && len(tags) < node.MaxDepth; found = columnTag.FindStringSubmatch(text) {
-		text, tags = strings.TrimSuffix(text, found[0]), slices.Insert(tags, 0, found[1])
-		if tag := sqlast.Fold(found[1]); maskTag.MatchString(tag) {
-			mask = tag
-		}
-	}
-	if len(tags) > 0 {
-		d.setMeta("tags."+column, strings.Join(tags, ","))
-	}
-	return text, mask
-}
-
 func (d *directives) setMeta(key, value string) {
 	if d.model.Meta == nil {
 		d.model.Meta = map[string]string{}

@@ -116,7 +116,23 @@ func (s *splitter) comments() error {
 	}
 }
 
-func isSpace(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' }
+func isSpace(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
+
+// Plain returns text as a reader sees it: any kind of space is an ordinary one,
+// and characters of no width are gone. Both come with text that is pasted.
+func Plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r <= unicode.MaxASCII:
+			return r
+		case unicode.IsSpace(r):
+			return ' '
+		case isSpace(r):
+			return -1
+		}
+		return r
+	}, text)
+}
 
 // commentEnd returns the length of the block comment that starts text, or -1.
 // Ordinary comments nest. A header does not, since it may hold a path such as

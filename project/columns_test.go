@@ -1,0 +1,37 @@
+package project_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/interlace-go/interlace/project"
+)
+
+func TestAMaskIsAppliedOrRefused(t *testing.T) {
+	model := func(text string) files { return files{"models/m.sql": "-- @column: id = " + text + selectOne} }
+	for text, want := range map[string]string{
+		"Key | redact | personal data":       "Key|redact,personal data",
+		"Key | redact |":                     "Key|redact",
+		"Key | pii, REDACT":                  "Key|pii,REDACT",
+		"Key | redact -- by law":             "Key|redact",
+		"Key -- old | redact":                "Key -- old|redact",
+		"Key | données | redact | gdpr.art9": "Key|données,redact,gdpr.art9",
+		"Key |\u00a0redact\u200b | pii":      "Key|redact,pii",
+		"A | or b | redact | x y | hash_pii": "A | or b|redact,x y,hash_pii",
+	} {
+		m := modelOf(t, load(t, model(text), project.Options{}), "m")
+		if got := m.Columns[0].Description + "|" + m.Meta["tags.id"]; got != want || !strings.Contains(m.SQL, `redact("id")`) {
+			t.Errorf("%q gave %q and %s", text, got, m.SQL)
+		}
+	}
+	for _, text := range []string{"| mask email", "| mask-email", "| pii redact", "| redact()", "| 'redact'", "| redact; pii", "| pii -- redact", "| redact # why"} {
+		p, err := project.Load(model(text).fs(), project.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantError(t, p.Err(), "m.sql:1", "unclear")
+	}
+	equal(t, len(load(t, model("A hash of the key | masked | or not so"), project.Options{}).Warnings), 0)
+	wantError(t, fmt.Errorf("%v", load(t, model("Key, hash_pii"), project.Options{}).Warnings), "id is not masked")
+}

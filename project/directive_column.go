@@ -1,0 +1,96 @@
+package project
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/project/internal/header"
+	"github.com/interlace-go/interlace/project/internal/node"
+	"github.com/interlace-go/interlace/project/internal/sqltext"
+	"github.com/interlace-go/interlace/sqlast"
+)
+
+var (
+	oneWordTag = regexp.MustCompile(`^[\pL\pM\pN_.-]*$`)
+	wordInTag  = regexp.MustCompile(`[\pL\pM\pN_]+`)
+	maskTag    = regexp.MustCompile(`^(?i:mask|hash|redact)(_[\pL\pM\pN_]+)?$`)
+)
+
+// masking is a column with the macro that hides it.
+type masking struct {
+	at            node.Pos
+	column, macro string
+}
+
+// columns reads each "@column: name = comment | tag | tag".
+func (d *directives) columns() (masked []masking) {
+	for _, n := range d.options.Fields {
+		if n.Key != "column" {
+			continue
+		}
+		left, text, ok := strings.Cut(n.Text, "=")
+		name, isName := sqltext.Name(left)
+		if !ok || !isName {
+			d.Fail(n.Pos, "write @column: name = comment, then any tags, each after a |")
+			continue
+		}
+		comment, tags := splitTags(text)
+		d.model.Columns = append(d.model.Columns, interlace.Column{Name: name, Description: comment})
+		if len(tags) > 0 {
+			d.setMeta("tags."+name, strings.Join(tags, ","))
+		}
+		switch i := slices.IndexFunc(tags, maskTag.MatchString); {
+		case i < 0:
+			d.missedMask(n.Pos, name, text)
+		case d.options.Get("unique_key") != nil && containsFold(d.key, name):
+			d.Warn(n.Pos, "%s is the unique key, so %s is not applied to it", name, tags[i])
+		default:
+			masked = append(masked, masking{n.Pos, name, sqlast.Fold(tags[i])})
+		}
+	}
+	return masked
+}
+
+// splitTags parts a comment, which may hold a | of its own, from its tags. They
+// start with the first mask, or sooner if single words lead up to it or to the end.
+func splitTags(text string) (comment string, tags []string) {
+	parts := strings.Split(text, "|")
+	start := 1
+	for start < len(parts) && !slices.ContainsFunc(tagsIn(parts[start]), maskTag.MatchString) {
+		start++
+	}
+	for start > 1 && oneWordTag.MatchString(strings.TrimSpace(header.Plain(parts[start-1]))) {
+		start--
+	}
+	for _, part := range parts[start:] {
+		tags = append(tags, tagsIn(part)...)
+	}
+	return strings.TrimSpace(strings.Join(parts[:start], "|")), tags
+}
+
+func tagsIn(part string) (tags []string) {
+	part, _, _ = strings.Cut(header.Plain(part), "--")
+	for tag := range strings.SplitSeq(part, ",") {
+		if tag = strings.TrimSpace(tag); tag != "" {
+			tags = append(tags, tag)
+		}
+	}
+	return tags
+}
+
+// missedMask looks for a mask that was meant but is no tag, since the column
+// would be published as it is.
+func (d *directives) missedMask(at node.Pos, column, text string) {
+	comment, rest, _ := strings.Cut(header.Plain(text), "|")
+	words := wordInTag.FindAllString(rest, -1)
+	if i := slices.IndexFunc(words, maskTag.MatchString); i >= 0 {
+		d.Fail(at, "@column: it is unclear whether %q masks %s: write a mask as one word after a |, as in | mask_email, and prose before the first |", words[i], column)
+	}
+	for _, word := range wordInTag.FindAllString(sqlast.Fold(comment), -1) {
+		if maskTag.MatchString(word) && (masks[word] != "" || d.macros.has(word)) {
+			d.Warn(at, "%s is not masked: %s is in its comment, and a mask comes after a |", column, word)
+		}
+	}
+}
