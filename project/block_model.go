@@ -64,6 +64,7 @@ func (u *unit) buildBlock() {
 		u.requireDeclared("unique_key", "cursor", "updated_at", "observed_at", "check_columns")
 	} else {
 		u.castColumns()
+		u.requireColumns()
 	}
 	u.hooks(o.Get("pre_hooks"), interlace.BeforeWrite)
 	u.hooks(o.Get("post_hooks"), interlace.AfterWrite)
@@ -116,6 +117,23 @@ func (u *unit) castColumns() {
 	casts := castsOf(u.model.Columns)
 	if len(casts) > 0 && u.canWrap(u.options.Get("columns").Pos, "casting typed columns") {
 		u.model.SQL = replaceColumns(u.model.SQL, casts)
+	}
+}
+
+// requireColumns has the planner find a declared column that the query lacks
+// (K001). A cast finds a typed one already.
+func (u *unit) requireColumns() {
+	m := &u.model
+	untyped := slices.ContainsFunc(m.Columns, func(c interlace.Column) bool { return c.Type == "" })
+	// A floor binds the table, from which these may leave out a column of the query's.
+	selective := !slices.Contains(builtInMaterializations, u.materialized()) ||
+		u.materialized() == "incremental" && strings.EqualFold(u.Text(u.options.Get("on_schema_change")), "ignore")
+	if !untyped || selective || !u.settings.analysis {
+		return
+	}
+	m.Contract = interlace.ContractFloor
+	for i := range m.Columns {
+		m.Columns[i].Type = "" // the casts hold the types, and an older table may have wider ones
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/project"
 )
 
@@ -34,4 +35,30 @@ func TestAMaskIsAppliedOrRefused(t *testing.T) {
 	}
 	equal(t, len(load(t, model("A hash of the key | masked | or not so"), project.Options{}).Warnings), 0)
 	wantError(t, fmt.Errorf("%v", load(t, model("Key, hash_pii"), project.Options{}).Warnings), "id is not masked")
+}
+
+func TestADeclaredColumnMustExist(t *testing.T) {
+	s := newSite(t, files{})
+	for _, header := range []string{
+		"-- @column: gone = A note", "-- @column: gone = | redact", "-- @unique_key: gone\n-- @column: gone = | redact",
+		"MODEL (columns (gone (description 'A note')));", "MODEL (columns (id (type BIGINT), gone ()));", "MODEL (columns (gone (type INT)));",
+	} {
+		s.files["models/m.sql"] = header + selectOne
+		_, err := interlace.NewPlanner(s.wh, s.registry()).Plan(t.Context(), interlace.PlanOptions{})
+		wantError(t, err, "gone")
+	}
+	s.files = files{
+		"sqlbuild_project.toml": "[settings]\nsql_analysis = false",
+		"models/m.sql":          "MODEL (columns (gone ()));" + selectOne,
+		"models/added.sql":      "-- @kind: scd2\n-- @unique_key: id\n-- @column: is_current = From the strategy" + selectOne,
+	}
+	s.build()
+}
+
+func TestAnIgnoredColumnMayBeDeclared(t *testing.T) {
+	const header = "MODEL (materialized incremental, incremental_strategy append, on_schema_change ignore"
+	s := newSite(t, files{"models/m.sql": header + ");" + selectOne})
+	s.build()
+	s.files["models/m.sql"] = header + ", columns (note ()));" + selectOne + ", 2 AS note"
+	s.build()
 }

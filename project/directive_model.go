@@ -31,7 +31,7 @@ func (u *unit) buildDirectives() {
 	if len(u.Errors) > 0 {
 		return
 	}
-	m.Description, m.Contract = u.Text(o.Get("description")), interlace.ContractNone
+	m.Description, m.Contract = u.Text(o.Get("description")), interlace.ContractFloor
 	if d.kind == "events" {
 		d.events()
 		return
