@@ -11,20 +11,15 @@ import (
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/project/internal/header"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
 )
 
-var yamlKeys = []string{
-	"name", "materialise", "strategy", "key", "time_column", "interval", "backfill", "cursor", "dialect", "engine",
-	"depends_on", "tags", "owner", "description", "columns", "schedule", "checks", "target", "path", "format",
-	"environments", "on_schema_change", "history", "probe", "timeout", "retries",
-}
-
 // buildYAML reads a /* interlace: */ header, or the lack of any.
 func (u *unit) buildYAML() {
 	o, m := u.options, &u.model
-	u.Expect(o, yamlKeys...)
+	u.Expect(o, header.YAMLKeys...)
 	u.Refuse(o, "is for Go models: in SQL, use strategy: incremental with time_column", "cursor")
 	u.refuseForeignCalls()
 	m.Engine, m.Dialect = u.config.place(u.Text(o.Get("engine")))

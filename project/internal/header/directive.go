@@ -8,6 +8,8 @@ import (
 	"github.com/interlace-go/interlace/project/internal/node"
 )
 
+const blanks = `[\s\p{Z}\p{Cf}]*`
+
 var (
 	single     = []string{"kind", "unique_key", "group_key", "incremental", "incremental_initial", "fetch", "push", "partitioned_by", "sorted_by", "description"}
 	repeatable = []string{"constraint", "audit", "warning", "column", "extension"}
@@ -15,7 +17,8 @@ var (
 	// licenceTags are common in the notice at the top of a file.
 	licenceTags = []string{"license", "licence", "copyright"}
 
-	tagPattern = regexp.MustCompile(`^(?:--+|//+|#+)[\s\x{a0}]*@([A-Za-z][\w-]*)(.*)`)
+	tagPattern = regexp.MustCompile(`^(?:--+|//+|#+)` + blanks + `@(` + blanks + `)([A-Za-z][\w-]*)(.*)`)
+	ruleCall   = regexp.MustCompile(`^:\s*\w+\s*\(`)
 )
 
 // parseTag reads a line comment of the form "@word rest", or returns nil.
@@ -27,12 +30,29 @@ func parseTag(comment string, at node.Pos) *node.Node {
 	if m == nil {
 		return nil
 	}
-	return &node.Node{Pos: at, Kind: node.String, Key: strings.ToLower(m[1]), Text: strings.TrimSpace(m[2])}
+	tag := &node.Node{Pos: at, Kind: node.String, Key: strings.ToLower(m[2]), Text: strings.TrimFunc(m[3], isSpace)}
+	if Plain(m[1]) != "" && !isDirective(tag) { // "@ noon" is prose
+		return nil
+	}
+	return tag
 }
 
 // isDirective is strict, for places where a comment may also be prose.
 func isDirective(tag *node.Node) bool {
 	return slices.Contains(directives, tag.Key) && (strings.HasPrefix(tag.Text, ":") || tag.Key == "fetch" && tag.Text == "")
+}
+
+// mayBeProse reports whether a directive also reads as a note on the SQL around it.
+func mayBeProse(tag *node.Node) bool {
+	switch tag.Key {
+	case "description":
+		return true
+	case "column":
+		return !strings.Contains(tag.Text, "|")
+	case "warning", "audit", "constraint":
+		return !ruleCall.MatchString(Plain(tag.Text))
+	}
+	return false
 }
 
 // directives makes the tagged comments the header, unless the file has another.
@@ -58,7 +78,7 @@ func (s *splitter) directives() error {
 
 func (s *splitter) directive(tag *node.Node) error {
 	value, hasColon := strings.CutPrefix(tag.Text, ":")
-	value = strings.TrimSpace(value)
+	value = strings.TrimFunc(value, isSpace)
 	switch {
 	case !slices.Contains(directives, tag.Key):
 		return tag.Errorf("unknown directive @%s%s", tag.Key, node.Suggest(tag.Key, directives))

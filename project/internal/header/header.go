@@ -4,7 +4,6 @@ package header
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -72,6 +71,8 @@ type splitter struct {
 	at   node.Pos
 	// tagged are the leading line comments that start with @.
 	tagged []*node.Node
+	// above is the text of the last line comment.
+	above string
 }
 
 func (s *splitter) take(n int) string {
@@ -96,8 +97,8 @@ func (s *splitter) comments() error {
 		switch {
 		case strings.HasPrefix(s.rest, "--"), strings.HasPrefix(s.rest, "//"), strings.HasPrefix(s.rest, "#"):
 			line, _, _ := strings.Cut(s.rest, "\n")
-			if lineKey.MatchString(line) {
-				return at.Errorf("the header must be a block comment: /* interlace: {...} */")
+			if err := s.lineHeader(line, at); err != nil {
+				return err
 			}
 			if tag := parseTag(s.take(len(line)), at); tag != nil {
 				s.tagged = append(s.tagged, tag)
@@ -142,7 +143,7 @@ func commentEnd(text string) int {
 	if first < 0 {
 		return -1
 	}
-	isHeader := yamlKey.MatchString(text[2 : 2+first])
+	isHeader := headerStart(Plain(text[2:2+first])) >= 0
 	for i, depth := 2, 1; i+1 < len(text); i++ {
 		switch pair := text[i : i+2]; {
 		case pair == "/*" && !isHeader:
@@ -154,42 +155,6 @@ func commentEnd(text string) int {
 		}
 	}
 	return -1
-}
-
-var (
-	// yamlKey makes a comment recognisably ours. Prose that starts with
-	// "Interlace:" is not, unless options follow.
-	yamlKey = regexp.MustCompile(`(?m)^[ \t*{]*["']?(interlace(["']?[ \t]*:|\s*\{|\s+\w+:\s)|(?i:interlace)[ \t]*:\s*(\{|\n\s*\w+:\s))`)
-	lineKey = regexp.MustCompile(`^(--|//|#)\s*interlace:\s*(\{|$)`)
-	margin  = regexp.MustCompile(`(?m)^[ \t]*\*( |$)`)
-)
-
-// yaml reads a block comment, if it is a header.
-func (s *splitter) yaml(comment string, at node.Pos) error {
-	text := strings.Trim(comment[2:len(comment)-2], "*")
-	found := yamlKey.FindStringIndex(text)
-	if found == nil {
-		return nil
-	}
-	// What stands above the key, such as a licence, is not YAML.
-	at, text = at.After(text[:found[0]]), text[found[0]:]
-	text = margin.ReplaceAllString(strings.ReplaceAll(text, "\u00a0", " "), "")
-	root, err := node.ParseYAML(strings.TrimLeft(text, " \t"), at)
-	if err != nil {
-		return err
-	}
-	if !root.Is(node.Map) || len(root.Fields) == 0 || !strings.EqualFold(root.Fields[0].Key, "interlace") {
-		return at.Errorf("malformed header: write `interlace: {key: value}`, with a space after each colon")
-	}
-	options := root.Fields[0]
-	switch {
-	case len(root.Fields) > 1:
-		return root.Fields[1].Errorf("%q is outside the header: indent it below interlace:", root.Fields[1].Key)
-	case !options.Is(node.Map, node.Null):
-		return options.Errorf("malformed header: interlace: must hold a map of options, such as {strategy: merge}")
-	}
-	options.Kind = node.Map
-	return s.set(YAML, options)
 }
 
 // block reads keyword(...); if that is the first token.
@@ -205,9 +170,14 @@ func (s *splitter) block(keyword string) error {
 		return s.at.Errorf("write %s in upper case", keyword)
 	}
 	s.take(len(word))
-	options, length, err := node.ParseBlock(s.rest, s.at)
+	options, comments, length, err := node.ParseBlock(s.rest, s.at)
 	if err != nil {
 		return err
+	}
+	for _, c := range comments {
+		if err := s.stray(c.Text, c.Pos); err != nil {
+			return err
+		}
 	}
 	s.take(length)
 	return cmp.Or(s.set(Block, options), s.comments())
@@ -216,7 +186,7 @@ func (s *splitter) block(keyword string) error {
 // strays finds headers below the first token, which would otherwise be taken
 // for comments, and the model built without its settings.
 func (s *splitter) strays() error {
-	if !strings.Contains(s.rest, "@") && !strings.Contains(s.rest, "interlace") {
+	if !strings.Contains(s.rest, "@") && !mentionsUs(s.rest) {
 		return nil
 	}
 	tokens, _ := sqlast.Lex(sqlast.DuckDB, s.rest) // the planner reports an unclosed quote
@@ -226,13 +196,24 @@ func (s *splitter) strays() error {
 			continue
 		}
 		at, offset = at.After(s.rest[offset:t.Start]), t.Start
-		if strings.HasPrefix(t.Text, "/*") {
-			if err := s.yaml(t.Text, at); err != nil {
-				return err
-			}
-		} else if tag := parseTag(t.Text, at); tag != nil && isDirective(tag) && (s.Options == nil || s.Spelling == Directives) {
-			return at.Errorf("the directive @%s comes after the SQL has begun: move it to the top of the file", tag.Key)
+		if err := s.stray(t.Text, at); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func (s *splitter) stray(comment string, at node.Pos) error {
+	if strings.HasPrefix(comment, "/*") {
+		return s.yaml(comment, at)
+	}
+	switch tag := parseTag(comment, at); {
+	case tag == nil || !isDirective(tag):
+		return s.lineHeader(comment, at)
+	case s.Spelling == Directives || s.Spelling == YAML && s.Options == nil:
+		return at.Errorf("the directive @%s comes after the SQL has begun: move it to the top of the file", tag.Key)
+	case !mayBeProse(tag):
+		return at.Errorf("the directive @%s has no effect in a file with another header: say it in that header", tag.Key)
 	}
 	return nil
 }

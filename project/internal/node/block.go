@@ -6,20 +6,21 @@ import (
 )
 
 // ParseBlock reads "( key value, ... );" from the start of text, as it follows
-// MODEL, AUDIT or FUNCTION, and returns it as a map with the length that it took.
-func ParseBlock(text string, at Pos) (n *Node, length int, err error) {
+// MODEL, AUDIT or FUNCTION. It returns a map, the comments within it, and the
+// length that it took.
+func ParseBlock(text string, at Pos) (n *Node, comments []*Node, length int, err error) {
 	p := &blockParser{text: text, at: at}
 	if p.peek() != '(' {
-		return nil, 0, p.at.Errorf("expected ( to open the header")
+		return nil, nil, 0, p.at.Errorf("expected ( to open the header")
 	}
 	n = &Node{Pos: at, Kind: Map}
 	if err := p.pairs(n, 0); err != nil {
-		return nil, 0, err
+		return nil, nil, 0, err
 	}
 	if end := p.at; p.peek() != ';' {
-		return nil, 0, end.Errorf("expected ; after the ) that closes the header")
+		return nil, nil, 0, end.Errorf("expected ; after the ) that closes the header")
 	}
-	return n, p.i + 1, nil
+	return n, p.comments, p.i + 1, nil
 }
 
 // ParseValue reads text as one value of a block, such as sql("...").
@@ -35,10 +36,11 @@ func ParseValue(text string, at Pos) (*Node, error) {
 const eof = -1
 
 type blockParser struct {
-	text  string
-	i     int
-	at    Pos
-	count int
+	text     string
+	i        int
+	at       Pos
+	count    int
+	comments []*Node
 }
 
 // peek returns the next byte that is not space or a comment.
@@ -51,6 +53,7 @@ func (p *blockParser) peek() int {
 			p.take(len("\u00a0"))
 		case strings.HasPrefix(rest, "--"):
 			line, _, _ := strings.Cut(rest, "\n")
+			p.comments = append(p.comments, &Node{Pos: p.at, Kind: String, Text: line})
 			p.take(len(line))
 		default:
 			return int(rest[0])
