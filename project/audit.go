@@ -59,9 +59,11 @@ func (u *unit) attach() {
 	if owner == nil {
 		u.model.Name, u.model.SQL, u.model.Materialize = "audits."+u.label, sql, materialize.Ephemeral{}
 		u.units = append(u.units, u)
+		u.bindModel()
 		u.addAudit(u, "sql", check.Args{"query": "SELECT * FROM " + check.This, "name": u.label}, u.own)
 		return
 	}
+	u.session = owner.session
 	sql = strings.ReplaceAll(sql, owner.sqlName(sqlast.DuckDB), check.This)
 	u.addAudit(owner, "sql", check.Args{"query": sql, "name": u.label}, u.own)
 	owner.secrets = append(owner.secrets, u.secrets...)
@@ -135,7 +137,8 @@ func (u *unit) addAudit(owner *unit, rule string, args check.Args, shared ...*no
 	if kind := owner.materialized(); kind == "table" || kind == "view" {
 		args["run_scope"] = "final"
 	}
-	if c, err := check.New(rule, args); u.OK(shared[len(shared)-1].Pos, err) {
+	at := shared[len(shared)-1].Pos
+	if c, err := u.newCheck(rule, args, at); u.OK(at, err) {
 		owner.model.Checks = append(owner.model.Checks, c)
 	}
 }

@@ -53,6 +53,7 @@ func (u *unit) buildBlock() {
 	}
 	m.Tags, m.Description = unique(u.Strings(o.Get("tags"))), u.Text(o.Get("description"))
 	m.SkipBinding = !u.Bool(o.Get("sql_validation"), u.settings.validation) || !u.settings.analysis || u.opts.NoSQLValidation
+	u.hooks(o.Get("pre_hooks"), interlace.BeforeWrite) // first, for the variables that they set
 	u.blockQuery()
 	m.Materialize = u.deliver(u.blockStrategy())
 	for _, f := range u.Fields(o.Get("columns")) {
@@ -66,7 +67,6 @@ func (u *unit) buildBlock() {
 		u.castColumns()
 		u.requireColumns()
 	}
-	u.hooks(o.Get("pre_hooks"), interlace.BeforeWrite)
 	u.hooks(o.Get("post_hooks"), interlace.AfterWrite)
 	u.blockDiff()
 }

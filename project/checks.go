@@ -2,10 +2,47 @@ package project
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/project/internal/node"
+	"github.com/interlace-go/interlace/project/internal/sqltext"
 )
+
+// sqlArguments are those of a check that hold SQL.
+var sqlArguments = []string{"expression", "query", "condition", "to", "table"}
+
+// newCheck is check.New with the project's variables, for every spelling.
+func (u *unit) newCheck(rule string, args check.Args, at node.Pos) (check.Check, error) {
+	for _, key := range slices.Sorted(maps.Keys(args)) {
+		switch text := fmt.Sprint(args[key]); {
+		case slices.Contains(sqlArguments, strings.ToLower(key)):
+			if sql := u.bindVariables(sqltext.Source{Text: text, At: at}); sql != text {
+				args[key] = sql
+			}
+		case key != "name" && slices.Contains(sqltext.Called(text), getVariable[0]):
+			return check.Check{}, fmt.Errorf("the %s of %s is not SQL, so it cannot call getvariable: use the rule expression", key, rule)
+		}
+	}
+	const threshold = "alert_amount_threshold"
+	if strings.EqualFold(rule, "approaching_limit") && args["limit"] == nil && !containsFold(u.session.names, threshold) {
+		limit, err := strconv.ParseFloat(strings.Trim(u.macros.variables[threshold].Text, "()"), 64)
+		switch value := u.config.Vars[u.variableKey(threshold, at)]; {
+		case value != nil:
+			args["limit"] = value
+		case err == nil:
+			args["limit"] = limit
+		case !u.session.opaque:
+			return check.Check{}, errors.New("approaching_limit needs a limit: give it as a second argument, or set the variable " + threshold + " to a number")
+		}
+	}
+	return check.New(rule, args)
+}
 
 // argument is Value for a check, which may compare it with text: there 1.10 is
 // not 1.1, nor True true.

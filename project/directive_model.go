@@ -163,35 +163,17 @@ func (d *directives) query() {
 	}
 }
 
-var incrementalVariables = []string{"incr_last_value", "incr_last_run", "incr_is_backfill", "incr_cursor"}
-
-// variables replaces getvariable calls, since no session holds the values.
+// variables fills in the project's, and leaves placeholders for those of @incremental.
 func (d *directives) variables() string {
-	return sqltext.Calls(d.body, []string{"getvariable"}, func(_, name string, at node.Pos) string {
-		switch name = sqlast.Fold(name); {
-		case !strings.HasPrefix(name, "incr_"):
-			return d.variable(name)
-		case !slices.Contains(incrementalVariables, name):
-			d.Fail(at, "unknown variable %s%s", name, node.Suggest(name, incrementalVariables))
-		case d.cursor == "":
-			d.Fail(at, "%s needs the directive @incremental", name)
-		case name == "incr_last_value" && d.kind != "append" && d.kind != "merge":
+	return sqltext.Calls(d.fillVariables(d.body), getVariable, func(_, name string, at node.Pos) string {
+		if name = sqlast.Fold(name); d.cursor == "" || !slices.Contains(incrementalVariables, name) {
+			return ""
+		}
+		if name == "incr_last_value" && d.kind != "append" && d.kind != "merge" {
 			d.Warn(at, "with @kind: %s, rows that a filter on incr_last_value leaves out count as deleted", d.kind)
 		}
 		return " @@@" + name + " "
 	})
-}
-
-// variable returns the SQL for a project variable, or "".
-func (d *directives) variable(name string) string {
-	if value, ok := d.config.Vars[name]; ok {
-		d.secrets = append(d.secrets, d.settings.varSecrets[name]...)
-		return d.literal(value)
-	}
-	if sql, ok := d.macros.variables[name]; ok {
-		return "(" + sql + ")"
-	}
-	return ""
 }
 
 func (d *directives) setMeta(key, value string) {

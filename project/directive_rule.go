@@ -2,7 +2,6 @@ package project
 
 import (
 	"errors"
-	"strconv"
 	"strings"
 
 	"github.com/interlace-go/interlace/check"
@@ -50,17 +49,8 @@ func (d *directives) builtInRule(n *node.Node) (check.Check, error) {
 		args["nulls_repeat"] = true
 	case rule == "mean" && n.Key == "warning":
 		args["allow_null"] = true
-	case rule == "approaching_limit" && args["limit"] == nil:
-		const name = "alert_amount_threshold"
-		if args["limit"] = d.config.Vars[name]; args["limit"] == nil {
-			limit, err := strconv.ParseFloat(d.macros.variables[name], 64)
-			if err != nil {
-				return check.Check{}, errors.New("approaching_limit needs a limit: give it as a second argument, or set the variable " + name + " to a number")
-			}
-			args["limit"] = limit
-		}
 	}
-	return check.New(rule, args)
+	return d.newCheck(rule, args, n.Pos)
 }
 
 // customRule calls a table macro on the table's name and the rule's arguments.
@@ -79,16 +69,13 @@ func (d *directives) customRule(name, call string, macro sqltext.TableMacro) (ch
 	if err != nil {
 		return check.Check{}, err
 	}
-	query = sqltext.Calls(sqltext.Source{Text: sqltext.InlineQueries(query)}, []string{"query_table", "getvariable"}, func(call, arg string, _ node.Pos) string {
-		if call == "getvariable" {
-			return d.variable(sqlast.Fold(arg))
-		}
+	query = sqltext.Calls(sqltext.Source{Text: sqltext.InlineQueries(query)}, []string{"query_table"}, func(_, arg string, _ node.Pos) string {
 		if arg == check.This {
 			return check.This
 		}
 		return ""
 	})
-	c := check.SQL(name, query)
+	c := check.SQL(name, d.bindVariables(sqltext.Source{Text: query, At: macro.At}))
 	return c, c.Validate()
 }
 

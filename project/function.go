@@ -89,7 +89,9 @@ func (l *loader) readFunctions() {
 }
 
 func (u *unit) buildFunction() {
-	f := Function{Name: u.label, Returns: u.typeName(u.own.Get("returns")), Body: u.sql(u.body)}
+	body := u.fillVariables(sqltext.Source{Text: u.sql(u.body), At: u.body.At})
+	u.macros.keepBody(u.label, body)
+	f := Function{Name: u.label, Returns: u.typeName(u.own.Get("returns")), Body: body.Text}
 	for _, a := range u.Fields(u.own.Get("arguments")) {
 		f.Arguments = append(f.Arguments, Argument{Name: a.Key, Type: u.typeName(a)})
 	}

@@ -25,6 +25,9 @@ var runContext = map[string]func(*interlace.HookContext) string{
 }
 
 func (u *unit) hooks(list *node.Node, phase interlace.Phase) {
+	if phase != interlace.BeforeWrite { // what these set comes too late for the query
+		defer func(before session) { u.session = before }(u.session)
+	}
 	for _, n := range u.Items(list) {
 		if n.Is(node.String) { // TOML has no calls, so its defaults spell one in a string
 			if call, err := node.ParseValue(n.Text, n.Pos); err == nil {
@@ -62,7 +65,12 @@ func (u *unit) sqlHook(s sqltext.Source, phase interlace.Phase) {
 		u.Fail(s.At, "the SQL hook is empty")
 	}
 	for _, statement := range statements {
-		h := u.contextHook(sqltext.Source{Text: statement, At: s.At})
+		bound := sqltext.Source{Text: u.bindVariables(sqltext.Source{Text: statement, At: s.At}), At: s.At}
+		script, _ := sqltext.ParseScript(bound) // the planner reports an unclosed quote
+		for _, v := range script.Variables {
+			u.session.names = append(u.session.names, v.Name)
+		}
+		h := u.contextHook(bound)
 		h.Phase = u.postPhase(phase, sqltext.StartsWith(statement, "grant", "revoke"))
 		u.model.Hooks = append(u.model.Hooks, h)
 	}
@@ -139,6 +147,7 @@ func (u *unit) goHook(n *node.Node, phase interlace.Phase) {
 		u.Fail(n.Pos, "unknown hook %q%s: hooks are Go functions, registered in project.Options.Hooks", name, suggestKey(name, u.opts.Hooks))
 		return
 	}
+	u.session.opaque = true
 	call := HookCall{Context: u.context(), Args: map[string]any{}}
 	names := slices.Concat(h.Required, h.Optional)
 	for _, f := range n.Fields {

@@ -55,6 +55,7 @@ type unit struct {
 	// inputs are what its query's typed references name.
 	inputs  []*unit
 	secrets []string
+	session session
 	// masks are the supplied masking macros that it calls.
 	masks []string
 	// replay is what its replay_on_change says, if it has one.
@@ -89,7 +90,9 @@ func (l *loader) load() *Project {
 	}
 	for _, u := range l.units {
 		if u.build != nil && !u.disabled && len(u.Errors) == 0 {
-			u.build()
+			if u.build(); len(u.Errors) == 0 {
+				u.bindModel()
+			}
 		}
 	}
 	l.inheritReplay()

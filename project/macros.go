@@ -19,9 +19,12 @@ type macroSet struct {
 	// secrets are in the bodies, and so may be in any model.
 	secrets        []string
 	tableFunctions map[string]bool
-	// rules and variables come from config/, for directive models.
+	// bodies are the definitions, and readUnset says that one may still call getvariable.
+	bodies    map[string]sqltext.Source
+	readUnset bool
+	// rules and variables come from config/.
 	rules     map[string]sqltext.TableMacro
-	variables map[string]string
+	variables map[string]sqltext.Source
 }
 
 func (s *macroSet) has(name string) bool {
@@ -58,19 +61,26 @@ func (s *macroSet) script(units []*unit) (sql string, names []string) {
 func (l *loader) readMacros() {
 	l.macros = macroSet{
 		places: map[string]node.Pos{}, tableFunctions: map[string]bool{},
-		rules: map[string]sqltext.TableMacro{}, variables: map[string]string{},
+		rules: map[string]sqltext.TableMacro{}, variables: map[string]sqltext.Source{}, bodies: map[string]sqltext.Source{},
 	}
+	var definitions []sqltext.Source
+	var variables []sqltext.Variable
 	for _, dir := range l.config.MacroPaths {
 		for _, file := range l.find(dir, ".sql") {
 			if s, ok := l.readSource(file); ok {
-				l.defineMacros(s)
+				definitions = append(definitions, s)
 			}
 		}
 	}
 	for _, file := range l.find("config", ".sql") {
 		if s, ok := l.readSource(file); ok {
-			l.readScript(s)
+			script := l.readScript(s)
+			definitions, variables = append(definitions, script.Scalar...), append(variables, script.Variables...)
 		}
+	}
+	l.setVariables(variables)
+	for _, s := range definitions {
+		l.defineMacros(l.share(s))
 	}
 	l.readFunctions()
 }
@@ -89,9 +99,14 @@ func (l *loader) defineMacros(s sqltext.Source) {
 		return
 	}
 	at, offset := s.At, 0
-	for _, m := range macros {
+	for i, m := range macros {
 		at, offset = at.After(s.Text[offset:m.Offset]), m.Offset
 		l.claim(m.Name, at)
+		end := len(s.Text)
+		if i+1 < len(macros) {
+			end = macros[i+1].Offset
+		}
+		l.macros.keepBody(m.Name, sqltext.Source{Text: s.Text[offset:end], At: at})
 	}
 	l.macros.statements = append(l.macros.statements, sqltext.Trim(s.Text))
 }
@@ -103,14 +118,11 @@ func (l *loader) claim(name string, at node.Pos) {
 	l.macros.places[sqlast.Fold(name)] = at
 }
 
-// readScript reads a file of config/. Nothing in it is run.
-func (l *loader) readScript(s sqltext.Source) {
+// readScript reads a file of config/, and keeps its rules. Nothing in it is run.
+func (l *loader) readScript(s sqltext.Source) sqltext.Script {
 	script, err := sqltext.ParseScript(s)
 	if !l.OK(s.At, err) {
-		return
-	}
-	for _, statement := range script.Scalar {
-		l.defineMacros(statement)
+		return sqltext.Script{}
 	}
 	for _, m := range script.Tables {
 		if first, taken := l.macros.rules[sqlast.Fold(m.Name)]; taken {
@@ -118,8 +130,8 @@ func (l *loader) readScript(s sqltext.Source) {
 		}
 		l.macros.rules[sqlast.Fold(m.Name)] = m
 	}
-	maps.Copy(l.macros.variables, script.Variables)
 	for _, other := range script.Others {
 		l.Warn(other.At, "this statement is not run: config/ is read for CREATE MACRO and SET VARIABLE only; databases and settings go in interlace.yaml")
 	}
+	return script
 }

@@ -197,7 +197,7 @@ func (u *unit) yamlCheck(n *node.Node) {
 	if _, given := args["nulls_repeat"]; rule == "unique" && !given {
 		args["nulls_repeat"] = true
 	}
-	c, err := check.New(rule, args)
+	c, err := u.newCheck(rule, args, n.Pos)
 	if err != nil && slices.Contains(slices.Collect(maps.Values(args)), nil) {
 		err = fmt.Errorf("%w (within { }, YAML ends a value at a comma, and needs a space after a colon)", err)
 	}

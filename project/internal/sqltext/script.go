@@ -11,9 +11,15 @@ type Script struct {
 	// Scalar are the statements that define scalar macros.
 	Scalar []Source
 	Tables []TableMacro
-	// Variables maps the folded name in each SET VARIABLE to its expression.
-	Variables map[string]string
+	// Variables are the SET VARIABLE statements, in order.
+	Variables []Variable
 	Others    []Source
+}
+
+// Variable is a folded name with its expression, on one line.
+type Variable struct {
+	Source
+	Name string
 }
 
 // TableMacro is CREATE MACRO name(params) AS TABLE body.
@@ -27,7 +33,7 @@ type TableMacro struct {
 
 // ParseScript sorts a file's statements.
 func ParseScript(s Source) (Script, error) {
-	out := Script{Variables: map[string]string{}}
+	var out Script
 	if _, err := sqlast.Lex(sqlast.DuckDB, s.Text); err != nil {
 		return out, s.Errorf(0, "%w", err)
 	}
@@ -39,7 +45,7 @@ func ParseScript(s Source) (Script, error) {
 		end := ts.closing(name + 1)
 		switch {
 		case ts[0].Is("set") && ts.at(1).Is("variable") && len(ts) > 4:
-			out.Variables[sqlast.Fold(ts[2].Value())] = oneLine(ts[4:].text(s.Text))
+			out.Variables = append(out.Variables, Variable{Source{oneLine(ts[4:].text(s.Text)), at}, sqlast.Fold(ts[2].Value())})
 		case !ts[0].Is("create") || name > len(ts):
 			out.Others = append(out.Others, statement)
 		case ts.at(name+1).Is("(") && ts.at(end+1).Is("as") && ts.at(end+2).Is("table"):

@@ -233,6 +233,17 @@ func Calls(s Source, functions []string, with func(function, argument string, at
 	return e.String()
 }
 
+// Called returns the folded name of each function that text calls.
+func Called(text string) (names []string) {
+	ts := lex(text)
+	for i, t := range ts {
+		if isName(t) && ts.at(i+1).Is("(") {
+			names = append(names, sqlast.Fold(t.Value()))
+		}
+	}
+	return names
+}
+
 // Limit returns the offset of the first LIMIT, OFFSET or FETCH FIRST, or -1.
 func Limit(text string) int {
 	ts := lex(text)
