@@ -64,7 +64,7 @@ func (u *unit) attach() {
 		return
 	}
 	u.session = owner.session
-	sql = strings.ReplaceAll(sql, owner.sqlName(sqlast.DuckDB), check.This)
+	sql = sqltext.Rename(sql, owner.sqlName(sqlast.DuckDB), check.This)
 	u.addAudit(owner, "sql", check.Args{"query": sql, "name": u.label}, u.own)
 	owner.secrets = append(owner.secrets, u.secrets...)
 	u.absorb(u)
@@ -121,6 +121,9 @@ func (u *unit) tableArgument(n *node.Node) string {
 	if other := u.named(u.Text(n)); other != nil {
 		return other.sqlName(sqlast.DuckDB)
 	}
+	if u.isCalled(u.Text(n)) {
+		return u.sqlName(sqlast.DuckDB)
+	}
 	return u.sql(u.source(n))
 }
 
@@ -139,7 +142,7 @@ func (u *unit) addAudit(owner *unit, rule string, args check.Args, shared ...*no
 	}
 	at := shared[len(shared)-1].Pos
 	if c, err := u.newCheck(rule, args, at); u.OK(at, err) {
-		owner.model.Checks = append(owner.model.Checks, c)
+		owner.model.Checks = append(owner.model.Checks, owner.scoped(c))
 	}
 }
 

@@ -44,6 +44,16 @@ func (u *unit) newCheck(rule string, args check.Args, at node.Pos) (check.Check,
 	return check.New(rule, args)
 }
 
+// scoped has a check that names its own model wait for the finished table,
+// since before the write that name would mean only the new rows.
+func (u *unit) scoped(c check.Check) check.Check {
+	own := func(name string) bool { return keyOf(name) == keyOf(u.model.Name) }
+	if c.Scope != check.Final && slices.ContainsFunc(sqltext.Tables(c.Query()), own) {
+		return c.On(check.Final)
+	}
+	return c
+}
+
 // argument is Value for a check, which may compare it with text: there 1.10 is
 // not 1.1, nor True true.
 func argument(n *node.Node) any {

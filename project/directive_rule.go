@@ -32,7 +32,9 @@ func (d *directives) rule(n *node.Node) {
 	c = c.Block()
 	switch n.Key {
 	case "constraint":
-		c = c.On(check.Delta)
+		if c = c.On(check.Delta); d.kind == "append" || d.kind == "merge" { // the others are given every row
+			c = d.scoped(c)
+		}
 	case "warning":
 		c = c.Warn()
 	}

@@ -89,7 +89,7 @@ func (u *unit) resolve(kind resource, name string, at node.Pos) *unit {
 		return found[0]
 	case other != nil:
 		u.Fail(at, "%s is a %s, not a %s: use %s(%q)", name, resourceNames[other.kind], resourceNames[kind], referenceCalls[other.kind], name)
-	case kind == u.kind && u.model.Name != "" && (sqlast.Fold(name) == sqlast.Fold(u.label) || keyOf(name) == keyOf(u.model.Name)):
+	case kind == u.kind && u.isCalled(name):
 		return u
 	case kind != modelResource:
 		u.Fail(at, "there is no %s %q%s", resourceNames[kind], name, u.suggestUnit(kind, name))
@@ -102,6 +102,10 @@ func (u *unit) resolve(kind resource, name string, at node.Pos) *unit {
 		return outside
 	}
 	return nil
+}
+
+func (u *unit) isCalled(name string) bool {
+	return u.model.Name != "" && (sqlast.Fold(name) == sqlast.Fold(u.label) || keyOf(name) == keyOf(u.model.Name))
 }
 
 func (u *unit) suggestUnit(kind resource, name string) string {

@@ -202,7 +202,7 @@ func (u *unit) yamlCheck(n *node.Node) {
 		err = fmt.Errorf("%w (within { }, YAML ends a value at a comma, and needs a space after a colon)", err)
 	}
 	if u.OK(n.Pos, err) {
-		u.model.Checks = append(u.model.Checks, c)
+		u.model.Checks = append(u.model.Checks, u.scoped(c))
 	}
 }
 
