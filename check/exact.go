@@ -51,6 +51,8 @@ func (s site) unrounded(params []param) site {
 			switch text = strings.TrimSpace(text); {
 			case quoted && numeric && numeral.MatchString(text):
 				values[i] = text
+			case quoted && (numeric || strings.EqualFold(typ, "BOOLEAN")) && (strings.EqualFold(text, "true") || strings.EqualFold(text, "false")):
+				values[i] = strings.ToUpper(text) // MySQL keeps a boolean as an integer, and reads 'True' as 0
 			case quoted && slices.Contains(coarseTimes, strings.ToUpper(typ)) && dateAndTime.MatchString(text):
 				values[i] = "CAST(" + sql + " AS TIMESTAMP)"
 			}

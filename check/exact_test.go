@@ -34,6 +34,7 @@ func TestRulesDoNotRound(t *testing.T) {
 		{"INTEGER", "2", "range(c, '-1', '2.4')", "range(c, 0, '1.6')"},
 		{"HUGEINT", "2", "sum(c, <, '2.4')", "compare(c, =, '2.4')"},
 		{"DECIMAL(2,1)", "1.5", "accepted_values(c, '1.50')", "accepted_values(c, '1.54', 3)"},
+		{"TINYINT", "1", "accepted_values(c, True)", "accepted_values(c, False)"},
 		{"DATE", "'2030-01-01'", "compare(c, <, '2030-01-01 13:00:00')", "range(c, '2030-01-01T13:00:00')"},
 		{"DECIMAL(2,1)", "1.5", golden("1.500"), golden("1.54")},
 		{"HUGEINT", "2", golden("2.0"), golden("2.0000000001")},
