@@ -19,10 +19,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/joho/godotenv"
 	"golang.org/x/oauth2"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/dotenv"
 	"github.com/interlace-go/interlace/internal/eventlog"
 	"github.com/interlace-go/interlace/project"
 )
@@ -84,22 +84,21 @@ func (c *Connector) Events(m *interlace.Model, e project.Events) error {
 }
 
 // environment reads .env anew for each run, so that a changed key needs no restart.
-func (c *Connector) environment() (func(name string) (string, bool), error) {
+func (c *Connector) environment() (func(name string) (string, bool, error), error) {
 	text, err := fs.ReadFile(c.files, ".env")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("read the project's variables: %w", err)
 	}
-	file, err := godotenv.UnmarshalBytes(text)
-	if err != nil { // its text quotes the file, secrets and all
-		return nil, errors.New(".env is malformed: each line must be NAME=value, with any quote closed")
+	file, err := dotenv.Parse(string(text))
+	if err != nil {
+		return nil, fmt.Errorf(".env: %w", err)
 	}
-	return func(name string) (string, bool) {
+	return func(name string) (string, bool, error) {
 		if c.opts.LookupEnv != nil {
 			if value, ok := c.opts.LookupEnv(name); ok {
-				return value, true
+				return value, true, nil
 			}
 		}
-		value, ok := file[name]
-		return value, ok
+		return file.Lookup(name)
 	}, nil
 }

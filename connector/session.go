@@ -56,18 +56,26 @@ func (c *Connector) start(ctx context.Context, l *lib, env string, log *slog.Log
 // binder fills in an API dict from the environment, and keeps its first error.
 type binder struct {
 	*Connector
-	lookupEnv func(string) (string, bool)
+	lookupEnv func(string) (string, bool, error)
 	secrets   *web.Secrets
 	err       error
 }
 
 func (b *binder) fail(err error) { b.err = cmp.Or(b.err, err) }
 
+func (b *binder) variable(name string) string {
+	value, _, err := b.lookupEnv(name)
+	if err != nil {
+		b.fail(fmt.Errorf(".env: %w", err))
+	}
+	return value
+}
+
 func (b *binder) value(s setting) string {
 	if s.env == "" {
 		return s.literal
 	}
-	value, _ := b.lookupEnv(s.env)
+	value := b.variable(s.env)
 	if value == "" {
 		b.fail(fmt.Errorf("the environment variable %s is not set: set it, or add it to .env", s.env))
 	}
@@ -83,7 +91,7 @@ func (b *binder) secret(s setting) string {
 }
 
 func (b *binder) optionalSecret(name string) string {
-	value, _ := b.lookupEnv(name)
+	value := b.variable(name)
 	b.secrets.Add(value)
 	return value
 }

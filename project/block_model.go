@@ -128,7 +128,7 @@ func (u *unit) requireColumns() {
 	// A floor binds the table, from which these may leave out a column of the query's.
 	selective := !slices.Contains(builtInMaterializations, u.materialized()) ||
 		u.materialized() == "incremental" && strings.EqualFold(u.Text(u.options.Get("on_schema_change")), "ignore")
-	if !untyped || selective || !u.settings.analysis {
+	if !untyped || selective || !u.settings.analysis || u.options.Get("contract") != nil {
 		return
 	}
 	m.Contract = interlace.ContractFloor

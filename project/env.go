@@ -4,12 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"regexp"
 	"strings"
 
-	"github.com/joho/godotenv"
-
+	"github.com/interlace-go/interlace/internal/dotenv"
 	"github.com/interlace-go/interlace/project/internal/node"
 )
 
@@ -26,37 +24,21 @@ func (l *loader) lookupEnv(name string) (string, bool) {
 	if l.dotenv == nil {
 		l.dotenv = l.readDotenv()
 	}
-	value, ok := l.dotenv[name]
-	if strings.Contains(value, unset) {
-		l.Fail(node.Pos{File: dotenvFile}, "in the value of %s, a $ names a variable that no line above sets: to keep the $, put the value in single quotes", name)
-		l.dotenv[name] = "" // to say so once
-	}
+	value, ok, err := l.dotenv.Lookup(name)
+	l.OK(node.Pos{File: dotenvFile}, err)
 	return value, ok
 }
 
-// unset marks where a value of .env names a variable that the file has not set.
-// The parser would put nothing there, and so read pa$WORD as pa.
-const unset = "\x00"
-
-var dotenvVariable = regexp.MustCompile(`\$\(?\{?([A-Z0-9_]+)`)
-
-func (l *loader) readDotenv() map[string]string {
-	at := node.Pos{File: dotenvFile}
+func (l *loader) readDotenv() *dotenv.File {
+	var file dotenv.File
 	text, err := l.readText(dotenvFile)
-	if errors.Is(err, fs.ErrNotExist) || !l.OK(at, err) {
-		return map[string]string{}
+	if err == nil {
+		file, err = dotenv.Parse(text)
 	}
-	var marks strings.Builder
-	for _, found := range dotenvVariable.FindAllStringSubmatch(text, -1) {
-		fmt.Fprintf(&marks, "%s='%s%[1]s'\n", found[1], unset)
+	if !errors.Is(err, fs.ErrNotExist) {
+		l.OK(node.Pos{File: dotenvFile}, err)
 	}
-	values, err := godotenv.Unmarshal(marks.String() + text)
-	if err != nil { // its text quotes the file, secrets and all
-		l.Fail(at, "the file is malformed: each line must be NAME=value, with any quote closed")
-		return map[string]string{}
-	}
-	maps.DeleteFunc(values, func(name, value string) bool { return value == unset+name })
-	return values
+	return &file
 }
 
 // secret returns a variable that must be set, and remembers to hide it.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/dotenv"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/project/internal/header"
 	"github.com/interlace-go/interlace/project/internal/node"
@@ -22,7 +23,7 @@ type loader struct {
 	opts     Options
 	config   Config
 	settings blockSettings
-	dotenv   map[string]string
+	dotenv   *dotenv.File
 
 	// units are the models, seeds and sources; names finds them.
 	units  []*unit

@@ -42,9 +42,9 @@ func (t *Types) Normalize(ctx context.Context, db engine.Engine, typ string) (st
 // function gives, and a floor binds its table, to which a strategy may have
 // added. Either is nil if it is not known yet.
 func (t *Types) Verify(ctx context.Context, db engine.Engine, d *model.Def, output, table []engine.Column) error {
-	actual := table
+	actual, missing := table, "K001"
 	if d.Contract == model.ContractExact {
-		actual = output
+		actual, missing = output, "K010"
 	}
 	if d.Contract == model.ContractNone || len(d.Columns) == 0 || actual == nil {
 		return nil
@@ -53,7 +53,7 @@ func (t *Types) Verify(ctx context.Context, db engine.Engine, d *model.Def, outp
 	for _, want := range d.Columns {
 		got, ok := Find(actual, want.Name)
 		if !ok {
-			faults = append(faults, fmt.Sprintf("column %s is declared but missing (K010)", want.Name))
+			faults = append(faults, fmt.Sprintf("column %s is declared but missing (%s)", want.Name, missing))
 			continue
 		}
 		if want.Type == "" || strings.EqualFold(want.Type, got.Type) {

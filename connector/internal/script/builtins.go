@@ -75,9 +75,9 @@ func (c call) envGet() (starlark.Value, error) {
 	if value, ok := c.env.Load(name); ok {
 		return FromGo(value), nil
 	}
-	value, ok := c.LookupEnv(name)
-	if !ok {
-		return fallback, nil
+	value, ok, err := c.LookupEnv(name)
+	if err != nil || !ok {
+		return fallback, err
 	}
 	c.Client.Secrets.Add(value)
 	return starlark.String(value), nil

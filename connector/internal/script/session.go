@@ -24,7 +24,7 @@ var ErrAbort = errors.New("the lib called abort()")
 type Host struct {
 	// Files is the project.
 	Files     fs.FS
-	LookupEnv func(name string) (string, bool)
+	LookupEnv func(name string) (string, bool, error)
 	// Lookup returns a table's pairs of key and value, for the given keys.
 	Lookup func(ctx context.Context, table, key, value string, keys []string) ([][2]any, error)
 	Client *web.Client
