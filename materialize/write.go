@@ -2,9 +2,11 @@ package materialize
 
 import (
 	"context"
+	"regexp"
 	"slices"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Written returns what the write methods of Build have done so far. A strategy
@@ -113,6 +115,7 @@ func (b *Build) upsert(ctx context.Context, rows *Rows, key []string, compared [
 	if err := b.index(ctx, columns, b.Target); err != nil {
 		return err
 	}
+	u.loose = b.looseColumns(without(rows.Columns, key...))
 	if b.dialect().Update == engine.UpdateMerge && !b.logging() {
 		return b.merge(ctx, u, rows.Columns)
 	}
@@ -141,6 +144,8 @@ type update struct {
 	// set maps each of columns to its new value.
 	columns []string
 	set     map[string]string
+	// loose are those of columns that may get a value equal to the old one, yet not the same.
+	loose []engine.Column
 }
 
 func (u *update) assign(column, value string) {
@@ -173,6 +178,15 @@ func (b *Build) update(ctx context.Context, u update) error {
 	if err := b.logUpdate(ctx, u); err != nil {
 		return err
 	}
+	if err := b.clearLookalikes(ctx, u); err != nil {
+		return err
+	}
+	n, err := b.Tx.Exec(ctx, b.updateStatement(u))
+	b.written.Updated += n
+	return err
+}
+
+func (b *Build) updateStatement(u update) string {
 	statement := "UPDATE " + b.target() + " AS _old "
 	switch b.dialect().Update {
 	case engine.UpdateFrom:
@@ -182,14 +196,38 @@ func (b *Build) update(ctx context.Context, u update) error {
 	default:
 		statement = b.mergeInto(u)
 	}
-	n, err := b.Tx.Exec(ctx, statement)
-	b.written.Updated += n
-	return err
+	return statement
+}
+
+// looseTypes have values that are equal but differ, such as 30 days and 1 month, or the two zeros in a struct.
+var looseTypes = regexp.MustCompile(`\bINTERVAL\b|\(.*\b(FLOAT|DOUBLE)\b`)
+
+func (b *Build) looseColumns(columns []engine.Column) []engine.Column {
+	if b.dialect().SQL != sqlast.DuckDB {
+		return nil
+	}
+	return slices.DeleteFunc(columns, func(c engine.Column) bool { return !looseTypes.MatchString(c.Type) })
+}
+
+// clearLookalikes makes way for an update, which DuckDB skips for a value that equals the stored one.
+func (b *Build) clearLookalikes(ctx context.Context, u update) error {
+	for _, c := range u.loose {
+		alike := b.dialect().Same(b.ref("_old", c.Name), b.ref("_new", c.Name)) + " AND " + b.differs("_old", "_new", []engine.Column{c})
+		blank := update{from: u.from, on: u.on, when: u.when + " AND " + alike}
+		blank.assign(c.Name, "NULL")
+		if err := b.exec(ctx, b.updateStatement(blank)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // merge updates and inserts with one join. MERGE gives one count for both, so
 // the growth of the table tells them apart.
 func (b *Build) merge(ctx context.Context, u update, columns []engine.Column) error {
+	if err := b.clearLookalikes(ctx, u); err != nil {
+		return err
+	}
 	before, err := b.count(ctx, b.target())
 	if err != nil {
 		return err

@@ -1,0 +1,30 @@
+package materialize_test
+
+import (
+	"testing"
+
+	. "github.com/interlace-go/interlace/materialize"
+)
+
+func TestUpdatesStoreValuesThatEqualTheOldOnes(t *testing.T) {
+	db := openDuckDB(t)
+	source := func(span, zero string) string {
+		return "SELECT 1 AS id, INTERVAL " + span + " AS p, {'a': p, 'b': 7} AS s, [p] AS l, {'z': '" + zero + "'::DOUBLE} AS z"
+	}
+	for _, m := range []Materializer{Merge{Key: byID}, FullMerge{Key: byID}, HashMerge{Key: byID}} {
+		for _, logged := range []bool{false, true} {
+			r := db.rig(t)
+			if logged {
+				r.changeLog = db.name("log")
+			}
+			r.write(m, source("30 DAY", "0.0"))
+			wantCounts(t, r.write(m, source("1 MONTH", "-0.0")), "+0 ~1 -0")
+			r.want("p s l z", "1 month|{'a': 1 month, 'b': 7}|[1 month]|{'z': -0.0}")
+			wantCounts(t, r.write(m, source("1 MONTH", "-0.0")), "+0 ~0 -0")
+			if logged {
+				r.target = r.changeLog
+				r.want("_change_type p", "insert|30 days", "update_preimage|30 days", "update_postimage|1 month")
+			}
+		}
+	}
+}
