@@ -93,7 +93,8 @@ func (w *scdWrite) newsTest(ctx context.Context) (func(seen, gone string) string
 			return anyOf(tests)
 		}
 		mark := b.timeLiteral(time.UnixMicro(latest))
-		condition := anyOf(append(tests, seen+" > "+mark))
+		// The latest observation may have been read before it was whole.
+		condition := anyOf(append(tests, seen+" >= "+mark))
 		if w.closesMissing() {
 			// A backdated observation says nothing of who is there now.
 			condition += " AND " + seen + " >= " + mark

@@ -28,3 +28,21 @@ func TestUpdatesStoreValuesThatEqualTheOldOnes(t *testing.T) {
 		}
 	}
 }
+
+func TestLatestObservationMayBeCompletedLater(t *testing.T) {
+	eachEngine(t, func(t *testing.T, db *database, effort effort) {
+		if effort.sparing {
+			t.Skip("many writes")
+		}
+		row := func(id, v string, seen int) string {
+			return "SELECT " + id + " AS id, " + v + " AS v, " + db.at(seen) + " AS ts"
+		}
+		r, m := db.rig(t), SCD{Key: byID, ObservedAt: "ts"}
+		first := row("1", "1", 0) + " UNION ALL " + row("2", "1", 0) + " UNION ALL "
+		r.write(m, first+row("2", "2", 5))
+		whole := first + row("1", "1", 5) + " UNION ALL " + row("2", "3", 5)
+		r.write(m, whole)
+		r.want("id v _valid_from _valid_to", "1|1|0|5", "1|1|5|NULL", "2|1|0|5", "2|2|5|5", "2|3|5|NULL")
+		wantCounts(t, r.write(m, whole), "+0 ~0 -0")
+	})
+}
