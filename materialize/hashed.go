@@ -51,6 +51,7 @@ func (m HashMerge) Write(ctx context.Context, b *Build) (Outcome, error) {
 
 func (m HashMerge) apply(ctx context.Context, b *Build, rows *Rows) error {
 	hash := m.hash(b.dialect())
+	inherited := b.inherits(hash)
 	rows, err := b.admitKeyed(ctx, rows, m.Key, m.NullKeys, m.OnSchemaChange, hash)
 	if err != nil {
 		return err
@@ -59,10 +60,38 @@ func (m HashMerge) apply(ctx context.Context, b *Build, rows *Rows) error {
 		return err
 	}
 	hash, _ = find(b.Existing, hash.Name)
+	if inherited {
+		if err := m.rehash(ctx, b, rows.Columns, hash); err != nil {
+			return err
+		}
+	}
 	if rows, err = b.derive(ctx, rows, b.withHash(rows, m.Key, hash.Name)); err != nil {
 		return err
 	}
 	return b.upsert(ctx, rows, m.Key, []engine.Column{hash})
+}
+
+// rehash corrects the stored hashes of rows that another strategy has changed.
+func (m HashMerge) rehash(ctx context.Context, b *Build, columns []engine.Column, hash engine.Column) error {
+	key, err := pick(columns, m.Key...)
+	if err != nil {
+		return err
+	}
+	// Another's table may hold a key twice.
+	right, err := b.Stage(ctx, fmt.Sprintf("SELECT %[1]s, CASE WHEN min(%[2]s) = max(%[2]s) THEN min(%[2]s) END AS %[2]s FROM %[3]s GROUP BY %[1]s",
+		b.refs("", key), b.ref("", hash.Name), subquery(b.withHash(&Rows{Table: b.Target, Columns: columns}, m.Key, hash.Name), "_hashed")))
+	if err != nil {
+		return err
+	}
+	if err := b.index(ctx, key, right.Table); err != nil {
+		return err
+	}
+	u := update{
+		from: b.table(right.Table), key: key, on: b.sameKey("_old", "_new", key, nil),
+		when: b.ref("_old", hash.Name) + " IS NOT NULL AND " + b.differs("_old", "_new", []engine.Column{hash}),
+	}
+	u.assign(hash.Name, b.ref("_new", hash.Name))
+	return b.update(ctx, u)
 }
 
 // withHash selects rows with a hash of all but their key. The order of the
@@ -119,6 +148,7 @@ func (m Tracked) apply(ctx context.Context, b *Build, rows *Rows) error {
 		return err
 	}
 	hash := m.hash(b.dialect())
+	inherited := b.inherits(hash)
 	rows, err := b.admit(ctx, rows, m.OnSchemaChange, hash)
 	if err != nil {
 		return err
@@ -138,7 +168,11 @@ func (m Tracked) apply(ctx context.Context, b *Build, rows *Rows) error {
 		return err
 	}
 	intact := b.sameKey(b.self(), b.other(), key, rows) + " AND " + b.ref(b.self(), hash.Name) + " = " + b.ref(b.other(), hash.Name)
-	if err := b.Delete(ctx, "NOT "+b.anyRow(b.table(groups.Table)+" AS "+b.other(), intact)); err != nil {
+	outdated := "NOT " + b.anyRow(b.table(groups.Table)+" AS "+b.other(), intact)
+	if inherited {
+		outdated = "TRUE"
+	}
+	if err := b.Delete(ctx, outdated); err != nil {
 		return err
 	}
 	if groups, err = b.newKeys(ctx, groups, key); err != nil || groups.Count == 0 {

@@ -45,6 +45,7 @@ func (b *Build) admit(ctx context.Context, rows *Rows, policy SchemaPolicy, own 
 	if err := b.CheckDelta(ctx, rows.Table); err != nil {
 		return nil, err
 	}
+	b.State.set(stateOwn, ownLabel(own))
 	return b.Align(ctx, rows, policy, own...)
 }
 

@@ -72,7 +72,7 @@ func (w *scdWrite) prepare(ctx context.Context) error {
 	if err := w.renameValidity(ctx, own); err != nil {
 		return err
 	}
-	lacking := b.exists() && len(without(own, names(b.Existing)...)) > 0
+	inherited := b.inherits(own...) || b.exists() && len(without(own, names(b.Existing)...)) > 0
 	if w.rows, err = b.admitKeyed(ctx, rows, append(slices.Clone(w.Key), nonEmpty(w.order())...), w.NullKeys, w.OnSchemaChange, own...); err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (w *scdWrite) prepare(ctx context.Context) error {
 	if err := w.readClock(ctx); err != nil {
 		return err
 	}
-	if lacking {
+	if inherited {
 		if err := w.adopt(ctx); err != nil {
 			return err
 		}
@@ -133,17 +133,26 @@ func (w *scdWrite) readClock(ctx context.Context) error {
 	return err
 }
 
-// adopt fills added columns that are new, which makes versions of the rows that another strategy left.
+// adopt fills the added columns where they are empty or wrong, which makes versions of the rows that another strategy left.
 func (w *scdWrite) adopt(ctx context.Context) error {
 	b := w.b
 	start := w.now
 	if c, ok := find(b.Existing, cmp.Or(w.UpdatedAt, w.EventTime, w.ObservedAt)); ok {
 		start = "coalesce(" + b.timestamp(b.ref("_old", c.Name)) + ", " + w.now + ")"
 	}
-	u := update{from: "(SELECT 1 AS _one)", on: "_new._one = 1", when: "TRUE", key: append(slices.Clone(w.key), w.own[0], w.own[1])}
-	u.assign(w.own[0].Name, "coalesce("+w.from("_old")+", "+start+")")
+	known, err := w.frontier(ctx)
+	if err != nil {
+		return err
+	}
+	u := update{
+		from: "(SELECT * FROM " + known + ")", on: b.sameKey("_old", "_new", w.key, nil), when: w.from("_old") + " IS NULL",
+		key: append(slices.Clone(w.key), w.own[0], w.own[1]),
+	}
+	u.assign(w.own[0].Name, fmt.Sprintf("coalesce(%s, CASE WHEN _new._edge > %[2]s THEN _new._edge ELSE %[2]s END)", w.from("_old"), start))
 	if len(w.own) > 2 {
-		u.assign(w.own[2].Name, "("+w.isOpen("_old")+")")
+		current := "(" + w.isOpen("_old") + ")"
+		u.assign(w.own[2].Name, current)
+		u.when = anyOf([]string{u.when, "NOT " + b.dialect().Same(b.ref("_old", w.own[2].Name), current)})
 	}
 	if err := b.update(ctx, u); err != nil {
 		return err
