@@ -2,6 +2,7 @@ package materialize_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	. "github.com/interlace-go/interlace/materialize"
@@ -47,5 +48,35 @@ func TestVersionsSurviveAnotherStrategy(t *testing.T) {
 		r.want("id _valid_from _valid_to", "1|1|1000", "1|1000|NULL", "2|2|NULL", "3|4|NULL")
 		r.exec("DELETE FROM " + r.table() + " WHERE live")
 		r.want("id _valid_to", "1|1000")
+	})
+}
+
+func TestCarriedRowsNeedTheNewTimeColumn(t *testing.T) {
+	eachEngine(t, func(t *testing.T, db *database, effort effort) {
+		if effort.sparing {
+			t.Skip("many writes")
+		}
+		old := "SELECT 1 AS id, " + db.at(1) + " AS ts, " + db.at(2) + " AS other"
+		renamed := "SELECT 1 AS id, " + db.at(1) + " AS moment, " + db.at(2) + " AS other"
+		for _, by := range []func(string) Materializer{
+			func(c string) Materializer { return Windowed{Column: c} },
+			func(c string) Materializer { return Cursor{Column: c, Grain: GrainDay} },
+			func(c string) Materializer {
+				return Cursor{Column: c, Grain: GrainDay, Strategy: Append{}, Exclusive: true}
+			},
+			func(c string) Materializer { return Watermark{Column: c, Strategy: Append{}} },
+		} {
+			r := db.rig(t)
+			r.write(by("ts"), old)
+			if _, err := r.try(by("moment"), renamed, changed); err == nil || !strings.Contains(err.Error(), "written twice") {
+				t.Fatalf("%T: got %v", by(""), err)
+			}
+			r.write(by("other"), "SELECT * FROM ("+old+") AS s WHERE id > 1", changed)
+			r.want("id", "1")
+		}
+		r := db.rig(t)
+		r.write(Cursor{Column: "ts", Grain: GrainDay, Strategy: Merge{Key: byID}}, old)
+		r.write(Cursor{Column: "moment", Grain: GrainDay, Strategy: Merge{Key: byID}}, renamed, changed)
+		r.want("id moment", "1|1")
 	})
 }

@@ -86,6 +86,8 @@ func (c Cursor) appends() bool {
 	return ok
 }
 
+func (c Cursor) keyed() bool { return c.Strategy != nil && !c.appends() }
+
 // Traits implements [Describer].
 func (c Cursor) Traits() Traits {
 	inner := TraitsOf(c.Strategy)

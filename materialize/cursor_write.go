@@ -51,6 +51,9 @@ func (w *cursorWrite) run(ctx context.Context) error {
 	if w.asked.empty() {
 		return errors.New("the window's start is not before its end")
 	}
+	if err := w.b.checkCarriedColumn(ctx, stateWindowColumn, w.Column, w.keyed()); err != nil {
+		return err
+	}
 	if err := w.findInputs(ctx); err != nil {
 		return err
 	}

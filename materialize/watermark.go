@@ -68,6 +68,10 @@ func (w Watermark) Due(run Run, state State) (bool, error) { return dueOf(w.Stra
 
 // Write implements [Materializer].
 func (w Watermark) Write(ctx context.Context, b *Build) (Outcome, error) {
+	_, appends := w.Strategy.(Append)
+	if err := b.checkCarriedColumn(ctx, stateWatermarkColumn, w.Column, !appends); err != nil {
+		return Outcome{}, err
+	}
 	last := sql.NullString{}
 	if c, ok := find(b.Existing, w.Column); ok {
 		if err := b.scan(ctx, "SELECT "+b.dialect().Text("max("+b.ref("", c.Name)+")", c.Type)+" FROM "+b.target(), &last); err != nil {

@@ -139,6 +139,9 @@ func (w Windowed) Write(ctx context.Context, b *Build) (Outcome, error) {
 	if !b.exists() {
 		delete(b.State, stateLedger)
 	}
+	if err := b.checkCarriedColumn(ctx, stateWindowColumn, w.Column, len(w.Key) > 0); err != nil {
+		return Outcome{}, err
+	}
 	l, err := b.State.ledger()
 	if err != nil {
 		return Outcome{}, err
