@@ -146,8 +146,10 @@ func (w *cursorWrite) writeInputs(ctx context.Context, window reach) error {
 	if err != nil {
 		return err
 	}
-	if w.replaces() && window.start != everything.start && !window.empty() {
-		window.start = w.Grain.floor(window.start)
+	if w.replaces() {
+		if window.start, err = w.replacedFrom(ctx, rows, window); err != nil {
+			return err
+		}
 	}
 	if (w.replaces() || w.Exclusive) && window != everything {
 		// A row outside the window would be added again by every build.
@@ -159,6 +161,24 @@ func (w *cursorWrite) writeInputs(ctx context.Context, window reach) error {
 		return err
 	}
 	return w.apply(ctx, rows, window)
+}
+
+// replacedFrom returns where rows start to take the place of old ones. Of a grain
+// that is read in part, the earlier rows stay, but a total bears the grain's start.
+func (w *cursorWrite) replacedFrom(ctx context.Context, rows *Rows, window reach) (int64, error) {
+	if window.start == everything.start || window.empty() || w.Grain.floor(window.start) == window.start {
+		return window.start, nil
+	}
+	column, err := pick(rows.Columns, w.Column)
+	if err != nil {
+		return 0, err
+	}
+	unread := reach{w.Grain.floor(window.start), window.start}
+	first, _, ok, err := w.extent(ctx, column[0], w.b.table(rows.Table)+" WHERE "+w.within(column[0], unread))
+	if !ok {
+		return window.start, err
+	}
+	return first, nil
 }
 
 func (w *cursorWrite) restricted(ctx context.Context, window reach) (string, error) {
