@@ -1,8 +1,12 @@
 package materialize_test
 
 import (
+	"context"
+	"errors"
 	"testing"
+	"time"
 
+	"github.com/interlace-go/interlace/engine"
 	. "github.com/interlace-go/interlace/materialize"
 )
 
@@ -20,4 +24,99 @@ func TestCursorStartWithinAGrain(t *testing.T) {
 		r.write(m, "SELECT date_trunc('day', ts) AS ts, count(*) AS n FROM {in} GROUP BY ALL")
 	}
 	r.want("ts n", "0|2")
+}
+
+func daily(strategy Materializer) Cursor {
+	return Cursor{Column: "ts", Grain: GrainDay, Inputs: inTS, Strategy: strategy, Batch: Span{Duration: 24 * time.Hour}}
+}
+
+// stopAt runs a build whose nth batch fails.
+func (r *rig) stopAt(n int, m Materializer, opts ...option) {
+	r.t.Helper()
+	broken := errors.New("broken")
+	_, err := r.try(m, readIn, append(opts, func(b *Build) {
+		b.CheckDelta = func(context.Context, engine.Name) error {
+			if n--; n == 0 {
+				return broken
+			}
+			return nil
+		}
+	})...)
+	if !errors.Is(err, broken) {
+		r.t.Fatalf("got %v", err)
+	}
+}
+
+func TestRestatementStartsAgainAfterAFailure(t *testing.T) {
+	db := openDuckDB(t)
+	for _, strategy := range []Materializer{nil, Append{}, Merge{Key: byID}} {
+		for end, want := range map[int][]string{72: {"1|3", "25|3", "49|3"}, 24: {"1|3", "25|2", "49|1"}} {
+			r, m := db.rig(t), daily(strategy)
+			r.input = events(1, 1, 25, 49)
+			r.write(m, readIn)
+			r.input = events(2, 1, 25, 49)
+			r.stopAt(3, m, restate, between(0, 72))
+			r.input = events(3, 1, 25, 49)
+			r.write(m, readIn, restate, between(0, end))
+			r.want("ts v", want...)
+		}
+	}
+}
+
+func TestFailedRestatementLeavesAnAppendAppending(t *testing.T) {
+	db := openDuckDB(t)
+	for _, opts := range [][]option{{restate, between(0, 72)}, {restate}} {
+		r, m := db.rig(t), daily(Append{})
+		m.Exclusive = true
+		r.input = events(1, 1, 25, 49)
+		r.write(m, readIn)
+		r.input = events(1, 1, 25, 49, 73)
+		r.stopAt(2, m, opts...)
+		r.wantDue(m, false)
+		r.input = events(1, 97)
+		r.write(m, readIn)
+		r.want("ts", "1", "25", "49", "97")
+	}
+}
+
+func TestAppendResumesWithoutLossOrRepeat(t *testing.T) {
+	db := openDuckDB(t)
+	for name, c := range map[string]struct {
+		asked []option
+		then  func(*rig, Cursor)
+	}{
+		"plain":     {nil, func(*rig, Cursor) {}},
+		"asked":     {[]option{between(0, 72)}, func(*rig, Cursor) {}},
+		"overtaken": {nil, func(r *rig, m Cursor) { r.write(m, readIn, restate, between(0, 72)) }},
+		"unbatched": {nil, func(r *rig, m Cursor) { m.Batch = Span{}; r.write(m, readIn, changed) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, m := db.rig(t), daily(Append{})
+			m.Exclusive = true
+			r.input = events(1, 1, 25, 49)
+			r.stopAt(3, m, c.asked...)
+			r.input = events(1, 1, 25, 30, 49)
+			c.then(r, m)
+			r.write(m, readIn, c.asked...)
+			r.want("ts", "1", "25", "30", "49")
+			r.wantDue(m, false)
+		})
+	}
+}
+
+func TestUnfinishedReplayOutlivesOtherWindows(t *testing.T) {
+	db := openDuckDB(t)
+	for _, strategy := range []Materializer{nil, Append{}} {
+		r, m := db.rig(t), daily(strategy)
+		m.Replay = Span{Months: 1}
+		r.input = events(1, 1, 25, 49, 73)
+		r.write(m, readIn)
+		r.input = events(2, 1, 25, 49, 73)
+		r.stopAt(2, m, changed)
+		r.write(m, readIn, restate, between(0, 24))
+		r.write(m, readIn, func(b *Build) { b.Window.End = hour(48) })
+		r.write(m, readIn)
+		r.want("ts v", "1|2", "25|2", "49|2", "73|2")
+		r.wantDue(m, false)
+	}
 }

@@ -79,20 +79,14 @@ func (w *cursorWrite) window(ctx context.Context) (reach, error) {
 			return reach{}, err
 		}
 	}
-	resume, ok, err := w.b.State.integer(w.resumeKey())
-	if ok && (w.appends() || w.asked.start != everything.start || resume < window.start) {
-		window.start = resume
+	switch {
+	case w.resumes && w.onlyAdds():
+		window.start = w.resume
+	case w.resumes:
+		window.start = min(window.start, w.Grain.floor(w.resume))
 	}
 	window.start = max(window.start, w.earliest())
-	return window, err
-}
-
-// resumeKey keeps a window that was asked for apart from the one that the data gives.
-func (w *cursorWrite) resumeKey() string {
-	if w.asked.start == everything.start {
-		return stateResume
-	}
-	return stateResume + "_from_" + strconv.FormatInt(w.asked.start, 10)
+	return window, nil
 }
 
 // available returns the grains that the inputs have rows in.
@@ -138,7 +132,7 @@ func (w *cursorWrite) standing(ctx context.Context, available reach) (int64, err
 		return available.start, err
 	}
 	g := w.Grain
-	if w.appends() && !w.replaces() {
+	if w.onlyAdds() {
 		if last = g.move(last, w.Lookback, -1); w.Exclusive {
 			last++
 		}

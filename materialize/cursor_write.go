@@ -7,14 +7,10 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/interlace-go/interlace/engine"
 )
-
-// stateResume holds the start of the next batch while a window is unfinished.
-const stateResume = "cursor_resume"
 
 // cursorWrite is one Write of a [Cursor].
 type cursorWrite struct {
@@ -23,6 +19,9 @@ type cursorWrite struct {
 	asked   reach
 	inputs  []cursorInput
 	windows []Window
+	// resume is where an earlier build stopped, if resumes. See stateRedo for redo.
+	resume        int64
+	resumes, redo bool
 }
 
 type cursorInput struct {
@@ -41,15 +40,17 @@ func (w *cursorWrite) replays() bool { return w.b.QueryChanged && !w.Replay.zero
 // replaces is true if a window's old rows make way. An Append that goes over
 // old ground on request must not double it.
 func (w *cursorWrite) replaces() bool {
-	return w.Strategy == nil || w.appends() && (w.replays() || w.b.Restate || w.b.State[stateRedo] != "")
+	return w.Strategy == nil || w.appends() && (w.replays() || w.b.Restate || w.redo)
 }
 
-// stateRedo is set while an unfinished window of an Append replaces old rows.
-const stateRedo = "cursor_redo"
+func (w *cursorWrite) onlyAdds() bool { return w.appends() && !w.replaces() }
 
 func (w *cursorWrite) run(ctx context.Context) error {
 	if w.asked.empty() {
 		return errors.New("the window's start is not before its end")
+	}
+	if err := w.recall(); err != nil {
+		return err
 	}
 	if err := w.b.checkCarriedColumn(ctx, stateWindowColumn, w.Column, w.keyed()); err != nil {
 		return err
@@ -61,21 +62,21 @@ func (w *cursorWrite) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(w.inputs) == 0 {
-		return w.writeOutput(ctx, window)
-	}
-	batched := !w.Batch.zero() && !window.empty()
-	if !w.b.exists() && !batched {
+	switch {
+	case len(w.inputs) == 0:
+		err = w.writeOutput(ctx, window)
+	case !w.Batch.zero() && !window.empty():
+		err = w.writeBatches(ctx, window)
+	case !w.b.exists():
 		// A first build is the whole query, rows that have no cursor included.
-		window = reach{max(w.asked.start, w.earliest()), w.asked.end}
+		err = w.writeInputs(ctx, reach{max(w.asked.start, w.earliest()), w.asked.end})
+	case !window.empty() || w.b.QueryChanged:
+		err = w.writeInputs(ctx, window)
 	}
-	if batched {
-		return w.writeBatches(ctx, window)
+	if err != nil {
+		return err
 	}
-	if window.empty() && w.b.exists() && !w.b.QueryChanged {
-		return nil
-	}
-	return w.writeInputs(ctx, window)
+	return w.remember(window, window.end, true)
 }
 
 func (w *cursorWrite) findInputs(ctx context.Context) error {
@@ -238,7 +239,7 @@ func (w *cursorWrite) refuseStrays(ctx context.Context, rows *Rows, column engin
 }
 
 func (w *cursorWrite) writeBatches(ctx context.Context, window reach) error {
-	for done := 0; ; done++ {
+	for done, start := 0, window.start; ; done++ {
 		end, err := w.batchEnd(ctx, window)
 		if err != nil {
 			return err
@@ -248,19 +249,40 @@ func (w *cursorWrite) writeBatches(ctx context.Context, window reach) error {
 		}
 		left := int(math.Ceil((float64(window.end) - float64(end)) / (float64(end) - float64(window.start))))
 		w.b.Progress(done+1, done+1+left, fmt.Sprintf("batch %d", done+1))
-		if window.start = end; window.empty() {
-			delete(w.b.State, w.resumeKey())
-			delete(w.b.State, stateRedo)
+		if end >= window.end {
 			return nil
 		}
-		w.b.State[w.resumeKey()] = strconv.FormatInt(end, 10)
-		if w.appends() && w.replaces() {
-			w.b.State[stateRedo] = "true"
+		next, err := w.resumeAfter(ctx, reach{window.start, end})
+		if err != nil {
+			return err
+		}
+		if err := w.remember(reach{start, end}, next, false); err != nil {
+			return err
 		}
 		if err := w.b.Checkpoint(ctx, w.outcome()); err != nil {
 			return err
 		}
+		window.start = end
 	}
+}
+
+// resumeAfter returns where to go on if the build stops after done. An Append
+// goes on from the last row that it took, since a later one may yet arrive.
+func (w *cursorWrite) resumeAfter(ctx context.Context, done reach) (int64, error) {
+	if !w.onlyAdds() {
+		return done.end, nil
+	}
+	next := done.start
+	for _, in := range w.inputs {
+		_, last, ok, err := w.extent(ctx, in.column, in.from+" WHERE "+w.within(in.column, done))
+		if err != nil {
+			return 0, err
+		}
+		if ok {
+			next = max(next, last+1)
+		}
+	}
+	return next, nil
 }
 
 // batchEnd returns the end of a window's first batch, which takes in any
