@@ -100,6 +100,8 @@ type Build struct {
 	created, reshaped bool
 	// logColumns are ChangeLog's, or nil until it is aligned with Target.
 	logColumns []engine.Column
+	// admitted, if set, sees the rows of a keyed write once they are aligned with Target.
+	admitted func(rows *Rows, key []string) error
 }
 
 // RenderOptions varies a model's query.

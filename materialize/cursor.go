@@ -118,7 +118,8 @@ func (c Cursor) Shape(d *engine.Dialect, source, existing []engine.Column) ([]en
 // Due implements [Scheduler].
 func (c Cursor) Due(run Run, state State) (bool, error) {
 	_, unfinished := state[stateResume]
-	return unfinished || run.Restate || c.asked(run) != everything, nil
+	_, stale := state[stateStaleStart]
+	return unfinished || stale || run.Restate || c.asked(run) != everything, nil
 }
 
 // Write implements [Materializer].

@@ -1,7 +1,9 @@
 package materialize
 
 import (
+	"errors"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -14,6 +16,9 @@ const (
 	stateResume = statePrefix + "resume"
 	// stateRedo is set if the rest of that window may hold old rows, which an Append must replace.
 	stateRedo = statePrefix + "redo"
+	// stateStaleStart and stateStaleEnd bound what upstreams have rewritten and no window has covered yet.
+	stateStaleStart = statePrefix + "stale_start"
+	stateStaleEnd   = statePrefix + "stale_end"
 )
 
 // recall reads where an earlier build stopped.
@@ -44,7 +49,7 @@ func (w *cursorWrite) resumeKey() string {
 
 // remember notes that done is written, and that what is left of the window starts at next.
 func (w *cursorWrite) remember(done reach, next int64, finished bool) error {
-	if done.empty() {
+	if w.rememberStale(done); done.empty() {
 		return nil
 	}
 	s, key := w.b.State, w.resumeKey()
@@ -65,4 +70,54 @@ func (w *cursorWrite) remember(done reach, next int64, finished bool) error {
 		delete(s, stateResume)
 	}
 	return err
+}
+
+// findStale returns the grains that upstreams have rewritten, up to the one
+// that holds the table's greatest value. The cursor has yet to come to the rest.
+func (w *cursorWrite) findStale(last int64) ([]reach, error) {
+	if w.appends() {
+		return nil, nil
+	}
+	start, owed, startErr := w.b.State.integer(stateStaleStart)
+	end, _, endErr := w.b.State.integer(stateStaleEnd)
+	stale, g := w.rewritten(), w.Grain
+	if owed {
+		stale = append(stale, reach{start, end})
+	}
+	for i, r := range stale {
+		stale[i] = reach{max(g.floor(r.start), w.earliest()), g.ceil(min(r.end, g.next(last)))}
+	}
+	return slices.DeleteFunc(stale, reach.empty), errors.Join(startErr, endErr)
+}
+
+// rewritten returns what upstreams have written since the last build.
+func (w *cursorWrite) rewritten() (out []reach) {
+	if w.Grain == GrainInteger {
+		return nil
+	}
+	for _, s := range w.b.Stale {
+		r := reach{s.Start.UnixMicro(), s.End.UnixMicro()}
+		if s.End.IsZero() {
+			r.end = everything.end
+		}
+		out = append(out, r)
+	}
+	return out
+}
+
+// rememberStale keeps what done leaves of the stale grains, of which a build is told only once.
+func (w *cursorWrite) rememberStale(done reach) {
+	var left reach
+	for _, r := range w.stale {
+		if !done.empty() && done.start <= r.start {
+			r.start = max(r.start, done.end)
+		}
+		left = hull(left, r)
+	}
+	s := w.b.State
+	delete(s, stateStaleStart)
+	delete(s, stateStaleEnd)
+	if !left.empty() {
+		s[stateStaleStart], s[stateStaleEnd] = strconv.FormatInt(left.start, 10), strconv.FormatInt(left.end, 10)
+	}
 }

@@ -3,6 +3,7 @@ package materialize_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -119,4 +120,55 @@ func TestUnfinishedReplayOutlivesOtherWindows(t *testing.T) {
 		r.want("ts v", "1|2", "25|2", "49|2", "73|2")
 		r.wantDue(m, false)
 	}
+}
+
+func TestCursorFollowsAnUpstreamThatShrinks(t *testing.T) {
+	db := openDuckDB(t)
+	for _, m := range []Cursor{daily(nil), {Column: "ts", Grain: GrainDay, Inputs: inTS}, {Column: "ts", Grain: GrainDay}} {
+		r := db.rig(t)
+		r.input = events(1, 1, 49, 97)
+		r.write(m, readIn)
+		r.input = events(1, 1, 49)
+		r.write(m, readIn)
+		r.want("ts", "1", "49", "97")
+		r.write(m, readIn, stale(96, 120))
+		r.want("ts", "1", "49")
+		r.input = events(1)
+		r.write(m, readIn, stale(48, 72))
+		r.want("ts", "1")
+		r.wantDue(m, false)
+	}
+}
+
+func TestCursorOwesWhatAnAskedWindowLeftOut(t *testing.T) {
+	r, m := openDuckDB(t).rig(t), daily(nil)
+	r.input = events(1, 1, 25, 49, 73)
+	r.write(m, readIn)
+	r.input = events(2, 1, 25, 49, 73)
+	r.write(m, readIn, restate, between(48, 72), stale(48, 72))
+	r.wantDue(m, false)
+	r.write(m, readIn, restate, between(48, 72), stale(24, 48))
+	r.want("ts v", "1|1", "25|1", "49|2", "73|1")
+	r.wantDue(m, true)
+	r.write(m, readIn)
+	r.want("ts v", "1|1", "25|2", "49|2", "73|2")
+	r.wantDue(m, false)
+}
+
+func TestKeyThatMovesReportsBothWindows(t *testing.T) {
+	eachEngine(t, func(t *testing.T, db *database, effort effort) {
+		all := []Materializer{
+			Windowed{Column: "ts", Key: byID},
+			Cursor{Column: "ts", Grain: GrainDay, Strategy: HashMerge{Key: byID}},
+			Cursor{Column: "ts", Grain: GrainDay, Strategy: DeleteInsert{Key: byID}},
+		}
+		for _, m := range all[:effort.cases(len(all))] {
+			r := db.rig(t)
+			r.write(m, "SELECT 1 AS id, "+db.at(1)+" AS ts UNION ALL SELECT 2, "+db.at(49))
+			o := r.write(m, "SELECT 1 AS id, "+db.at(73)+" AS ts", between(72, 96))
+			if want := []Window{{Start: hour(0), End: hour(24)}, {Start: hour(72), End: hour(96)}}; !slices.Equal(o.Windows, want) {
+				t.Errorf("%v wrote %v", m, o.Windows)
+			}
+		}
+	})
 }

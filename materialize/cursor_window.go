@@ -21,6 +21,20 @@ var everything = reach{math.MinInt64, math.MaxInt64}
 
 func (r reach) empty() bool { return r.start >= r.end }
 
+// hull returns the least reach that holds all of these.
+func hull(all ...reach) (out reach) {
+	for _, r := range all {
+		switch {
+		case r.empty():
+		case out.empty():
+			out = r
+		default:
+			out = reach{min(out.start, r.start), max(out.end, r.end)}
+		}
+	}
+	return out
+}
+
 // asked returns the bounds that the caller gave.
 func (c Cursor) asked(run Run) reach {
 	r := everything
@@ -67,17 +81,23 @@ func (c Cursor) fits(columns []engine.Column, name string) error {
 // window returns what to write. Without inputs, its bounds may be left open.
 func (w *cursorWrite) window(ctx context.Context) (reach, error) {
 	available, err := w.available(ctx)
-	if err != nil || available.empty() && w.asked == everything {
+	if err != nil {
 		return reach{}, err
 	}
-	window := available
+	start, err := w.standing(ctx, available)
+	if err != nil {
+		return reach{}, err
+	}
+	// An upstream may have removed its newest rows.
+	window := hull(available, hull(w.stale...))
+	if window.empty() && w.asked == everything {
+		return reach{}, nil
+	}
 	if w.asked.end != everything.end {
 		window.end = w.asked.end
 	}
 	if window.start = w.asked.start; window.start == everything.start {
-		if window.start, err = w.standing(ctx, available); err != nil {
-			return reach{}, err
-		}
+		window.start = start
 	}
 	switch {
 	case w.resumes && w.onlyAdds():
@@ -121,7 +141,7 @@ func (w *cursorWrite) available(ctx context.Context) (reach, error) {
 	return reach{slices.Min(starts), slices.Max(ends)}, nil
 }
 
-// standing returns where a window starts if the caller does not say.
+// standing returns where a window starts if the caller does not say. It sets w.stale.
 func (w *cursorWrite) standing(ctx context.Context, available reach) (int64, error) {
 	column, ok := find(w.b.Existing, w.Column)
 	if !ok {
@@ -139,15 +159,14 @@ func (w *cursorWrite) standing(ctx context.Context, available reach) (int64, err
 		return last, nil
 	}
 	start := g.floor(g.move(g.floor(last), w.Lookback, -1))
-	if w.replays() {
+	if w.replays() && !available.empty() {
 		start = min(start, g.floor(g.move(available.end, w.Replay, -1)))
 	}
-	for _, s := range w.b.Stale {
-		if g != GrainInteger {
-			start = min(start, g.floor(s.Start.UnixMicro()))
-		}
+	w.stale, err = w.findStale(last)
+	for _, r := range w.stale {
+		start = min(start, r.start)
 	}
-	return start, nil
+	return start, err
 }
 
 func (w *cursorWrite) extent(ctx context.Context, column engine.Column, from string) (first, last int64, ok bool, err error) {

@@ -15,10 +15,11 @@ import (
 // cursorWrite is one Write of a [Cursor].
 type cursorWrite struct {
 	Cursor
-	b       *Build
-	asked   reach
-	inputs  []cursorInput
-	windows []Window
+	b      *Build
+	asked  reach
+	inputs []cursorInput
+	// stale are the table's grains that upstreams have rewritten.
+	stale []reach
 	// resume is where an earlier build stopped, if resumes. See stateRedo for redo.
 	resume        int64
 	resumes, redo bool
@@ -31,7 +32,7 @@ type cursorInput struct {
 
 func (w *cursorWrite) outcome() Outcome {
 	o := w.b.Written()
-	o.Windows = union(w.windows...)
+	o.Windows = union(o.Windows...)
 	return o
 }
 
@@ -115,7 +116,7 @@ func (w *cursorWrite) writeOutput(ctx context.Context, window reach) error {
 	return w.apply(ctx, rows, window)
 }
 
-// closeBounds sets a window's open bounds to those of rows.
+// closeBounds sets a window's open bounds to those of rows, and of the stale grains.
 func (w *cursorWrite) closeBounds(ctx context.Context, rows *Rows, window reach) (reach, error) {
 	if window.start != everything.start && window.end != everything.end {
 		return window, nil
@@ -125,14 +126,18 @@ func (w *cursorWrite) closeBounds(ctx context.Context, rows *Rows, window reach)
 		return reach{}, err
 	}
 	first, last, ok, err := w.extent(ctx, column[0], w.b.table(rows.Table))
-	if !ok {
+	all := hull(w.stale...)
+	if ok {
+		all = hull(all, reach{w.Grain.floor(first), w.Grain.next(last)})
+	}
+	if err != nil || all.empty() {
 		return reach{}, err
 	}
 	if window.start == everything.start {
-		window.start = w.Grain.floor(first)
+		window.start = all.start
 	}
 	if window.end == everything.end {
-		window.end = w.Grain.next(last)
+		window.end = all.end
 	}
 	return window, nil
 }
@@ -306,13 +311,30 @@ func (w *cursorWrite) apply(ctx context.Context, rows *Rows, window reach) (err 
 	if a, ok := w.Strategy.(Append); ok {
 		policy = a.OnSchemaChange
 	}
+	inside, touched := func(c engine.Column) string { return w.within(c, window) }, []reach{window}
 	if a, ok := w.Strategy.(applier); ok && !w.replaces() {
-		err = a.apply(ctx, w.b, rows)
+		err = w.b.applyBeyond(ctx, a, rows, w.Column, inside, func(c engine.Column, from string) error {
+			first, last, ok, err := w.extent(ctx, c, from)
+			if ok {
+				touched = append(touched, reach{w.Grain.floor(first), w.Grain.next(last)})
+			}
+			return err
+		})
 	} else {
-		err = w.b.overwriteBy(ctx, rows, policy, w.Column, func(c engine.Column) string { return w.within(c, window) })
+		err = w.b.overwriteBy(ctx, rows, policy, w.Column, inside)
 	}
-	if w.Grain != GrainInteger && w.b.Written().changes() > before.changes() {
-		w.windows = append(w.windows, Window{time.UnixMicro(window.start).UTC(), time.UnixMicro(window.end).UTC()})
+	if w.b.Written().changes() > before.changes() {
+		w.report(touched)
 	}
 	return err
+}
+
+// report tells the models downstream where rows have changed.
+func (w *cursorWrite) report(touched []reach) {
+	o := &w.b.written
+	for _, r := range slices.DeleteFunc(touched, reach.empty) {
+		if w.Grain != GrainInteger {
+			o.Windows = append(o.Windows, Window{time.UnixMicro(r.start).UTC(), time.UnixMicro(r.end).UTC()})
+		}
+	}
 }

@@ -53,7 +53,36 @@ func (b *Build) admitKeyed(ctx context.Context, rows *Rows, key []string, nulls 
 	if err := b.CheckKey(ctx, rows, key, nulls); err != nil {
 		return nil, err
 	}
-	return b.admit(ctx, rows, policy, own...)
+	rows, err := b.admit(ctx, rows, policy, own...)
+	if err != nil || b.admitted == nil {
+		return rows, err
+	}
+	return rows, b.admitted(rows, key)
+}
+
+// applyBeyond writes a window's rows. A keyed write also changes rows outside
+// the window, as when a key moves into it, so found is first shown those.
+func (b *Build) applyBeyond(ctx context.Context, a applier, rows *Rows, column string, inside func(engine.Column) string, found func(c engine.Column, from string) error) error {
+	if !b.exists() || rows.Count == 0 {
+		return a.apply(ctx, b, rows)
+	}
+	defer func() { b.admitted = nil }()
+	b.admitted = func(rows *Rows, key []string) error {
+		c, ok := find(rows.Columns, column)
+		if !ok {
+			return nil
+		}
+		present, err := b.HasKey(ctx, rows, key)
+		if err != nil {
+			return err
+		}
+		outside := " WHERE NOT (" + inside(c) + ")"
+		if err := found(c, b.target()+outside+" AND "+present); err != nil {
+			return err
+		}
+		return found(c, b.table(rows.Table)+outside)
+	}
+	return a.apply(ctx, b, rows)
 }
 
 // Append inserts the source's rows on every build.

@@ -165,8 +165,8 @@ func (w Windowed) Write(ctx context.Context, b *Build) (Outcome, error) {
 		return Outcome{}, err
 	}
 	o := b.Written()
-	if !o.Unchanged {
-		o.Windows = todo
+	if o.Windows = union(append(o.Windows, todo...)...); o.Unchanged {
+		o.Windows = nil
 	}
 	return o, l.record(b.State, todo, w.floor(b.Now))
 }
@@ -251,10 +251,18 @@ func (w Windowed) mergeInTurn(ctx context.Context, b *Build, rows *Rows, column 
 }
 
 func (w Windowed) apply(ctx context.Context, b *Build, rows *Rows, windows ranges) error {
-	if len(w.Key) > 0 {
-		return Merge{Key: w.Key, NullKeys: w.NullKeys, OnSchemaChange: w.OnSchemaChange}.apply(ctx, b, rows)
+	inside := func(c engine.Column) string { return b.within(c, windows) }
+	if len(w.Key) == 0 {
+		return b.overwriteBy(ctx, rows, w.OnSchemaChange, w.Column, inside)
 	}
-	return b.overwriteBy(ctx, rows, w.OnSchemaChange, w.Column, func(c engine.Column) string { return b.within(c, windows) })
+	merge := Merge{Key: w.Key, NullKeys: w.NullKeys, OnSchemaChange: w.OnSchemaChange}
+	return b.applyBeyond(ctx, merge, rows, w.Column, inside, func(c engine.Column, from string) error {
+		first, last, ok, err := b.timeExtent(ctx, c, from)
+		if ok {
+			b.written.Windows = append(b.written.Windows, Window{w.floor(first), w.floor(last).Add(w.interval())})
+		}
+		return err
+	})
 }
 
 // overwriteBy admits rows, and puts them in place of those whose column meets a condition.
