@@ -68,6 +68,9 @@ type Build struct {
 	FullRefresh bool
 	// Stale are the windows that upstreams have written since the last build.
 	Stale []Window
+	// StaleRanges are the same for integer columns. One is left out if the
+	// model may take a column of that name from another input.
+	StaleRanges []Range
 	// State is never nil.
 	State State
 	// ChangeLog, unless zero, is the table in which the write methods of Build

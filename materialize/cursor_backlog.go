@@ -93,7 +93,17 @@ func (w *cursorWrite) findStale(last int64) ([]reach, error) {
 // rewritten returns what upstreams have written since the last build.
 func (w *cursorWrite) rewritten() (out []reach) {
 	if w.Grain == GrainInteger {
-		return nil
+		// Times share one scale, but the numbers of another column say nothing of these.
+		columns := slices.Collect(maps.Values(w.Inputs))
+		if len(columns) == 0 {
+			columns = []string{w.Column}
+		}
+		for _, r := range w.b.StaleRanges {
+			if slices.ContainsFunc(columns, func(c string) bool { return sameName(c, r.Column) }) {
+				out = append(out, reach{r.Start, r.End})
+			}
+		}
+		return out
 	}
 	for _, s := range w.b.Stale {
 		r := reach{s.Start.UnixMicro(), s.End.UnixMicro()}

@@ -333,7 +333,9 @@ func (w *cursorWrite) apply(ctx context.Context, rows *Rows, window reach) (err 
 func (w *cursorWrite) report(touched []reach) {
 	o := &w.b.written
 	for _, r := range slices.DeleteFunc(touched, reach.empty) {
-		if w.Grain != GrainInteger {
+		if w.Grain == GrainInteger {
+			o.Ranges = append(o.Ranges, Range{w.Column, r.start, r.end})
+		} else {
 			o.Windows = append(o.Windows, Window{time.UnixMicro(r.start).UTC(), time.UnixMicro(r.end).UTC()})
 		}
 	}

@@ -40,6 +40,15 @@ type Outcome struct {
 	// Windows are the spans of time that were written. Windowed models
 	// downstream find them in [Build.Stale].
 	Windows []Window
+	// Ranges are the same for integer columns. See [Build.StaleRanges].
+	Ranges []Range
+}
+
+// Range is the values of an integer column from Start up to, but not including, End.
+type Range struct {
+	Column string `json:"column"`
+	Start  int64  `json:"start"`
+	End    int64  `json:"end"`
 }
 
 // Window is the span of time from Start up to, but not including, End.

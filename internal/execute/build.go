@@ -85,11 +85,12 @@ func (b *build) prepare(ctx context.Context) (err error) {
 	r, n := b.r, b.n
 	b.m = &materialize.Build{
 		Run: r.info, Model: n.Name, Params: n.Bound, Declared: slices.Clone(n.Columns), Dir: r.Dir, Log: b.t.log,
-		FullRefresh: b.t.Scratch, QueryChanged: b.start != nil && b.t.Action == plan.Rebuild, Stale: b.staleWindows(),
+		FullRefresh: b.t.Scratch, QueryChanged: b.start != nil && b.t.Action == plan.Rebuild,
 		Progress: func(done, total int, message string) { r.opts.Observer.Progress(n, done, total, message) },
 		Provider: r.providers.get, Render: b.render, Scratch: b.newScratch, Companion: b.companion,
 		CheckDelta: b.checkDelta, Checkpoint: b.checkpoint, Inputs: map[string]string{},
 	}
+	b.m.Stale, b.m.StaleRanges = b.rewritten()
 	for _, up := range n.Parents {
 		// A Go model reads other engines directly, so nothing is copied for it.
 		if up.Readable() && (up.Engine == n.Engine || n.Query != nil && slices.Contains(n.Query.Reads(), up)) {

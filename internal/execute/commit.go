@@ -7,10 +7,12 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
+	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/reuse"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/sqlast"
 )
 
 func (b *build) checkDelta(ctx context.Context, delta engine.Name) error {
@@ -107,7 +109,9 @@ func (b *build) describeWrite(record *state.Table, outcome materialize.Outcome, 
 		slices.Equal(record.Columns, b.start.Columns) && !n.HasHooks(model.BeforeWrite, model.AfterWrite)
 	if !unchanged {
 		record.Version = state.NextVersion(record.Version)
-		record.Rewrites = addRewrite(record.Rewrites, state.Seq(record.Version), slices.Concat(outcome.Windows, b.m.Stale))
+		record.Rewrites = addRewrite(record.Rewrites, state.Rewrite{
+			Seq: state.Seq(record.Version), Windows: union(slices.Concat(outcome.Windows, b.m.Stale)), Ranges: widest(outcome.Ranges, b.m.StaleRanges),
+		})
 	}
 	record.Env, record.Fingerprint, record.Strategy, record.BuiltAt = b.r.Env, n.Fingerprint, n.Settings.Kind, b.r.info.Now
 	record.Origin, record.Uses, record.State = b.origin, b.uses, maps.Clone(b.m.State)
@@ -179,45 +183,83 @@ func (b *build) warn(ctx context.Context) error {
 	return nil
 }
 
-// staleWindows returns the windows that upstreams have written since start read them.
-func (b *build) staleWindows() []materialize.Window {
+// rewritten returns what upstreams have written since start read them.
+func (b *build) rewritten() (windows []materialize.Window, ranges []materialize.Range) {
 	if b.start == nil {
-		return nil
+		return nil, nil
 	}
 	var was state.Versions
 	if reads := reuse.Reads(b.start, b.t.Old); len(reads) > 0 {
 		was = reads[0]
 	}
-	var windows []materialize.Window
 	for input, version := range b.inputs {
 		key, isModel := reuse.InputModel(input)
 		if !isModel || version == "" || was[input] == version {
 			continue
 		}
-		for _, rewrite := range b.r.tableOf(b.r.Graph.Node(key)).Rewrites {
+		up := b.r.Graph.Node(key)
+		for _, rewrite := range b.r.tableOf(up).Rewrites {
 			if rewrite.Seq > state.Seq(was[input]) {
 				windows = append(windows, rewrite.Windows...)
+				ranges = append(ranges, slices.DeleteFunc(slices.Clone(rewrite.Ranges), func(r materialize.Range) bool { return !b.takes(up, r.Column) })...)
 			}
 		}
 	}
-	return union(windows)
+	return union(windows), widest(ranges)
+}
+
+// takes reports whether a column of this name is up's: the strategy says so, or no
+// other input has one. The ids of one table must not send another's cursor back.
+func (b *build) takes(up *compile.Node, column string) bool {
+	for name, cursor := range b.n.Traits.Inputs {
+		if b.n.LookupName(name) == up && sqlast.Fold(cursor) == column {
+			return true
+		}
+	}
+	for input, version := range b.inputs {
+		key, isModel := reuse.InputModel(input)
+		if !isModel || version == "" {
+			return false
+		}
+		other := b.r.Graph.Node(key)
+		if _, has := contract.Find(b.r.tableOf(other).Columns, column); has != (other == up) {
+			return false
+		}
+	}
+	return true
 }
 
 // maxRewrites bounds a record. The oldest are merged, which only makes a reader
 // that is far behind redo more.
 const maxRewrites = 32
 
-func addRewrite(log []state.Rewrite, seq int64, windows []materialize.Window) []state.Rewrite {
-	if len(windows) == 0 {
+func addRewrite(log []state.Rewrite, rewrite state.Rewrite) []state.Rewrite {
+	if len(rewrite.Windows)+len(rewrite.Ranges) == 0 {
 		return log
 	}
-	log = append(log, state.Rewrite{Seq: seq, Windows: union(windows)})
+	log = append(log, rewrite)
 	if len(log) > maxRewrites {
-		all := union(slices.Concat(log[0].Windows, log[1].Windows))
-		log[1].Windows = []materialize.Window{{Start: all[0].Start, End: all[len(all)-1].End}}
+		if all := union(slices.Concat(log[0].Windows, log[1].Windows)); len(all) > 0 {
+			log[1].Windows = []materialize.Window{{Start: all[0].Start, End: all[len(all)-1].End}}
+		}
+		log[1].Ranges = widest(log[0].Ranges, log[1].Ranges)
 		log = log[1:]
 	}
 	return log
+}
+
+// widest returns one range for each column, under its folded name.
+func widest(lists ...[]materialize.Range) []materialize.Range {
+	var out []materialize.Range
+	for _, r := range slices.Concat(lists...) {
+		r.Column = sqlast.Fold(r.Column)
+		if i := slices.IndexFunc(out, func(o materialize.Range) bool { return o.Column == r.Column }); i < 0 {
+			out = append(out, r)
+		} else {
+			out[i].Start, out[i].End = min(out[i].Start, r.Start), max(out[i].End, r.End)
+		}
+	}
+	return out
 }
 
 // union sorts windows, and joins those that touch.

@@ -117,6 +117,7 @@ type Intent struct {
 type Rewrite struct {
 	Seq     int64                `json:"seq"`
 	Windows []materialize.Window `json:"windows"`
+	Ranges  []materialize.Range  `json:"ranges,omitempty"`
 }
 
 // Clone returns a copy that can be changed.
