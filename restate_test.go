@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/materialize"
 )
 
@@ -58,4 +59,21 @@ func TestFullRefreshNeedsConsentToDropRowsOfACursor(t *testing.T) {
 	part.DiscardHistory = []string{"m"}
 	f.apply(part)
 	f.rows(`SELECT id FROM m`, "1")
+}
+
+func TestFailedBatchDoesNotMakeAllOfAnUpstreamStale(t *testing.T) {
+	down := model{Name: "down", SQL: `FROM recent`, Checks: []check.Check{check.Range("v", 0, nil)}, Materialize: materialize.Cursor{
+		Column: "id", Grain: materialize.GrainInteger, Inputs: map[string]string{"recent": "id"}, Batch: materialize.Span{Count: 1},
+	}}
+	f := newFixture(t, sql("src", `FROM 's.csv'`), numbered("up", `FROM src`, "src"),
+		sql("recent", `FROM up QUALIFY id > max(id) OVER () - 3`), down)
+	f.file("s.csv", "id,v", "1,1")
+	f.apply(options{})
+	f.file("s.csv", "id,v", "1,1", "2,1")
+	f.apply(refresh)
+	f.file("s.csv", "id,v", "2,1", "3,1", "4,-1")
+	f.fails(refresh, nil, "range_v")
+	f.file("s.csv", "id,v", "4,1")
+	f.apply(refresh)
+	f.rows(`SELECT id FROM down`, "1", "2", "3", "4")
 }

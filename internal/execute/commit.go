@@ -127,6 +127,8 @@ func (b *build) describeWrite(record *state.Table, outcome materialize.Outcome, 
 	record.Reads, record.Began, record.Earlier, record.Partial = nil, nil, nil, !final && (record.Partial || !b.inPlace)
 	if record.Partial {
 		record.Began = b.inputs
+	} else if !final {
+		record.Began = b.lastRead()
 	}
 	if final {
 		record.Reads, record.Pending = b.inputs, false
@@ -183,15 +185,23 @@ func (b *build) warn(ctx context.Context) error {
 	return nil
 }
 
+// lastRead returns the inputs of the last write of start that finished.
+func (b *build) lastRead() state.Versions {
+	if b.start == nil {
+		return nil
+	}
+	if reads := reuse.Reads(b.start, b.t.Old); len(reads) > 0 {
+		return reads[0]
+	}
+	return b.start.Began
+}
+
 // rewritten returns what upstreams have written since start read them.
 func (b *build) rewritten() (windows []materialize.Window, ranges []materialize.Range) {
 	if b.start == nil {
 		return nil, nil
 	}
-	var was state.Versions
-	if reads := reuse.Reads(b.start, b.t.Old); len(reads) > 0 {
-		was = reads[0]
-	}
+	was := b.lastRead()
 	for input, version := range b.inputs {
 		key, isModel := reuse.InputModel(input)
 		if !isModel || version == "" || was[input] == version {

@@ -65,7 +65,8 @@ type Table struct {
 	// Reads are the stored tables and external data behind the last write. Nil
 	// means that the write did not finish.
 	Reads Versions `json:"reads"`
-	// Began is what Reads was to be, for a table that is Partial.
+	// Began is what Reads was to be, for a table that is Partial. For another
+	// whose write did not finish, it is what Reads was before.
 	Began Versions `json:"began,omitempty"`
 	// Earlier holds the Reads of other fingerprints that a delivery's last write has stood for.
 	Earlier map[string]Versions `json:"earlier,omitempty"`
