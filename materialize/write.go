@@ -1,6 +1,7 @@
 package materialize
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -115,17 +116,48 @@ func (b *Build) upsert(ctx context.Context, rows *Rows, key []string, compared [
 	if err := b.index(ctx, columns, b.Target); err != nil {
 		return err
 	}
-	u.loose = b.looseColumns(without(rows.Columns, key...))
+	updated := b.written.Updated
 	if b.dialect().Update == engine.UpdateMerge && !b.logging() {
-		return b.merge(ctx, u, rows.Columns)
+		err = b.merge(ctx, u, rows.Columns)
+	} else {
+		err = b.updateThenInsert(ctx, u, rows)
 	}
+	if err != nil || b.written.Updated == updated {
+		return err
+	}
+	return b.storeLookalikes(ctx, u, without(rows.Columns, key...))
+}
+
+func (b *Build) updateThenInsert(ctx context.Context, u update, rows *Rows) error {
 	if err := b.update(ctx, u); err != nil {
 		return err
 	}
-	if rows, err = b.newKeys(ctx, rows, columns); err != nil {
+	rows, err := b.newKeys(ctx, rows, u.key)
+	if err != nil {
 		return err
 	}
 	return b.Insert(ctx, rows)
+}
+
+// looseTypes have values that are equal but differ, such as 30 days and 1 month, or the two zeros in a struct.
+var looseTypes = regexp.MustCompile(`\bINTERVAL\b|\(.*\b(FLOAT|DOUBLE)\b`)
+
+// storeLookalikes finishes an update of some columns. DuckDB skips a value that
+// equals the stored one, so the rows that still differ are taken out and put back.
+func (b *Build) storeLookalikes(ctx context.Context, u update, columns []engine.Column) error {
+	loose := slices.DeleteFunc(columns, func(c engine.Column) bool { return !looseTypes.MatchString(c.Type) })
+	if len(loose) == 0 || b.dialect().SQL != sqlast.DuckDB {
+		return nil
+	}
+	values := each(b.Existing, func(c engine.Column) string {
+		return cmp.Or(u.set[c.Name], b.ref("_old", c.Name)) + " AS " + b.ref("", c.Name)
+	})
+	missed := u.from + " AS _new WHERE " + u.on + " AND " + b.differs("_old", "_new", loose)
+	rows, err := b.Stage(ctx, "SELECT "+commas(values)+" FROM "+b.target()+" AS _old, "+missed)
+	if err != nil || rows.Count == 0 {
+		return err
+	}
+	return b.exec(ctx, "DELETE FROM "+b.target()+" AS _old USING "+missed, "INSERT INTO "+b.target()+" "+b.selectAll(rows))
 }
 
 // newKeys stages those of rows whose key Target lacks. An INSERT that looked
@@ -144,8 +176,6 @@ type update struct {
 	// set maps each of columns to its new value.
 	columns []string
 	set     map[string]string
-	// loose are those of columns that may get a value equal to the old one, yet not the same.
-	loose []engine.Column
 }
 
 func (u *update) assign(column, value string) {
@@ -178,15 +208,6 @@ func (b *Build) update(ctx context.Context, u update) error {
 	if err := b.logUpdate(ctx, u); err != nil {
 		return err
 	}
-	if err := b.clearLookalikes(ctx, u); err != nil {
-		return err
-	}
-	n, err := b.Tx.Exec(ctx, b.updateStatement(u))
-	b.written.Updated += n
-	return err
-}
-
-func (b *Build) updateStatement(u update) string {
 	statement := "UPDATE " + b.target() + " AS _old "
 	switch b.dialect().Update {
 	case engine.UpdateFrom:
@@ -196,38 +217,14 @@ func (b *Build) updateStatement(u update) string {
 	default:
 		statement = b.mergeInto(u)
 	}
-	return statement
-}
-
-// looseTypes have values that are equal but differ, such as 30 days and 1 month, or the two zeros in a struct.
-var looseTypes = regexp.MustCompile(`\bINTERVAL\b|\(.*\b(FLOAT|DOUBLE)\b`)
-
-func (b *Build) looseColumns(columns []engine.Column) []engine.Column {
-	if b.dialect().SQL != sqlast.DuckDB {
-		return nil
-	}
-	return slices.DeleteFunc(columns, func(c engine.Column) bool { return !looseTypes.MatchString(c.Type) })
-}
-
-// clearLookalikes makes way for an update, which DuckDB skips for a value that equals the stored one.
-func (b *Build) clearLookalikes(ctx context.Context, u update) error {
-	for _, c := range u.loose {
-		alike := b.dialect().Same(b.ref("_old", c.Name), b.ref("_new", c.Name)) + " AND " + b.differs("_old", "_new", []engine.Column{c})
-		blank := update{from: u.from, on: u.on, when: u.when + " AND " + alike}
-		blank.assign(c.Name, "NULL")
-		if err := b.exec(ctx, b.updateStatement(blank)); err != nil {
-			return err
-		}
-	}
-	return nil
+	n, err := b.Tx.Exec(ctx, statement)
+	b.written.Updated += n
+	return err
 }
 
 // merge updates and inserts with one join. MERGE gives one count for both, so
 // the growth of the table tells them apart.
 func (b *Build) merge(ctx context.Context, u update, columns []engine.Column) error {
-	if err := b.clearLookalikes(ctx, u); err != nil {
-		return err
-	}
 	before, err := b.count(ctx, b.target())
 	if err != nil {
 		return err
