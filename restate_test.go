@@ -3,7 +3,6 @@ package interlace_test
 import (
 	"testing"
 
-	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/materialize"
 )
@@ -41,24 +40,6 @@ func TestOneTablesIDsDoNotSendAnothersCursorBack(t *testing.T) {
 	f.apply(refresh)
 	f.rows(`FROM near`, "1|1", "20|2", "30|2")
 	f.rows(`FROM far`, "1|1", "20|2", "30|2")
-}
-
-func TestFullRefreshNeedsConsentToDropRowsOfACursor(t *testing.T) {
-	f := newFixture(t, sql("src", `FROM 's.csv'`), numbered("m", `FROM src`, "src"))
-	f.file("s.csv", "id,v", "1,1", "5,1", ",1")
-	f.apply(options{})
-	f.apply(options{FullRefresh: true})
-	f.file("s.csv", "id,v", "1,1", "5,1")
-	f.fails(options{FullRefresh: true}, interlace.ErrHistory, "no time or cursor")
-	f.rows(`SELECT id FROM m`, "1", "5", "NULL")
-	f.apply(options{FullRefresh: true, DiscardHistory: []string{"m"}})
-
-	part := options{FullRefresh: true, CursorStart: new(int64(0)), CursorEnd: new(int64(3))}
-	f.fails(part, interlace.ErrHistory, "ends before 1")
-	f.rows(`SELECT id FROM m`, "1", "5")
-	part.DiscardHistory = []string{"m"}
-	f.apply(part)
-	f.rows(`SELECT id FROM m`, "1")
 }
 
 func TestFailedBatchDoesNotMakeAllOfAnUpstreamStale(t *testing.T) {

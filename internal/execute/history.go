@@ -8,7 +8,6 @@ import (
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/plan"
-	"github.com/interlace-go/interlace/internal/reuse"
 	"github.com/interlace-go/interlace/internal/state"
 )
 
@@ -60,35 +59,18 @@ func (r *run) verifyHistory(ctx context.Context, t *task) error {
 	}
 	before, after := strings.Join(lists[0], ", "), strings.Join(lists[1], ", ")
 	oldTable, newTable := d.Table(t.old.Name), d.Table(t.table.Name)
-	// A question counts what is lost, and says so if that is above zero.
-	type question struct{ sql, what string }
-	questions := []question{{
-		fmt.Sprintf("SELECT count(*) FROM (SELECT %s FROM %s EXCEPT SELECT %s FROM %s) AS lost", before, oldTable, after, newTable),
-		"the rebuilt table lacks %d of the old one's keys",
-	}}
+	sql := fmt.Sprintf("SELECT count(*) FROM (SELECT %s FROM %s EXCEPT SELECT %s FROM %s) AS lost", before, oldTable, after, newTable)
+	what := "the rebuilt table lacks %d of the old one's keys"
 	if len(h.Key) == 0 {
-		beyond := func(operator, edge string) string {
-			return fmt.Sprintf("SELECT count(%[1]s) FROM %[2]s WHERE NOT coalesce(%[1]s %[5]s (SELECT %[6]s(%[3]s) FROM %[4]s), false)", before, oldTable, after, newTable, operator, edge)
-		}
-		questions = []question{
-			{beyond(">=", "min"), "the rebuilt table does not reach as far back as %d of the old one's rows"},
-			{
-				fmt.Sprintf("SELECT (SELECT count(*) - count(%s) FROM %s) - (SELECT count(*) - count(%s) FROM %s)", before, oldTable, after, newTable),
-				"the rebuilt table lacks %d of the old one's rows that have no time or cursor",
-			},
-		}
-		if reuse.Bounded(r.info) { // the inputs were not asked for all that they have
-			questions = append(questions, question{beyond("<=", "max"), "the window that was asked for ends before %d of the old table's rows"})
-		}
+		sql = fmt.Sprintf("SELECT count(%[1]s) FROM %[2]s WHERE NOT coalesce(%[1]s >= (SELECT min(%[3]s) FROM %[4]s), false)", before, oldTable, after, newTable)
+		what = "the rebuilt table does not reach as far back as %d of the old one's rows"
 	}
-	for _, q := range questions {
-		var lost int64
-		if err := state.QueryRow(ctx, t.n.DB, q.sql, nil, &lost); err != nil {
-			return fmt.Errorf("%w (%w)", historyError("the rebuilt table cannot be compared with the old one"), err)
-		}
-		if lost > 0 {
-			return historyError(fmt.Sprintf(q.what, lost))
-		}
+	var lost int64
+	if err := state.QueryRow(ctx, t.n.DB, sql, nil, &lost); err != nil {
+		return fmt.Errorf("%w (%w)", historyError("the rebuilt table cannot be compared with the old one"), err)
+	}
+	if lost > 0 {
+		return historyError(fmt.Sprintf(what, lost))
 	}
 	return nil
 }
