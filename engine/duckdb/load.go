@@ -19,11 +19,11 @@ import (
 )
 
 const (
-	// loadAhead is how many chunks may wait while DuckDB writes earlier ones.
-	loadAhead = 32
-	// textAhead limits those chunks by size, and flushText the rows that the
-	// appender, which counts only rows, has yet to write.
-	textAhead = 16 << 20
+	// loadAhead is how many chunks may wait while DuckDB writes earlier ones, and
+	// bytesAhead their size. With fewer, the reader idles through each INSERT.
+	loadAhead  = 256
+	bytesAhead = 24 << 20
+	// flushText limits the rows that the appender, which counts only rows, has yet to write.
 	flushText = 32 << 20
 	// spoolChunks is eight row groups. An appender would compress them on one
 	// thread, so they gather in a temporary table, and an INSERT moves them on all.
@@ -71,7 +71,7 @@ type loader struct {
 
 	buffers       []*chunk.Buffer
 	full, written chan *chunk.Buffer
-	waitingText   int
+	waiting       int // bytes
 }
 
 func (c *conn) load(ctx context.Context, table engine.Name, rows array.RecordReader) (n int64, err error) {
@@ -186,7 +186,7 @@ func (l *loader) fill(ctx context.Context, rows array.RecordReader) (total int64
 				return 0, err
 			}
 			if from += n; b.Full() {
-				l.waitingText += b.TextBytes()
+				l.waiting += b.Size()
 				l.full <- b
 				b = nil
 			}
@@ -205,14 +205,14 @@ func (l *loader) fill(ctx context.Context, rows array.RecordReader) (total int64
 // emptyBuffer reuses a buffer if it can. There are never more of them than the
 // channels hold, so no send blocks.
 func (l *loader) emptyBuffer(ctx context.Context) (*chunk.Buffer, error) {
-	if len(l.written) == 0 && len(l.buffers) < loadAhead && l.waitingText < textAhead {
+	if len(l.written) == 0 && len(l.buffers) < loadAhead && l.waiting < bytesAhead {
 		b := l.encoder.NewBuffer()
 		l.buffers = append(l.buffers, b)
 		return b, nil
 	}
 	select {
 	case b := <-l.written:
-		l.waitingText -= b.TextBytes()
+		l.waiting -= b.Size()
 		b.Reset()
 		return b, nil
 	case <-ctx.Done():

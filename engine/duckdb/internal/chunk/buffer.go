@@ -17,6 +17,8 @@ type Buffer struct {
 	block     []byte
 	pins      runtime.Pinner
 	textBytes int
+	// cells counts the values that the vectors have room for.
+	cells int
 }
 
 // fullText ends a chunk early, so that wide rows keep memory flat too.
@@ -40,6 +42,9 @@ func (b *Buffer) Rows() int { return b.rows }
 // TextBytes returns the size of the long strings among them.
 func (b *Buffer) TextBytes() int { return b.textBytes }
 
+// Size estimates the memory that the buffer takes.
+func (b *Buffer) Size() int { return 8*b.cells + b.textBytes }
+
 // Full reports whether the buffer should take no more rows.
 func (b *Buffer) Full() bool { return b.rows == capacity || b.textBytes >= fullText }
 
@@ -55,10 +60,11 @@ func (b *Buffer) Chunk() capi.DataChunk {
 func (b *Buffer) Reset() {
 	capi.DataChunkReset(b.chunk)
 	b.pins.Unpin()
-	b.rows, b.textBytes, b.block = 0, 0, b.block[:0]
+	b.rows, b.textBytes, b.cells, b.block = 0, 0, 0, b.block[:0]
 	b.pins.Pin(unsafe.SliceData(b.block))
 	for i, v := range b.columns {
 		v.bind(capi.DataChunkGetVector(b.chunk, capi.IdxT(i)))
+		b.cells += capacity * v.cells()
 	}
 }
 
@@ -140,6 +146,15 @@ func (v *vector) bind(handle capi.Vector) {
 	}
 }
 
+// cells returns the values in one row, not counting a list's elements.
+func (v *vector) cells() int {
+	n := 1
+	for _, child := range v.children {
+		n += max(v.width, 1) * child.cells()
+	}
+	return n
+}
+
 // grow makes room for n more elements of a list, and returns where they start.
 func (v *vector) grow(n int) (int, error) {
 	start := capi.ListVectorGetSize(v.handle)
@@ -148,6 +163,7 @@ func (v *vector) grow(n int) (int, error) {
 		return 0, errors.New("DuckDB has no room for its lists")
 	}
 	v.children[0].bind(capi.ListVectorGetChild(v.handle))
+	v.buffer.cells += n * v.children[0].cells()
 	return int(start), nil
 }
 
