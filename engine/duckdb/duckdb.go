@@ -34,7 +34,7 @@ type Config struct {
 	// Settings are DuckDB's own, such as memory_limit and threads. Three defaults
 	// differ from DuckDB's: autoinstall_known_extensions is false, async_threads is 0
 	// (with them, a file delivery that fails can hang), and the default_block_size
-	// of a new file is 65536. TimeZone is always UTC.
+	// of a new file is 131072. TimeZone is always UTC.
 	Settings map[string]string
 	// ReadOnly refuses writes, and lets other read-only processes share the file.
 	ReadOnly bool

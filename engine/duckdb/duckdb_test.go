@@ -66,9 +66,9 @@ func TestAwkwardPaths(t *testing.T) {
 func TestSettings(t *testing.T) {
 	const state = `SELECT concat_ws(' ', current_setting('autoinstall_known_extensions'), block_size) FROM pragma_database_size()`
 	for want, settings := range map[string]map[string]string{
-		"false 65536":  nil,
-		"false 131072": {"default_block_size": "131072"},
-		"true 65536":   {"AutoInstall_Known_Extensions": "true"},
+		"false 131072": nil,
+		"false 65536":  {"default_block_size": "65536"},
+		"true 131072":  {"AutoInstall_Known_Extensions": "true"},
 	} {
 		wantValue(t, openEngine(t, duckdb.Config{Path: filepath.Join(t.TempDir(), "w.duckdb"), Settings: settings}), state, want)
 	}

@@ -22,9 +22,9 @@ const (
 	blockSizeSetting   = "default_block_size"
 	autoInstallSetting = "autoinstall_known_extensions"
 	asyncSetting       = "async_threads"
-	// smallBlocks keeps a small table from taking DuckDB's usual 256 KB. Below
-	// it DuckDB stops bit-packing, and a large table triples in size.
-	smallBlocks = "65536"
+	// smallBlocks halves the disk that a small table takes. Smaller ones slow
+	// large tables down: see docs/performance.md.
+	smallBlocks = "131072"
 )
 
 // instance is what the Engines on one file share. DuckDB itself gives them one
