@@ -29,6 +29,9 @@ const (
 )
 
 func main() {
+	if os.Getenv("GOGC") == "" { // Go's heap is small beside DuckDB's, and collecting it took a tenth of a short run's CPU
+		debug.SetGCPercent(400)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 	a := &app{stdin: os.Stdin, stdout: bufio.NewWriter(os.Stdout), stderr: os.Stderr}

@@ -127,6 +127,9 @@ func Alike(d *engine.Dialect, left, right Rows, on []Pair) string {
 		return fmt.Sprintf("SELECT * FROM %s AS _right WHERE EXISTS (SELECT 1 FROM %s AS _left WHERE %s)", from, d.Table(left.Table), strings.Join(conditions, " AND "))
 	}
 	from := d.Table(right.Table)
+	if len(cheap) > 1 && d.SQL == sqlast.DuckDB { // it joins on one column four times as fast, and the first is often a key
+		from = "(" + among(from, cheap[:1]) + ")"
+	}
 	if len(cheap) > 0 && len(costly) > 0 && d.SQL == sqlast.DuckDB { // few rows get as far as having their texts hashed
 		from = "(" + among(from, cheap) + ")"
 	}
