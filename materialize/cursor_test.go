@@ -172,3 +172,33 @@ func TestKeyThatMovesReportsBothWindows(t *testing.T) {
 		}
 	})
 }
+
+func TestAppendFinishedWithALateEndTakesLaterRows(t *testing.T) {
+	r, m := openDuckDB(t).rig(t), daily(Append{})
+	m.Exclusive = true
+	r.input = events(1, 1, 25, 49)
+	r.stopAt(3, m)
+	r.write(m, readIn, func(b *Build) { b.Window.End = hour(240) })
+	r.input = events(1, 1, 25, 49, 73)
+	r.write(m, readIn)
+	r.want("ts", "1", "25", "49", "73")
+}
+
+func TestResumedAppendRepeatsNoCalendarRow(t *testing.T) {
+	db := openDuckDB(t)
+	r, m := db.rig(t), daily(Append{})
+	m.Exclusive = true
+	query := "SELECT ts FROM {in} UNION ALL SELECT " + db.at(20)
+	r.input = events(1, 1, 25)
+	if _, err := r.try(m, query, func(b *Build) {
+		b.Progress = func(done, _ int, _ string) {
+			if done == 1 {
+				b.CheckDelta = func(context.Context, engine.Name) error { return errors.New("broken") }
+			}
+		}
+	}); err == nil {
+		t.Fatal("the second batch passed")
+	}
+	r.write(m, query)
+	r.want("ts", "1", "20", "25")
+}

@@ -74,10 +74,14 @@ func (w *cursorWrite) run(ctx context.Context) error {
 	case !window.empty() || w.b.QueryChanged:
 		err = w.writeInputs(ctx, window)
 	}
+	next := window.end
+	if err == nil && w.resumes {
+		next, err = w.resumeAfter(ctx, window)
+	}
 	if err != nil {
 		return err
 	}
-	return w.remember(window, window.end, true)
+	return w.remember(window, next, true)
 }
 
 func (w *cursorWrite) findInputs(ctx context.Context) error {
@@ -272,13 +276,16 @@ func (w *cursorWrite) writeBatches(ctx context.Context, window reach) error {
 }
 
 // resumeAfter returns where to go on if the build stops after done. An Append
-// goes on from the last row that it took, since a later one may yet arrive.
+// goes on from the last row that it took or wrote, since a later one may yet arrive.
 func (w *cursorWrite) resumeAfter(ctx context.Context, done reach) (int64, error) {
 	if !w.onlyAdds() {
 		return done.end, nil
 	}
-	next := done.start
-	for _, in := range w.inputs {
+	next, seen := done.start, slices.Clone(w.inputs)
+	if column, ok := find(w.b.Existing, w.Column); ok {
+		seen = append(seen, cursorInput{from: w.b.target(), column: column})
+	}
+	for _, in := range seen {
 		_, last, ok, err := w.extent(ctx, in.column, in.from+" WHERE "+w.within(in.column, done))
 		if err != nil {
 			return 0, err
