@@ -119,7 +119,8 @@ func (c Cursor) Shape(d *engine.Dialect, source, existing []engine.Column) ([]en
 func (c Cursor) Due(run Run, state State) (bool, error) {
 	_, unfinished := state[stateResume]
 	_, stale := state[stateStaleStart]
-	return unfinished || stale || run.Restate || c.asked(run) != everything, nil
+	_, behind := state[stateBehind]
+	return unfinished || stale || behind || run.Restate || c.asked(run) != everything, nil
 }
 
 // Write implements [Materializer].

@@ -1,6 +1,7 @@
 package materialize
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -19,6 +20,8 @@ const (
 	// stateStaleStart and stateStaleEnd bound what upstreams have rewritten and no window has covered yet.
 	stateStaleStart = statePrefix + "stale_start"
 	stateStaleEnd   = statePrefix + "stale_end"
+	// stateBehind is set if an end that was asked for has left newer rows in the inputs.
+	stateBehind = statePrefix + "behind"
 )
 
 // recall reads where an earlier build stopped.
@@ -70,6 +73,33 @@ func (w *cursorWrite) remember(done reach, next int64, finished bool) error {
 		delete(s, stateResume)
 	}
 	return err
+}
+
+// rememberBehind keeps the table due, since the next refresh finds its inputs unchanged.
+func (w *cursorWrite) rememberBehind(ctx context.Context) error {
+	delete(w.b.State, stateBehind)
+	column, ok := find(w.b.Existing, w.Column)
+	if !ok || w.asked.end == everything.end {
+		return nil
+	}
+	_, last, filled, err := w.extent(ctx, column, w.b.target())
+	if err != nil {
+		return err
+	}
+	inputs, err := w.inputsOrSource(ctx)
+	if err != nil {
+		return err
+	}
+	for _, in := range inputs {
+		_, newest, ok, err := w.extent(ctx, in.column, in.from)
+		if err != nil {
+			return err
+		}
+		if ok && newest >= w.asked.end && (!filled || newest > last) {
+			w.b.State[stateBehind] = "true"
+		}
+	}
+	return nil
 }
 
 // findStale returns the grains that upstreams have rewritten, up to the one

@@ -202,3 +202,19 @@ func TestResumedAppendRepeatsNoCalendarRow(t *testing.T) {
 	r.write(m, query)
 	r.want("ts", "1", "20", "25")
 }
+
+func TestCursorIsDueWhileRowsLieBeyondAnAskedEnd(t *testing.T) {
+	db := openDuckDB(t)
+	for _, m := range []Cursor{daily(nil), daily(Append{}), {Column: "ts", Grain: GrainDay}} {
+		r := db.rig(t)
+		r.input = events(1, 1, 25)
+		r.write(m, readIn)
+		r.write(m, readIn, restate, between(0, 24))
+		r.wantDue(m, false)
+		r.input = events(1, 1, 25, 30)
+		r.write(m, readIn, restate, between(0, 24))
+		r.wantDue(m, true)
+		r.write(m, readIn)
+		r.wantDue(m, false)
+	}
+}

@@ -80,9 +80,11 @@ func (c Cursor) fits(columns []engine.Column, name string) error {
 
 // window returns what to write. Without inputs, its bounds may be left open.
 func (w *cursorWrite) window(ctx context.Context) (reach, error) {
-	available, err := w.available(ctx)
-	if err != nil {
-		return reach{}, err
+	available, err := everything, error(nil)
+	if len(w.inputs) > 0 || w.replays() {
+		if available, err = w.available(ctx); err != nil {
+			return reach{}, err
+		}
 	}
 	start, err := w.standing(ctx, available)
 	if err != nil {
@@ -109,18 +111,20 @@ func (w *cursorWrite) window(ctx context.Context) (reach, error) {
 	return window, nil
 }
 
+// inputsOrSource returns the inputs, or the source if none is listed.
+func (w *cursorWrite) inputsOrSource(ctx context.Context) ([]cursorInput, error) {
+	if len(w.inputs) > 0 {
+		return w.inputs, nil
+	}
+	column, err := w.b.sourceColumn(ctx, w.b.Source, w.Column)
+	return []cursorInput{{from: subquery(w.b.Source, "_input"), column: column}}, err
+}
+
 // available returns the grains that the inputs have rows in.
 func (w *cursorWrite) available(ctx context.Context) (reach, error) {
-	inputs := w.inputs
-	if len(inputs) == 0 {
-		if !w.replays() {
-			return everything, nil
-		}
-		column, err := w.b.sourceColumn(ctx, w.b.Source, w.Column)
-		if err != nil {
-			return reach{}, err
-		}
-		inputs = []cursorInput{{from: subquery(w.b.Source, "_input"), column: column}}
+	inputs, err := w.inputsOrSource(ctx)
+	if err != nil {
+		return reach{}, err
 	}
 	var starts, ends []int64
 	for _, in := range inputs {

@@ -78,6 +78,9 @@ func (w *cursorWrite) run(ctx context.Context) error {
 	if err == nil && w.resumes {
 		next, err = w.resumeAfter(ctx, window)
 	}
+	if err == nil {
+		err = w.rememberBehind(ctx)
+	}
 	if err != nil {
 		return err
 	}
