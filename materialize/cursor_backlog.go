@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/interlace-go/interlace/engine"
 )
 
 // What a [Cursor] remembers is work that the table's greatest value does not
@@ -118,6 +120,34 @@ func (w *cursorWrite) findStale(last int64) ([]reach, error) {
 		stale[i] = reach{max(g.floor(r.start), w.earliest()), g.ceil(min(r.end, g.next(last)))}
 	}
 	return slices.DeleteFunc(stale, reach.empty), errors.Join(startErr, endErr)
+}
+
+// spareHistory keeps stale grains from taking a window's start back to before the
+// inputs' first row, if the table holds rows there that no upstream has rewritten.
+// The inputs have then rolled past them, and the window would only delete them.
+func (w *cursorWrite) spareHistory(ctx context.Context, column engine.Column, start int64) error {
+	if len(w.stale) == 0 || hull(w.stale...).start >= start || w.keyed() {
+		return nil
+	}
+	available, err := w.available(ctx)
+	if !available.empty() {
+		start = min(start, available.start)
+	}
+	if err != nil || hull(w.stale...).start >= start {
+		return err
+	}
+	kept := w.within(column, reach{w.earliest(), start})
+	for _, r := range w.stale {
+		kept += " AND NOT (" + w.within(column, r) + ")"
+	}
+	if n, err := w.b.count(ctx, w.b.target()+" WHERE "+kept); err != nil || n == 0 {
+		return err
+	}
+	for i, r := range w.stale {
+		w.stale[i].start = max(r.start, start)
+	}
+	w.stale = slices.DeleteFunc(w.stale, reach.empty)
+	return nil
 }
 
 // rewritten returns what upstreams have written since the last build.

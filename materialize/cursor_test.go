@@ -218,3 +218,21 @@ func TestCursorIsDueWhileRowsLieBeyondAnAskedEnd(t *testing.T) {
 		r.wantDue(m, false)
 	}
 }
+
+func TestCursorKeepsWhatItsInputsHaveRolledPast(t *testing.T) {
+	db := openDuckDB(t)
+	for _, m := range []Cursor{daily(nil), {Column: "ts", Grain: GrainDay}} {
+		r := db.rig(t)
+		r.input = events(1, 1, 49, 73, 97, 121)
+		r.write(m, readIn)
+		r.input = events(1, 49, 73, 97, 121)
+		r.write(m, readIn, stale(0, 24))
+		r.want("ts", "49", "73", "97", "121")
+		r.input = events(2, 97, 121)
+		r.write(m, readIn, stale(48, 72))
+		r.want("ts v", "49|1", "73|1", "97|1", "121|2")
+		r.write(m, readIn, stale(72, 120))
+		r.want("ts v", "49|1", "73|1", "97|2", "121|2")
+		r.wantDue(m, false)
+	}
+}

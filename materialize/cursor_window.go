@@ -166,7 +166,9 @@ func (w *cursorWrite) standing(ctx context.Context, available reach) (int64, err
 	if w.replays() && !available.empty() {
 		start = min(start, g.floor(g.move(available.end, w.Replay, -1)))
 	}
-	w.stale, err = w.findStale(last)
+	if w.stale, err = w.findStale(last); err == nil {
+		err = w.spareHistory(ctx, column, start)
+	}
 	for _, r := range w.stale {
 		start = min(start, r.start)
 	}
