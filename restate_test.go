@@ -58,3 +58,13 @@ func TestFailedBatchDoesNotMakeAllOfAnUpstreamStale(t *testing.T) {
 	f.apply(refresh)
 	f.rows(`SELECT id FROM down`, "1", "2", "3", "4")
 }
+
+func TestNewInputDoesNotReplayACarriedTable(t *testing.T) {
+	m := numbered("m", `SELECT id, 1 AS v FROM src`, "src")
+	f := newFixture(t, sql("src", `FROM 's.csv'`), numbered("up", `FROM src`, "src"), m)
+	f.file("s.csv", "id", "1", "2", "3")
+	f.apply(options{})
+	f.set(numbered("m", `SELECT id, 2 AS v FROM up`, "up"))
+	f.apply(options{ForwardOnly: true})
+	f.rows(`FROM m`, "1|1", "2|1", "3|2")
+}

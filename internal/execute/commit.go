@@ -204,7 +204,8 @@ func (b *build) rewritten() (windows []materialize.Window, ranges []materialize.
 	was := b.lastRead()
 	for input, version := range b.inputs {
 		key, isModel := reuse.InputModel(input)
-		if !isModel || version == "" || was[input] == version {
+		// A new input has rewritten nothing that start read.
+		if _, had := was[input]; !isModel || !had || version == "" || was[input] == version {
 			continue
 		}
 		up := b.r.Graph.Node(key)
