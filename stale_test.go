@@ -242,3 +242,12 @@ func TestTwoModelsCannotReplaceOneDestination(t *testing.T) {
 		})
 	}
 }
+
+func TestReaderWaitsForChecksAboveAnUntouchedEphemeral(t *testing.T) {
+	source := ephemeral("v", `SELECT 1 AS id`)
+	source.Checks = []check.Check{check.References("id", "known", "id")}
+	f := newFixture(t, sql("known", `SELECT 1 AS id`), source, ephemeral("inner_step", `FROM v`), sql("down", `FROM inner_step`))
+	f.apply(options{})
+	f.set(sql("known", `SELECT 2 AS id`), sql("down", `SELECT id + 1 AS id FROM inner_step`))
+	f.statuses(f.fails(options{KeepGoing: true}, nil, "model v"), "down blocked")
+}

@@ -16,9 +16,19 @@ import (
 // before returns the tasks that must finish before t starts.
 func (r *run) before(t *task) []*task {
 	var tasks []*task
-	for _, up := range slices.Concat(t.n.Parents, t.n.AllCheckParents()) {
-		if parent := r.byNode[up]; parent != nil && up.Before(t.n) {
+	above := slices.Concat(t.n.Parents, t.n.AllCheckParents())
+	for i := 0; i < len(above); i++ {
+		up := above[i]
+		switch parent := r.byNode[up]; {
+		case !up.Before(t.n):
+		case parent != nil:
 			tasks = append(tasks, parent)
+		case up.Virtual(): // t reads through it
+			for _, next := range up.Parents {
+				if !slices.Contains(above, next) {
+					above = append(above, next)
+				}
+			}
 		}
 	}
 	return tasks
