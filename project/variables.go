@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
@@ -12,7 +13,7 @@ import (
 
 // No session holds the project's variables, so getvariable would give NULL.
 // Each call is replaced by its value, and a model that reaches one with no
-// value is refused.
+// value is refused, unless its SQL provides for that.
 
 var (
 	getVariable          = []string{"getvariable"}
@@ -86,6 +87,7 @@ func (u *unit) bindVariables(s sqltext.Source) string {
 
 // refuseUnset reports the calls that remain in s, and in the macros that it calls.
 func (u *unit) refuseUnset(s sqltext.Source, seen map[string]bool) {
+	optional := sync.OnceValue(func() map[string]bool { return optionalVariables(s.Text) })
 	sqltext.Calls(s, getVariable, func(_, name string, at node.Pos) string {
 		switch folded := sqlast.Fold(name); {
 		case containsFold(u.session.names, name), name == "" && len(u.session.names) > 0:
@@ -95,7 +97,12 @@ func (u *unit) refuseUnset(s sqltext.Source, seen map[string]bool) {
 			u.Fail(at, "%s needs the directive @incremental, and is known only in that model's own query: pass it to a macro as an argument", name)
 		default:
 			known := slices.Concat(slices.Sorted(maps.Keys(u.config.Vars)), slices.Sorted(maps.Keys(u.macros.variables)), incrementalVariables)
-			u.Fail(at, "unknown variable %s%s: define it under vars in interlace.yaml, or with SET VARIABLE in config/", name, node.Suggest(folded, known))
+			switch hint := node.Suggest(folded, known); {
+			case strings.HasPrefix(folded, "incr_") || !optional()[folded]:
+				u.Fail(at, "unknown variable %s%s: define it under vars in interlace.yaml, or with SET VARIABLE in config/", name, hint)
+			case hint != "":
+				u.Warn(at, "the variable %s has no value%s: if that is meant, give it null under vars in interlace.yaml", name, hint)
+			}
 		}
 		return ""
 	})
@@ -108,6 +115,42 @@ func (u *unit) refuseUnset(s sqltext.Source, seen map[string]bool) {
 			u.refuseUnset(body, seen)
 		}
 	}
+}
+
+// optionalVariables returns the folded names that SQL tests with IS NULL, or
+// gives a default with coalesce or ifnull.
+func optionalVariables(sql string) map[string]bool {
+	ts, _ := sqlast.Lex(sqlast.DuckDB, sql) // the planner reports an unclosed quote
+	ts = slices.DeleteFunc(ts, func(t sqlast.Token) bool { return t.Kind == sqlast.TokenComment })
+	is := func(i int, words ...string) bool {
+		return i >= 0 && i < len(ts) && slices.ContainsFunc(words, ts[i].Is)
+	}
+	type group struct {
+		opener int
+		names  []string // of the variables that are its present argument, but for casts
+	}
+	optional, open := map[string]bool{}, []group{{}}
+	for i := range ts {
+		switch top := &open[len(open)-1]; {
+		case is(i, getVariable...) && is(i+1, "(") && is(i+3, ")"):
+			if name := sqlast.Fold(ts[i+2].Value()); is(i+4, "is") && is(i+5, "null", "not") {
+				optional[name] = true
+			} else if is(i-1, "(", ",") && is(i+4, ",", "::", "as") {
+				top.names = append(top.names, name)
+			}
+		case is(i, "(", "["):
+			open = append(open, group{opener: i})
+		case is(i, ",") && is(top.opener-1, "coalesce", "ifnull"):
+			for _, name := range top.names {
+				optional[name] = true
+			}
+		case is(i, ")", "]") && len(open) > 1:
+			if open = open[:len(open)-1]; is(top.opener-1, "cast", "try_cast", "nullif") {
+				open[len(open)-1].names = append(open[len(open)-1].names, top.names...)
+			}
+		}
+	}
+	return optional
 }
 
 // bindModel does the model's query and probe, whatever its spelling.
@@ -134,13 +177,17 @@ func (l *loader) setVariables(list []sqltext.Variable) {
 		if v.Source = l.share(v.Source); len(l.Errors) > 0 {
 			return
 		}
-		l.macros.variables[v.Name] = v.Source
-		sqltext.Calls(v.Source, getVariable, func(_, name string, at node.Pos) string {
+		defaulted := optionalVariables(v.Text)[v.Name]
+		v.Text = sqltext.Calls(v.Source, getVariable, func(_, name string, at node.Pos) string {
+			if defaulted && sqlast.Fold(name) == v.Name {
+				return "NULL"
+			}
 			if slices.ContainsFunc(list[i:], func(later sqltext.Variable) bool { return later.Name == sqlast.Fold(name) }) {
 				l.Fail(at, "the variable %s is read before it is set: files are read in the order of their names", name)
 			}
 			return ""
 		})
+		l.macros.variables[v.Name] = v.Source
 	}
 }
 

@@ -34,11 +34,28 @@ func TestVariablesReachAllSQL(t *testing.T) {
 	}
 }
 
+func TestAVariableMayHaveADefault(t *testing.T) {
+	s := newSite(t, files{
+		"interlace.yaml": "vars: {region: us}",
+		"config/c.sql":   "SET VARIABLE cap = coalesce(getvariable('cap'), 0) + 1; CREATE MACRO scaled(x) AS x * ifnull(getvariable('factor')::INT, 2);",
+		"models/m.sql": `-- @kind: table
+SELECT coalesce(getvariable('country'), getvariable('zone'), 'eu') AS a, coalesce(CAST(getvariable('days') AS INT), 7) AS b,
+  scaled(3) AS c, getvariable('cap') AS d, coalesce(getvariable('region'), 'eu') AS e
+WHERE getvariable('only') IS NULL OR a = getvariable('only')`,
+	})
+	s.build()
+	s.want("FROM m", "eu|7|6|1|us")
+}
+
 func TestAVariableWithNoValueIsRefused(t *testing.T) {
 	const macros = "CREATE MACRO a() AS b();\nCREATE MACRO b() AS getvariable('gone');\nCREATE MACRO since() AS getvariable('incr_last_value');"
 	for _, c := range []struct{ config, model, want string }{
 		{"SET VARIABLE cap = 1", "SELECT 1,\ngetvariable('capp')", "m.sql:2|did you mean cap"},
 		{"", "SELECT getvariable('a' || 'b')", "one quoted name"},
+		{"", "SELECT coalesce(1, getvariable('gone')::DECIMAL(9, 2))", "unknown variable gone"},
+		{"", "SELECT coalesce(getvariable('gone') || 'a', '')", "unknown variable gone"},
+		{"", "SELECT coalesce(concat(getvariable('gone'), 'a'), '')", "unknown variable gone"},
+		{"", "SELECT coalesce(getvariable('incr_last_val'), '0')", "did you mean incr_last_value"},
 		{"", "SELECT getvariable('Twin')", "TWIN or twin"},
 		{macros, "SELECT a()", "c.sql:2|unknown variable gone"},
 		{macros, "-- @constraint: check(id, id > a())" + selectOne, "unknown variable gone"},
