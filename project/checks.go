@@ -59,7 +59,7 @@ func (u *unit) scoped(c check.Check) check.Check {
 func argument(n *node.Node) any {
 	switch value := n.Value().(type) {
 	case float64:
-		return json.Number(n.Text)
+		return json.Number(strings.ReplaceAll(n.Text, "_", ""))
 	case []any:
 		for i, item := range n.Items {
 			if value[i] = argument(item); item.Is(node.Bool) && item.Text != strings.ToLower(item.Text) {

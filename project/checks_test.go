@@ -10,6 +10,8 @@ func TestCheckValuesKeepTheirSpelling(t *testing.T) {
   checks:
   - accepted_values: {column: v, values: [1.0, 1.10]}
   - {type: accepted_values, column: n, values: [1.0, 1.10]}
+  - range: {column: n, max: 1_000.5}
+  - row_count: {max: 1_000.0}
   - accepted_values: {column: word, values: [True]}
   - accepted_values: {column: flag, values: [True]} */` + query,
 	}, "CREATE TABLE raw AS FROM (VALUES ('1.0'), ('1.10')) t(v)")
