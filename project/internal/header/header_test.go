@@ -63,6 +63,7 @@ func TestAHeaderIsNeverTakenForAComment(t *testing.T) {
 		"-- Interlace builds this", "-- interlace: builds this nightly", "/* Interlace: note: see the docs */",
 		"/* Built by Interlace. Owner: Ann */", "/* Interlace\n   Owner: Ann */", "-- Moved to Interlace\n-- owner: Ann",
 		"/* Add interlace: {key: id} to merge */", "/* {tool: interlace} */", "-- /* interlace: {key: id} */", "-- @ noon: refresh",
+		"/*\n Interlace\n =========\n Description: orders\n*/",
 		"MODEL (\n-- @warning: slow\n);\nSELECT 1 -- @description: one",
 	} {
 		if f, err := Split(text+body, "m.sql"); err != nil || len(f.Options.Fields) > 0 {

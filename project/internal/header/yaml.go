@@ -22,7 +22,7 @@ var (
 	// flowKey is the key anywhere within a comment that is one { }.
 	flowKey = regexp.MustCompile(`(?s)^[\s*]*\{.*[{,]\s*["']?interlace["']?\s*:`)
 	// nearMiss is our name, some punctuation, then one of our options, which prose hardly has.
-	nearMiss = regexp.MustCompile(`(?im)(^|[,{])[ \t*+!@\[]*["']?interlace["']?\s*[:=\]{(][\s*{(=>-]*["']?(` + strings.Join(YAMLKeys, "|") + `)["']?\s*[:=]`)
+	nearMiss = regexp.MustCompile(`(?im)(^|[,{])[ \t*+!@\[]*["']?interlace["']?\s*[:=\]{(]=?[\s*{(>-]*["']?(` + strings.Join(YAMLKeys, "|") + `)["']?\s*[:=]`)
 
 	lineKey  = regexp.MustCompile(`^\s*interlace:\s*(\{|$)`)
 	margin   = regexp.MustCompile(`(?m)^[ \t]*\*( |$)`)
