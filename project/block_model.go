@@ -125,8 +125,8 @@ func (u *unit) castColumns() {
 func (u *unit) requireColumns() {
 	m := &u.model
 	untyped := slices.ContainsFunc(m.Columns, func(c interlace.Column) bool { return c.Type == "" })
-	// A floor binds the table, from which these may leave out a column of the query's.
-	selective := !slices.Contains(builtInMaterializations, u.materialized()) ||
+	// A floor binds the table, whose columns these may make differ from the query's.
+	selective := u.options.Get("post_hooks") != nil || !slices.Contains(builtInMaterializations, u.materialized()) ||
 		u.materialized() == "incremental" && strings.EqualFold(u.Text(u.options.Get("on_schema_change")), "ignore")
 	if !untyped || selective || !u.settings.analysis || u.options.Get("contract") != nil {
 		return

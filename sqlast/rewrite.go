@@ -32,7 +32,7 @@ func (s *Summary) Rewrite(sql string, r Rewrites) Text {
 			tables[i] = r.Table(i)
 		}
 	}
-	text, _ := s.Layout.apply(sql, r, tables)
+	text, _ := s.layout.apply(sql, r, tables)
 	return text
 }
 

@@ -2,6 +2,7 @@ package sqlast
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -27,8 +28,26 @@ type Summary struct {
 	DataShaped bool `json:"data_shaped,omitempty"`
 	// Limit is the offset of the first LIMIT, OFFSET or FETCH at any depth, or -1.
 	Limit int `json:"limit"`
-	// Layout is where Rewrite cuts the text. It has no other use.
-	Layout layout `json:"layout"`
+
+	layout layout // where Rewrite cuts the text
+}
+
+// summaryFields is a Summary without its methods.
+type summaryFields Summary
+
+type summaryJSON struct {
+	*summaryFields
+	Layout *layout `json:"layout"`
+}
+
+// MarshalJSON keeps all that Rewrite needs, for a cache that this version reads back.
+func (s Summary) MarshalJSON() ([]byte, error) {
+	return json.Marshal(summaryJSON{(*summaryFields)(&s), &s.layout})
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (s *Summary) UnmarshalJSON(data []byte) error {
+	return json.Unmarshal(data, &summaryJSON{(*summaryFields)(s), &s.layout})
 }
 
 // TableRef is one mention of a table.
@@ -56,7 +75,7 @@ func summarize(s *Statement) (*Summary, error) {
 		sum:   &Summary{Kind: s.Kind, Limit: -1},
 		files: map[string]bool{}, params: map[string]bool{}, functions: map[string]bool{},
 	}
-	z.sum.Layout = z.statement(s, nil, -1)
+	z.sum.layout = z.statement(s, nil, -1)
 	z.sortTables()
 	z.sum.Files = slices.Sorted(maps.Keys(z.files))
 	z.sum.Params = slices.Sorted(maps.Keys(z.params))
@@ -374,5 +393,5 @@ func (z *summarizer) sortTables() {
 	for to, from := range order {
 		z.sum.Tables[to], rank[from] = tables[from], to
 	}
-	z.sum.Layout.renumber(rank)
+	z.sum.layout.renumber(rank)
 }
