@@ -1,7 +1,9 @@
 package interlace_test
 
 import (
+	"context"
 	"testing"
+	"time"
 
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/materialize"
@@ -67,4 +69,38 @@ func TestNewInputDoesNotReplayACarriedTable(t *testing.T) {
 	f.set(numbered("m", `SELECT id, 2 AS v FROM up`, "up"))
 	f.apply(options{ForwardOnly: true})
 	f.rows(`FROM m`, "1|1", "2|1", "3|2")
+}
+
+// reporting replaces its table, and says that it wrote these windows.
+type reporting struct {
+	materialize.Replace
+	windows []materialize.Window
+}
+
+func (r reporting) Write(ctx context.Context, b *materialize.Build) (materialize.Outcome, error) {
+	o, err := r.Replace.Write(ctx, b)
+	o.Windows = r.windows
+	return o, err
+}
+
+func TestWindowsWithNoBoundAreRedoneDownstream(t *testing.T) {
+	day := func(d int) time.Time { return time.Date(2020, 1, d, 0, 0, 0, 0, time.UTC) }
+	for name, windows := range map[string][]materialize.Window{
+		"no bounds":          {{}},
+		"no start":           {{End: day(10)}},
+		"no end, after one":  {{Start: day(1), End: day(4)}, {Start: day(3)}},
+		"no end, before one": {{Start: day(1)}, {Start: day(3), End: day(4)}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, model{Name: "up", SQL: `FROM 's.csv'`, Materialize: reporting{windows: windows}},
+				model{Name: "windowed", SQL: `FROM up`, Materialize: materialize.Windowed{Column: "d"}},
+				model{Name: "cursored", SQL: `FROM up`, Materialize: materialize.Cursor{Column: "d", Grain: materialize.GrainDay, Inputs: map[string]string{"up": "d"}}})
+			f.file("s.csv", "d,v", "2020-01-03,1", "2020-01-07,1", "2020-01-09,1")
+			f.apply(options{})
+			f.file("s.csv", "d,v", "2020-01-01,2", "2020-01-03,2", "2020-01-07,2", "2020-01-09,2")
+			f.apply(refresh)
+			f.rows(`SELECT day(d), v FROM windowed`, "1|2", "3|2", "7|2", "9|2")
+			f.rows(`SELECT day(d), v FROM cursored`, "1|2", "3|2", "7|2", "9|2")
+		})
+	}
 }

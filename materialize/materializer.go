@@ -38,7 +38,7 @@ type Outcome struct {
 	// refresh can skip its readers. Counts of zero promise nothing.
 	Unchanged bool
 	// Windows are the spans of time that were written. Windowed models
-	// downstream find them in [Build.Stale].
+	// downstream find them in [Build.Stale]. A zero Start or End is no bound.
 	Windows []Window
 	// Ranges are the same for integer columns. See [Build.StaleRanges].
 	Ranges []Range

@@ -123,9 +123,6 @@ func (w Windowed) stale(b *Build, l ledger) ranges {
 	}
 	var out ranges
 	for _, s := range b.Stale {
-		if s.Start.IsZero() {
-			s.Start = l.Origin
-		}
 		if s.End.IsZero() {
 			s.End = b.Now
 		}

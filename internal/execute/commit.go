@@ -273,13 +273,15 @@ func widest(lists ...[]materialize.Range) []materialize.Range {
 	return out
 }
 
-// union sorts windows, and joins those that touch.
+// union sorts windows, and joins those that touch. A zero End is no bound.
 func union(windows []materialize.Window) []materialize.Window {
 	var out []materialize.Window
 	for _, w := range slices.SortedFunc(slices.Values(windows), func(a, b materialize.Window) int { return a.Start.Compare(b.Start) }) {
-		if last := len(out) - 1; last < 0 || w.Start.After(out[last].End) {
+		switch last := len(out) - 1; {
+		case last >= 0 && out[last].End.IsZero():
+		case last < 0 || w.Start.After(out[last].End):
 			out = append(out, w)
-		} else if w.End.After(out[last].End) {
+		case w.End.IsZero() || w.End.After(out[last].End):
 			out[last].End = w.End
 		}
 	}
