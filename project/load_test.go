@@ -125,10 +125,10 @@ func TestDiscovery(t *testing.T) {
 
 func TestSymbolicLinks(t *testing.T) {
 	dir := t.TempDir()
-	if err := os.CopyFS(dir, files{"shared/a.sql": selectOne, "models/b.sql": selectOne}.fs()); err != nil {
+	if err := os.CopyFS(dir, files{"common/a.sql": selectOne, "models/b.sql": selectOne}.fs()); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.Symlink("../shared", filepath.Join(dir, "models", "linked")); err != nil {
+	if err := os.Symlink("../common", filepath.Join(dir, "models", "linked")); err != nil {
 		t.Skip(err)
 	}
 	p, err := project.Load(os.DirFS(dir), project.Options{})
