@@ -14,8 +14,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/relation"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Func is a Go model. It reads its inputs as Arrow and returns a stream of
@@ -132,7 +132,7 @@ func lookupFold[V any](m map[string]V, name string) (V, bool) {
 		return v, true
 	}
 	for k, v := range m {
-		if sqlast.Fold(k) == sqlast.Fold(name) {
+		if sqltree.Fold(k) == sqltree.Fold(name) {
 			return v, true
 		}
 	}

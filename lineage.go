@@ -11,7 +11,7 @@ import (
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/plan"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // ModelInfo is a registered model with its place in the graph.
@@ -136,7 +136,7 @@ type reach struct {
 
 func (r *reach) has(ref ColumnRef) bool {
 	return slices.ContainsFunc(r.columns[ref.Model], func(name string) bool {
-		return name == plan.AllColumns || ref.Column == plan.AllColumns || sqlast.Fold(name) == sqlast.Fold(ref.Column)
+		return name == plan.AllColumns || ref.Column == plan.AllColumns || sqltree.Fold(name) == sqltree.Fold(ref.Column)
 	})
 }
 
@@ -162,7 +162,7 @@ func trace(ctx context.Context, graph *plan.Plan, n *compile.Node) (ModelLineage
 	if err != nil {
 		return ModelLineage{}, err
 	}
-	refs := func(in []sqlast.ColumnRef) []ColumnRef {
+	refs := func(in []sqltree.ColumnRef) []ColumnRef {
 		out := []ColumnRef{}
 		for _, ref := range in {
 			if plan.IsModel(ref.Input) {

@@ -4,9 +4,9 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/push"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Prod is the environment whose views carry the models' own names. It is the
@@ -30,7 +30,7 @@ type Model struct {
 	SQL string
 	// Dialect is the language of SQL. Empty means DuckDB's, which is translated
 	// for other engines.
-	Dialect sqlast.Dialect
+	Dialect sqltree.Dialect
 	// SkipBinding keeps the planner from trying SQL and hooks against the
 	// database, for a model that reads what only exists once it runs.
 	SkipBinding bool

@@ -12,9 +12,9 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/relation"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Published describes a model as an environment publishes it.
@@ -94,7 +94,7 @@ func (w *Warehouse) view(ctx context.Context, env, name string) (engine.Engine, 
 		return nil, engine.Name{}, err
 	}
 	schema, _, _ := strings.Cut(name, ".")
-	e := st.Entry(env, sqlast.Fold(schema), model.Key("", name))
+	e := st.Entry(env, sqltree.Fold(schema), model.Key("", name))
 	if e == nil || e.Namespace() != schema { // tenants' names mind their case
 		e = st.Entry(env, "", model.Key("", name))
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/interlace-go/interlace/dag"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Registry holds models. They can be registered, replaced and removed at any
@@ -43,7 +43,7 @@ func (r *Registry) Namespace(name string, params Params) *Scope {
 	s := &Scope{reg: r, name: name, named: true, params: maps.Clone(params)}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if c := r.namespaces[sqlast.Fold(name)]; c != nil && name != "" && c.name == name && params != nil {
+	if c := r.namespaces[sqltree.Fold(name)]; c != nil && name != "" && c.name == name && params != nil {
 		c.params, c.frozen = s.params, nil
 	}
 	return s
@@ -74,8 +74,8 @@ func (r *Registry) Namespaces() []string {
 func (r *Registry) RemoveNamespace(name string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if c := r.namespaces[sqlast.Fold(name)]; c != nil && name != "" && c.name == name {
-		delete(r.namespaces, sqlast.Fold(name))
+	if c := r.namespaces[sqltree.Fold(name)]; c != nil && name != "" && c.name == name {
+		delete(r.namespaces, sqltree.Fold(name))
 	}
 }
 
@@ -90,7 +90,7 @@ func (r *Registry) DefineFunction(f Function) error {
 	defer r.mu.Unlock()
 	functions := map[string]model.Function{} // snapshots share the old map
 	maps.Copy(functions, r.functions)
-	functions[sqlast.Fold(f.Name)] = fn
+	functions[sqltree.Fold(f.Name)] = fn
 	r.functions, r.namespaces[""].frozen = functions, nil
 	return nil
 }
@@ -121,7 +121,7 @@ func (r *Registry) open(s *Scope) (*contents, error) {
 	if err := model.CheckNamespace(s.name); err != nil {
 		return nil, err
 	}
-	key := sqlast.Fold(s.name)
+	key := sqltree.Fold(s.name)
 	if c := r.namespaces[key]; c != nil {
 		if c.name != s.name {
 			return nil, fmt.Errorf("%w: namespace %q differs from %q only in case", ErrDuplicate, s.name, c.name)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Scope is where models are registered: the root of a [Registry], or one of
@@ -49,7 +49,7 @@ func (s *Scope) Remove(names ...string) error {
 func (s *Scope) Models() []Model {
 	s.reg.mu.Lock()
 	defer s.reg.mu.Unlock()
-	c := s.reg.namespaces[sqlast.Fold(s.name)]
+	c := s.reg.namespaces[sqltree.Fold(s.name)]
 	if c == nil || c.name != s.name || (s.named && s.name == "") {
 		return nil
 	}
@@ -64,7 +64,7 @@ func (s *Scope) Models() []Model {
 func (s *Scope) Model(name string) (Model, bool) {
 	s.reg.mu.Lock()
 	defer s.reg.mu.Unlock()
-	c := s.reg.namespaces[sqlast.Fold(s.name)]
+	c := s.reg.namespaces[sqltree.Fold(s.name)]
 	if c == nil || c.name != s.name || (s.named && s.name == "") {
 		return Model{}, false
 	}
@@ -80,16 +80,16 @@ func (s *Scope) Model(name string) (Model, bool) {
 // model is fingerprinted, so an edit rebuilds the callers. A namespace sees its
 // own macros first, then the root's.
 func (s *Scope) DefineMacros(sql string) error {
-	macros, err := sqlast.ParseMacros(sql)
+	macros, err := sqltree.ParseMacros(sql)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	added := make(map[string]sqlast.Macro, len(macros))
+	added := make(map[string]sqltree.Macro, len(macros))
 	for _, m := range macros {
-		if _, twice := added[sqlast.Fold(m.Name)]; twice {
+		if _, twice := added[sqltree.Fold(m.Name)]; twice {
 			return fmt.Errorf("%w: macro %q is defined twice", ErrDuplicate, m.Name)
 		}
-		added[sqlast.Fold(m.Name)] = m
+		added[sqltree.Fold(m.Name)] = m
 	}
 	return s.edit(func(c *contents) error {
 		maps.Copy(c.macros, added)
@@ -101,7 +101,7 @@ func (s *Scope) DefineMacros(sql string) error {
 func (s *Scope) RemoveMacros(names ...string) error {
 	return s.edit(func(c *contents) error {
 		for _, name := range names {
-			delete(c.macros, sqlast.Fold(name))
+			delete(c.macros, sqltree.Fold(name))
 		}
 		return nil
 	})
@@ -112,7 +112,7 @@ func (s *Scope) RemoveMacros(names ...string) error {
 func (s *Scope) Spare(schemas ...string) error {
 	spared := make([]string, len(schemas))
 	for i, schema := range schemas {
-		spared[i] = sqlast.Fold(schema)
+		spared[i] = sqltree.Fold(schema)
 	}
 	return s.edit(func(c *contents) error {
 		c.spared = spared
@@ -164,7 +164,7 @@ func (s *Scope) conflicts(c *contents, added map[string]*model.Def, mode putMode
 		if _, taken := c.models[key]; taken && mode == refuseDuplicates {
 			errs = append(errs, def.Fail(fmt.Errorf("%w: use Replace to change a model", ErrDuplicate)))
 		}
-		if !s.named && s.reg.namespaces[sqlast.Fold(def.View.Schema)] != nil {
+		if !s.named && s.reg.namespaces[sqltree.Fold(def.View.Schema)] != nil {
 			errs = append(errs, def.Fail(model.Invalid("its schema %q is a namespace: rename one of them", def.View.Schema)))
 		}
 	}
@@ -180,7 +180,7 @@ func (s *Scope) edit(change func(*contents) error) error {
 	}
 	if err == nil {
 		c.frozen = nil
-		s.reg.namespaces[sqlast.Fold(s.name)] = c
+		s.reg.namespaces[sqltree.Fold(s.name)] = c
 	}
 	return err
 }
@@ -190,7 +190,7 @@ type contents struct {
 	name   string
 	params Params
 	models map[string]*model.Def
-	macros map[string]sqlast.Macro
+	macros map[string]sqltree.Macro
 	spared []string
 	// held is false while a namespace has only macros: it is still being loaded.
 	held   bool
@@ -198,7 +198,7 @@ type contents struct {
 }
 
 func newContents(name string) *contents {
-	return &contents{name: name, held: name == "", models: map[string]*model.Def{}, macros: map[string]sqlast.Macro{}}
+	return &contents{name: name, held: name == "", models: map[string]*model.Def{}, macros: map[string]sqltree.Macro{}}
 }
 
 func (c *contents) freeze() *model.Scope {

@@ -18,8 +18,8 @@ import (
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/plan"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Config says where a [Warehouse] is. The zero value is a temporary DuckDB file.
@@ -41,7 +41,7 @@ type Config struct {
 	Engines map[string]engine.Engine
 	// Parsers read other dialects than DuckDB's, such as package sqlast/mysql
 	// does. Without one, a model in that dialect declares DependsOn and gets no proofs.
-	Parsers map[sqlast.Dialect]sqlast.Parser
+	Parsers map[sqltree.Dialect]sqltree.Parser
 
 	// Dir is where relative paths in SQL start. Empty means the working directory.
 	Dir string
@@ -62,7 +62,7 @@ type Warehouse struct {
 	readOnly bool
 
 	mu     sync.Mutex
-	parser sqlast.Parser
+	parser sqltree.Parser
 	// owned are the engines that Close closes.
 	owned []engine.Engine
 }
@@ -113,7 +113,7 @@ func (w *Warehouse) openEngines(ctx context.Context, cfg Config) (*model.Engines
 		}
 		engines.Home, w.owned = db, append(w.owned, db)
 	}
-	if parser, ok := engines.Home.(sqlast.Parser); ok && engines.Home.Dialect().SQL == sqlast.DuckDB {
+	if parser, ok := engines.Home.(sqltree.Parser); ok && engines.Home.Dialect().SQL == sqltree.DuckDB {
 		w.parser = parser
 	}
 	if cataloger, ok := engines.Home.(engine.Cataloger); ok {
@@ -122,7 +122,7 @@ func (w *Warehouse) openEngines(ctx context.Context, cfg Config) (*model.Engines
 			return nil, err
 		}
 		for _, name := range catalogs {
-			engines.Catalogs = append(engines.Catalogs, sqlast.Fold(name))
+			engines.Catalogs = append(engines.Catalogs, sqltree.Fold(name))
 		}
 	}
 	return engines, nil
@@ -150,7 +150,7 @@ func (w *Warehouse) Home() engine.Home { return w.core.Engines.Home }
 func (w *Warehouse) Now() time.Time { return w.now().UTC() }
 
 // Parser returns the parser of the default dialect.
-func (w *Warehouse) Parser(ctx context.Context) (sqlast.Parser, error) {
+func (w *Warehouse) Parser(ctx context.Context) (sqltree.Parser, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.parser == nil { // the home is a server, so the parser needs a DuckDB of its own

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 var (
@@ -18,7 +18,7 @@ var (
 // parentheses: no comments, no semicolon, every bracket matched. Placeholders
 // become [This].
 func fragment(sql string) (string, error) {
-	tokens, err := sqlast.Lex(sqlast.DuckDB, sql)
+	tokens, err := sqltree.Lex(sqltree.DuckDB, sql)
 	if err != nil {
 		return "", err
 	}
@@ -26,7 +26,7 @@ func fragment(sql string) (string, error) {
 	var open []string
 	done, ended := 0, false
 	for _, t := range tokens {
-		if t.Start < done || t.Kind == sqlast.TokenComment {
+		if t.Start < done || t.Kind == sqltree.TokenComment {
 			continue
 		}
 		text, end := sql[t.Start:t.End], t.End
@@ -85,7 +85,7 @@ func nameSQL(text string) (string, error) {
 	if name == "" || strings.ContainsRune(name, 0) {
 		return "", fmt.Errorf("%q is not a name", text)
 	}
-	return sqlast.DuckDB.Quote(name), nil
+	return sqltree.DuckDB.Quote(name), nil
 }
 
 // tableSQL accepts a dotted name or a subquery in parentheses.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // kind says what an argument may be and how it enters SQL.
@@ -112,10 +112,10 @@ func (p param) bind(v any) (argument, error) {
 		a.sql, err = fragment(text)
 	case kindRegex:
 		if _, err = regexp.Compile(text); err == nil {
-			a.sql, err = sqlast.DuckDB.Literal(text)
+			a.sql, err = sqltree.DuckDB.Literal(text)
 		}
 	default:
-		a.sql, err = sqlast.DuckDB.Literal(text)
+		a.sql, err = sqltree.DuckDB.Literal(text)
 	}
 	return a, err
 }
@@ -132,7 +132,7 @@ func (p param) bindList(v any) (argument, error) {
 		case kindValues:
 			sql, err = valueSQL(item, text)
 		case kindTexts:
-			sql, err = sqlast.DuckDB.Literal(text)
+			sql, err = sqltree.DuckDB.Literal(text)
 		default:
 			sql, err = nameSQL(text)
 			text, _ = unquote(text, `"`)
@@ -217,7 +217,7 @@ func valueSQL(v any, text string) (string, error) {
 	case bare && span.MatchString(text):
 		return durationSQL(v, text)
 	}
-	return sqlast.DuckDB.Literal(v)
+	return sqltree.DuckDB.Literal(v)
 }
 
 func bindNumber(k kind, text string) (argument, error) {
@@ -251,5 +251,5 @@ func durationSQL(v any, text string) (string, error) {
 	if !ok || d < 0 {
 		return "", fmt.Errorf("%q is not a duration such as 90m, 12h or 1d6h (units: s, m, h, d, w)", text)
 	}
-	return sqlast.DuckDB.Literal(d)
+	return sqltree.DuckDB.Literal(d)
 }

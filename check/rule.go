@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // rule is one entry of the table of rules. It has either build or inspect.
@@ -102,7 +102,7 @@ func (s site) say(template string, pairs ...string) string {
 func (s site) quoted(suffix string) []string {
 	var out []string
 	for _, name := range s.arguments["columns"].items {
-		out = append(out, sqlast.DuckDB.Quote(name)+suffix)
+		out = append(out, sqltree.DuckDB.Quote(name)+suffix)
 	}
 	return out
 }
@@ -122,7 +122,7 @@ func (s site) textual() bool { return s.typeIs("CHAR", "TEXT", "ENUM") }
 
 func findColumn(cols []engine.Column, name string) (engine.Column, bool) {
 	for _, c := range cols {
-		if sqlast.Fold(c.Name) == sqlast.Fold(name) {
+		if sqltree.Fold(c.Name) == sqltree.Fold(name) {
 			return c, true
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // requiring fails once unless the SQL condition is true. Its message shows the figures.
@@ -209,7 +209,7 @@ func rowCountDelta(s site) probe {
 
 func drift(word, aggregate string) rule {
 	return rule{params: []param{column, percent}, build: func(s site) probe {
-		key := word + " of " + sqlast.Fold(s.arguments["column"].text)
+		key := word + " of " + sqltree.Fold(s.arguments["column"].text)
 		return s.tracking(key, aggregate, func(before, now float64) string {
 			if s.exceeds(math.Abs(now-before), before, "percent") {
 				return s.moved(key, before, now, "percent")

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // breaking counts, in the shared scan, the rows of which condition is true.
@@ -76,7 +76,7 @@ func matching(whole bool) rule {
 		if s.option("whole", whole) {
 			re = "^(?:" + re + ")$"
 		}
-		literal, err := sqlast.DuckDB.Literal(re)
+		literal, err := sqltree.DuckDB.Literal(re)
 		p := s.breaking("NOT regexp_matches("+s.sql("{text}")+", "+literal+")", "{column} does not match {regex}")
 		p.err = err
 		return p
@@ -142,7 +142,7 @@ func overlaps(s site) probe {
 func golden(s site) probe {
 	var casts, rounded []string
 	for _, c := range s.Columns {
-		name := sqlast.DuckDB.Quote(c.Name)
+		name := sqltree.DuckDB.Quote(c.Name)
 		text := "__csv." + name
 		cast := "CAST(" + text + " AS " + c.Type + ")"
 		casts = append(casts, cast+" AS "+name)

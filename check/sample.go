@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Limits on what a result shows.
@@ -54,11 +54,11 @@ func (t Target) sample(ctx context.Context, j *job) error {
 func (c Check) showing(names []string) []int {
 	mentioned := map[string]bool{}
 	for _, w := range append(c.named(), wordPattern.FindAllString(c.args["expression"].sql+" "+c.args["condition"].sql, -1)...) {
-		mentioned[sqlast.Fold(w)] = true
+		mentioned[sqltree.Fold(w)] = true
 	}
 	var first, rest []int
 	for i, name := range names {
-		if mentioned[sqlast.Fold(name)] {
+		if mentioned[sqltree.Fold(name)] {
 			first = append(first, i)
 		} else {
 			rest = append(rest, i)

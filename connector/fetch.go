@@ -16,9 +16,9 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/connector/internal/script"
 	"github.com/interlace-go/interlace/fingerprint"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/typed"
 	"github.com/interlace-go/interlace/project"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // runArgs are what every function of a fetch can ask for.
@@ -86,14 +86,14 @@ func (f *fetcher) declare(m *interlace.Model) {
 	columns := make([]interlace.Column, len(f.fields))
 	described := map[string]string{}
 	for _, c := range m.Columns {
-		described[sqlast.Fold(c.Name)] = c.Description
+		described[sqltree.Fold(c.Name)] = c.Description
 	}
 	for i, field := range f.fields {
 		if field.Type.Kind != typed.Decimal && !slices.Contains(portable, field.Type.SQL) {
 			return
 		}
-		columns[i] = interlace.Column{Name: field.Name, Type: field.Type.SQL, Description: described[sqlast.Fold(field.Name)]}
-		delete(described, sqlast.Fold(field.Name))
+		columns[i] = interlace.Column{Name: field.Name, Type: field.Type.SQL, Description: described[sqltree.Fold(field.Name)]}
+		delete(described, sqltree.Fold(field.Name))
 	}
 	if len(described) == 0 { // or else it describes a column that the strategy adds
 		m.Columns, m.Contract = columns, interlace.ContractExact

@@ -13,10 +13,10 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/connector/internal/script"
 	"github.com/interlace-go/interlace/fingerprint"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/typed"
 	"github.com/interlace-go/interlace/project"
 	"github.com/interlace-go/interlace/push"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // The members that each pushed row gains.
@@ -56,7 +56,7 @@ func (c *Connector) Push(m *interlace.Model, spec project.Push) error {
 		return err
 	}
 	for _, f := range spec.Fields {
-		if strings.HasPrefix(sqlast.Fold(f.Name), reservedPrefix) {
+		if strings.HasPrefix(sqltree.Fold(f.Name), reservedPrefix) {
 			return fmt.Errorf("column %s: names that start with %s are reserved", f.Name, reservedPrefix)
 		}
 	}

@@ -6,14 +6,14 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Dialect holds an engine's abilities and spellings. A spelling left empty
 // means standard SQL.
 type Dialect struct {
 	// SQL is the language that the engine speaks.
-	SQL sqlast.Dialect
+	SQL sqltree.Dialect
 	// Transactional is true if a rollback undoes both writes and DDL.
 	Transactional bool
 	// MaxName is the most bytes in an identifier. Zero means no limit.
@@ -51,7 +51,7 @@ func (d *Dialect) Fit(stem, suffix string) string {
 	if d.MaxName == 0 || len(stem)+len(suffix) <= d.MaxName {
 		return stem + suffix
 	}
-	sum := sha256.Sum256([]byte(sqlast.Fold(stem)))
+	sum := sha256.Sum256([]byte(sqltree.Fold(stem)))
 	tail := "_" + hex.EncodeToString(sum[:6]) + suffix
 	keep := max(d.MaxName-len(tail), 0)
 	for keep > 0 && !utf8.RuneStart(stem[keep]) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Name identifies a table or view. Empty parts take the engine's defaults.
@@ -33,7 +33,7 @@ func (n Name) String() string {
 
 // Column is a column's name and its type as the engine spells it. The type is
 // valid in a CAST on DuckDB, PostgreSQL and Trino, and in CREATE TABLE everywhere.
-type Column = sqlast.Column
+type Column = sqltree.Column
 
 // Rows is a query's result. A *sql.Rows satisfies it.
 type Rows interface {

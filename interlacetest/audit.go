@@ -12,8 +12,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // audit wraps a strategy, and holds each of its writes to what it reports.
@@ -51,7 +51,7 @@ type observation struct {
 func observe(ctx context.Context, b *materialize.Build) (o observation, err error) {
 	relations, err := b.Tx.Relations(ctx, b.Target.Catalog, b.Target.Schema)
 	for _, r := range relations {
-		o.tables = append(o.tables, sqlast.Fold(r.Name.Table))
+		o.tables = append(o.tables, sqltree.Fold(r.Name.Table))
 	}
 	if err != nil || !o.has(b.Target) {
 		return o, err
@@ -65,7 +65,7 @@ func observe(ctx context.Context, b *materialize.Build) (o observation, err erro
 }
 
 func (o observation) has(table engine.Name) bool {
-	return slices.Contains(o.tables, sqlast.Fold(table.Table))
+	return slices.Contains(o.tables, sqltree.Fold(table.Table))
 }
 
 func (a *audit) Write(ctx context.Context, b *materialize.Build) (materialize.Outcome, error) {
@@ -81,9 +81,9 @@ func (a *audit) Write(ctx context.Context, b *materialize.Build) (materialize.Ou
 	if err != nil {
 		return materialize.Outcome{}, err
 	}
-	allowed := append(before.tables, sqlast.Fold(b.Target.Table))
+	allowed := append(before.tables, sqltree.Fold(b.Target.Table))
 	note := func(name engine.Name) engine.Name {
-		allowed = append(allowed, sqlast.Fold(name.Table))
+		allowed = append(allowed, sqltree.Fold(name.Table))
 		return name
 	}
 	scratch, companion := b.Scratch, b.Companion

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Align makes Target ready for rows: it creates it, or alters it as the policy
@@ -181,7 +181,7 @@ func (b *Build) conform(ctx context.Context, rows *Rows, table []engine.Column, 
 	var columns []engine.Column
 	same := true
 	for _, c := range table {
-		if from, ok := have[sqlast.Fold(c.Name)]; ok || fill {
+		if from, ok := have[sqltree.Fold(c.Name)]; ok || fill {
 			columns, same = append(columns, c), same && from == c
 		}
 	}

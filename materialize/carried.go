@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // stateOwn names the columns that the last write's strategy filled itself.
@@ -13,7 +13,7 @@ const stateOwn = "own_columns"
 
 // ownLabel is what stateOwn holds. It is empty for no columns.
 func ownLabel(own []engine.Column) string {
-	return commas(each(own, func(c engine.Column) string { return sqlast.Fold(c.Name) }))
+	return commas(each(own, func(c engine.Column) string { return sqltree.Fold(c.Name) }))
 }
 
 // inherits reports whether Target's rows may have been written with no regard
@@ -32,7 +32,7 @@ const (
 // definition left in Target. With no key, a row that it misses would be added again.
 func (b *Build) checkCarriedColumn(ctx context.Context, stateKey, column string, keyed bool) error {
 	previous := b.State[stateKey]
-	b.State[stateKey] = sqlast.Fold(column)
+	b.State[stateKey] = sqltree.Fold(column)
 	if keyed || !b.QueryChanged || b.Existing == nil || sameName(previous, column) || b.Foreign && previous == "" {
 		return nil
 	}

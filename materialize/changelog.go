@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // The columns that [Build.ChangeLog] has beside the target's.
@@ -87,7 +87,7 @@ func (b *Build) logStatement(change string, columns []engine.Column, value func(
 	logged := byName(b.logColumns)
 	var into, values []string
 	for _, c := range columns {
-		to, v := logged[sqlast.Fold(c.Name)], value(c)
+		to, v := logged[sqltree.Fold(c.Name)], value(c)
 		if to.Type != c.Type {
 			v = b.dialect().Cast(v, to.Type)
 		}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Cursor writes what lies between the table's greatest value of a column and
@@ -63,7 +63,7 @@ func (c Cursor) Settings() (Settings, error) {
 	if len(c.Inputs) > 0 {
 		inputs := map[string]string{}
 		for name, column := range c.Inputs {
-			inputs[sqlast.Fold(name)] = sqlast.Fold(column)
+			inputs[sqltree.Fold(name)] = sqltree.Fold(column)
 		}
 		s.refuse(len(inputs) < len(c.Inputs), "has an input twice").json("inputs", inputs)
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // External delivers rows to a table that Interlace does not own. It creates the
@@ -192,7 +192,7 @@ func (Statement) Shape(*engine.Dialect, []engine.Column, []engine.Column) ([]eng
 // Write implements [Materializer]. Engines give one count for a MERGE, which is
 // reported as Updated.
 func (Statement) Write(ctx context.Context, b *Build) (Outcome, error) {
-	tokens, err := sqlast.Lex(b.dialect().SQL, b.Source)
+	tokens, err := sqltree.Lex(b.dialect().SQL, b.Source)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -210,10 +210,10 @@ func (Statement) Write(ctx context.Context, b *Build) (Outcome, error) {
 }
 
 // verb returns the keyword that says what a statement does, past any WITH clause.
-func verb(tokens []sqlast.Token) string {
+func verb(tokens []sqltree.Token) string {
 	depth := 0
 	for _, t := range tokens {
-		switch word := sqlast.Fold(t.Text); word {
+		switch word := sqltree.Fold(t.Text); word {
 		case "(":
 			depth++
 		case ")":

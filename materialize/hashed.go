@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 const (
@@ -99,8 +99,8 @@ func (m HashMerge) rehash(ctx context.Context, b *Build, columns []engine.Column
 func (b *Build) withHash(rows *Rows, key []string, as string) string {
 	d := b.dialect()
 	values := without(rows.Columns, key...)
-	slices.SortFunc(values, func(x, y engine.Column) int { return cmp.Compare(sqlast.Fold(x.Name), sqlast.Fold(y.Name)) })
-	label := sha256.Sum256(fmt.Appendf(nil, "%q", each(values, func(c engine.Column) string { return sqlast.Fold(c.Name) })))
+	slices.SortFunc(values, func(x, y engine.Column) int { return cmp.Compare(sqltree.Fold(x.Name), sqltree.Fold(y.Name)) })
+	label := sha256.Sum256(fmt.Appendf(nil, "%q", each(values, func(c engine.Column) string { return sqltree.Fold(c.Name) })))
 	// The label takes the hash column's name, which no column of rows has.
 	labelled := fmt.Sprintf("SELECT %s, '%x' AS %s FROM %s", b.refs("", rows.Columns), label[:6], d.Quote(as), b.table(rows.Table))
 	hash := d.RowHash(append(values, engine.Column{Name: as, Type: d.Types.OrStandard().Text}))

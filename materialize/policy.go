@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // SchemaPolicy says what a write does when the source's columns are not the
@@ -54,12 +54,12 @@ func CompareColumns(existing, source []engine.Column) []ColumnChange {
 	var changes []ColumnChange
 	old, fresh := byName(existing), byName(source)
 	for _, c := range existing {
-		if to := fresh[sqlast.Fold(c.Name)].Type; to != c.Type {
+		if to := fresh[sqltree.Fold(c.Name)].Type; to != c.Type {
 			changes = append(changes, ColumnChange{Column: c.Name, From: c.Type, To: to})
 		}
 	}
 	for _, c := range source {
-		if _, ok := old[sqlast.Fold(c.Name)]; !ok {
+		if _, ok := old[sqltree.Fold(c.Name)]; !ok {
 			changes = append(changes, ColumnChange{Column: c.Name, To: c.Type})
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Rows is a working table of rows on their way to the target. It lasts until
@@ -123,7 +123,7 @@ func (b *Build) convert(ctx context.Context, rows *Rows, columns []engine.Column
 func (b *Build) selectAs(rows *Rows, columns []engine.Column, cast func(expr, typ string) string) string {
 	have := byName(rows.Columns)
 	return "SELECT " + commas(each(columns, func(c engine.Column) string {
-		from, ok := have[sqlast.Fold(c.Name)]
+		from, ok := have[sqltree.Fold(c.Name)]
 		value := "NULL"
 		if ok {
 			value = b.ref("", from.Name)
@@ -196,7 +196,7 @@ func (b *Build) surveyNulls(ctx context.Context, rows *Rows, from string, column
 		if !full && nulls == NullsRefused {
 			return 0, &NullKeyError{Column: c.Name}
 		}
-		rows.notNull[sqlast.Fold(c.Name)] = full
+		rows.notNull[sqltree.Fold(c.Name)] = full
 	}
 	return counts[0], nil
 }

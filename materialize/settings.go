@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // NullKeys says what a NULL in a key column means.
@@ -79,7 +79,7 @@ func (s *settings) unless(name, value, absent string) *settings {
 }
 
 // column takes a name that is only looked up, so that its case does not count.
-func (s *settings) column(name, column string) *settings { return s.text(name, sqlast.Fold(column)) }
+func (s *settings) column(name, column string) *settings { return s.text(name, sqltree.Fold(column)) }
 
 // columns takes a set of such names, whose order does not count either.
 func (s *settings) columns(name string, columns []string) *settings {
@@ -94,8 +94,8 @@ func (s *settings) distinct(name string, columns []string) []string {
 	seen := map[string]bool{}
 	for _, c := range columns {
 		s.refuse(c == "", "has an empty column name in its %s", name)
-		s.refuse(seen[sqlast.Fold(c)], "has %q twice in its %s", c, name)
-		seen[sqlast.Fold(c)] = true
+		s.refuse(seen[sqltree.Fold(c)], "has %q twice in its %s", c, name)
+		seen[sqltree.Fold(c)] = true
 	}
 	return slices.Sorted(maps.Keys(seen))
 }

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
-func sameName(a, b string) bool { return sqlast.Fold(a) == sqlast.Fold(b) }
+func sameName(a, b string) bool { return sqltree.Fold(a) == sqltree.Fold(b) }
 
 func find(columns []engine.Column, name string) (engine.Column, bool) {
 	for _, c := range columns {
@@ -28,7 +28,7 @@ func find(columns []engine.Column, name string) (engine.Column, bool) {
 func byName(columns []engine.Column) map[string]engine.Column {
 	index := make(map[string]engine.Column, len(columns))
 	for _, c := range columns {
-		index[sqlast.Fold(c.Name)] = c
+		index[sqltree.Fold(c.Name)] = c
 	}
 	return index
 }
@@ -38,7 +38,7 @@ func pick(columns []engine.Column, wanted ...string) ([]engine.Column, error) {
 	index := byName(columns)
 	picked := make([]engine.Column, len(wanted))
 	for i, name := range wanted {
-		c, ok := index[sqlast.Fold(name)]
+		c, ok := index[sqltree.Fold(name)]
 		if !ok {
 			return nil, fmt.Errorf("the strategy needs a column %q, but there are only %s", name, strings.Join(names(columns), ", "))
 		}
@@ -125,7 +125,7 @@ func (b *Build) refs(alias string, columns []engine.Column) string {
 func (b *Build) sameKey(left, right string, key []engine.Column, rows *Rows) string {
 	return strings.Join(each(key, func(c engine.Column) string {
 		l, r := b.ref(left, c.Name), b.ref(right, c.Name)
-		if rows != nil && rows.notNull[sqlast.Fold(c.Name)] {
+		if rows != nil && rows.notNull[sqltree.Fold(c.Name)] {
 			return l + " = " + r
 		}
 		return b.dialect().SameKey(l, r, c.Type)

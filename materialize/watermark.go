@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Watermark tells a SQL model how far its table has come, and leaves the
@@ -96,7 +96,7 @@ func (w Watermark) placeholders(lastValue, lastRun string, backfill bool) (map[s
 	values := map[string]string{"incr_last_value": lastValue, "incr_last_run": lastRun, "incr_cursor": w.Column}
 	for name, text := range values {
 		var err error
-		if values[name], err = sqlast.DuckDB.Literal(text); err != nil {
+		if values[name], err = sqltree.DuckDB.Literal(text); err != nil {
 			return nil, err
 		}
 	}

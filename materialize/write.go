@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Written returns what the write methods of Build have done so far. A strategy
@@ -146,7 +146,7 @@ var looseTypes = regexp.MustCompile(`\bINTERVAL\b|\(.*\b(FLOAT|DOUBLE)\b`)
 // equals the stored one, so the rows that still differ are taken out and put back.
 func (b *Build) storeLookalikes(ctx context.Context, u update, columns []engine.Column) error {
 	loose := slices.DeleteFunc(columns, func(c engine.Column) bool { return !looseTypes.MatchString(c.Type) })
-	if len(loose) == 0 || b.dialect().SQL != sqlast.DuckDB {
+	if len(loose) == 0 || b.dialect().SQL != sqltree.DuckDB {
 		return nil
 	}
 	values := each(b.Existing, func(c engine.Column) string {

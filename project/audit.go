@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // sharedArguments are those that every audit takes.
@@ -26,7 +26,7 @@ func (l *loader) readAudits() []*unit {
 	for _, file := range l.find("audits", ".sql") {
 		u := l.readBlockFile(file, "AUDIT")
 		u.Only(u.own, sharedArguments...)
-		name := sqlast.Fold(u.label)
+		name := sqltree.Fold(u.label)
 		switch first, taken := l.audits[name]; {
 		case len(u.Errors) > 0:
 		case !strings.HasPrefix(file, "audits/generic/"):
@@ -50,7 +50,7 @@ func (l *loader) readAudits() []*unit {
 func (u *unit) attach() {
 	var owner *unit
 	query := u.interpolate(u.body, false)
-	sql, inputs := u.references(query, sqlast.DuckDB)
+	sql, inputs := u.references(query, sqltree.DuckDB)
 	for _, input := range inputs {
 		if input.inFiles() && (owner == nil || !owner.reads(input, map[*unit]bool{}) && input.kind <= owner.kind) {
 			owner = input
@@ -64,7 +64,7 @@ func (u *unit) attach() {
 		return
 	}
 	u.session = owner.session
-	sql = sqltext.Rename(sql, owner.sqlName(sqlast.DuckDB), check.This)
+	sql = sqltext.Rename(sql, owner.sqlName(sqltree.DuckDB), check.This)
 	u.addAudit(owner, "sql", check.Args{"query": sql, "name": u.label}, u.own)
 	owner.secrets = append(owner.secrets, u.secrets...)
 	u.absorb(u)
@@ -81,10 +81,10 @@ func (u *unit) audit(list *node.Node, column string) {
 			u.Fail(n.Pos, "an audit is a name, or a name with its arguments")
 			continue
 		}
-		if template, custom := u.audits[sqlast.Fold(name)]; custom {
+		if template, custom := u.audits[sqltree.Fold(name)]; custom {
 			u.customAudit(template, n, column)
 		} else {
-			u.builtInAudit(sqlast.Fold(name), n, column)
+			u.builtInAudit(sqltree.Fold(name), n, column)
 		}
 	}
 }
@@ -116,13 +116,13 @@ func (u *unit) builtInAudit(rule string, n *node.Node, column string) {
 // tableArgument reads a typed reference, or a name as __ref would take it.
 func (u *unit) tableArgument(n *node.Node) string {
 	if n.Is(node.Call) && len(n.Items) == 1 {
-		return u.sql(sqltext.Source{Text: n.Text + "(" + sqlast.DuckDB.Quote(n.Items[0].Text) + ")", At: n.Pos})
+		return u.sql(sqltext.Source{Text: n.Text + "(" + sqltree.DuckDB.Quote(n.Items[0].Text) + ")", At: n.Pos})
 	}
 	if other := u.named(u.Text(n)); other != nil {
-		return other.sqlName(sqlast.DuckDB)
+		return other.sqlName(sqltree.DuckDB)
 	}
 	if u.isCalled(u.Text(n)) {
-		return u.sqlName(sqlast.DuckDB)
+		return u.sqlName(sqltree.DuckDB)
 	}
 	return u.sql(u.source(n))
 }
@@ -187,7 +187,7 @@ func (u *unit) templateValue(name string, call *node.Node, column string, quoted
 	case name == "relation":
 		return check.This, true
 	case name == "column" && arg == nil && column != "" && !quoted:
-		return sqlast.DuckDB.Quote(column), true
+		return sqltree.DuckDB.Quote(column), true
 	case name == "column" && arg == nil && column != "":
 		arg = &node.Node{Kind: node.String, Text: column}
 	case arg == nil:
@@ -205,7 +205,7 @@ func (u *unit) templateValue(name string, call *node.Node, column string, quoted
 }
 
 func (u *unit) literal(v any) string {
-	sql, err := sqlast.DuckDB.Literal(v)
+	sql, err := sqltree.DuckDB.Literal(v)
 	u.OK(u.pos(), err)
 	return sql
 }

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/project/internal/node"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // grains run from fine to coarse.
@@ -107,7 +107,7 @@ func (u *unit) cursorInputs(c *materialize.Cursor) []*unit {
 func (u *unit) cursorInput(f *node.Node) *unit {
 	var labels []string
 	for _, input := range u.inputs {
-		if keyOf(input.model.Name) == keyOf(f.Key) || lastSegment(input.label) == sqlast.Fold(f.Key) {
+		if keyOf(input.model.Name) == keyOf(f.Key) || lastSegment(input.label) == sqltree.Fold(f.Key) {
 			return input
 		}
 		labels = append(labels, input.label)

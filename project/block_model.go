@@ -7,10 +7,10 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 var (
@@ -40,7 +40,7 @@ func (u *unit) declareBlock() {
 
 // qualify puts a name under the schema of u's options.
 func (u *unit) qualify(name string) string {
-	if schema := u.Text(u.options.Get("schema")); schema != "" && sqlast.Fold(schema) != "main" {
+	if schema := u.Text(u.options.Get("schema")); schema != "" && sqltree.Fold(schema) != "main" {
 		return schema + "." + name
 	}
 	return name
@@ -140,7 +140,7 @@ func (u *unit) requireColumns() {
 // canWrap reports whether the query can go inside one of ours, and records why not.
 func (u *unit) canWrap(at node.Pos, what string) bool {
 	switch {
-	case u.model.Dialect != sqlast.DuckDB:
+	case u.model.Dialect != sqltree.DuckDB:
 		u.Fail(at, "%s needs the default dialect: do it in the query", what)
 	case len(sqltext.Split(u.model.SQL, ";")) > 1:
 		u.Fail(u.body.At, "a model is exactly one statement")
@@ -153,7 +153,7 @@ func (u *unit) canWrap(at node.Pos, what string) bool {
 func castsOf(columns []interlace.Column) []string {
 	var casts []string
 	for _, c := range columns {
-		if name := sqlast.DuckDB.Quote(c.Name); c.Type != "" {
+		if name := sqltree.DuckDB.Quote(c.Name); c.Type != "" {
 			casts = append(casts, "CAST("+name+" AS "+c.Type+") AS "+name)
 		}
 	}
@@ -191,7 +191,7 @@ func (u *unit) deliver(strategy materialize.Materializer) materialize.Materializ
 }
 
 func containsFold(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(s string) bool { return sqlast.Fold(s) == sqlast.Fold(name) })
+	return slices.ContainsFunc(names, func(s string) bool { return sqltree.Fold(s) == sqltree.Fold(name) })
 }
 
 // unique drops repeats and keeps the order.

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/node"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Config is what interlace.yaml and the sqlbuild_*.toml files say. Where both
@@ -30,7 +30,7 @@ type Config struct {
 	Home string
 	// DefaultEngine and DefaultDialect are already applied to the models.
 	DefaultEngine  string
-	DefaultDialect sqlast.Dialect
+	DefaultDialect sqltree.Dialect
 	// Parallelism is for [interlace.ExecutorOptions.Workers]. Zero means not set.
 	Parallelism int
 
@@ -48,7 +48,7 @@ type EngineConfig struct {
 	// Database is a DuckDB file or a server's DSN, which may hold a password.
 	Database string
 	// Dialect, if set, is that of the engine's models unless they name one.
-	Dialect sqlast.Dialect
+	Dialect sqltree.Dialect
 	// Attach and Settings are for DuckDB.
 	Attach, Settings map[string]string
 }
@@ -88,7 +88,7 @@ var (
 
 func (l *loader) readConfig() {
 	l.config = Config{
-		Name: "interlace", Database: defaultDatabase, DefaultEngine: homeEngine, DefaultDialect: sqlast.DuckDB,
+		Name: "interlace", Database: defaultDatabase, DefaultEngine: homeEngine, DefaultDialect: sqltree.DuckDB,
 		ModelPaths: []string{modelFolder}, MacroPaths: []string{macroFolder},
 		Engines: map[string]EngineConfig{}, Vars: map[string]any{},
 	}
@@ -149,8 +149,8 @@ func (l *loader) folders(n *node.Node, absent []string) []string {
 	return dirs
 }
 
-func readDialect(r *node.Reader, n *node.Node, absent sqlast.Dialect) sqlast.Dialect {
-	return sqlast.Dialect(r.Choice(canonical(n), string(absent), "duckdb", "postgres", "mysql", "trino", "bigquery"))
+func readDialect(r *node.Reader, n *node.Node, absent sqltree.Dialect) sqltree.Dialect {
+	return sqltree.Dialect(r.Choice(canonical(n), string(absent), "duckdb", "postgres", "mysql", "trino", "bigquery"))
 }
 
 // canonical gives a product's other name the one that we use.
@@ -216,7 +216,7 @@ func (l *loader) setHome(e EngineConfig, at node.Pos) {
 }
 
 // place returns the engine and dialect of a model that names this engine, or none.
-func (c Config) place(engine string) (string, sqlast.Dialect) {
+func (c Config) place(engine string) (string, sqltree.Dialect) {
 	engine = cmp.Or(engine, c.DefaultEngine)
 	dialect := cmp.Or(c.Engines[engine].Dialect, c.DefaultDialect)
 	if engine == homeEngine {

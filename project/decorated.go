@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // decorated adds what a file says to a materializer that knows nothing of it.
@@ -40,7 +40,7 @@ func (c decorated) Write(ctx context.Context, b *materialize.Build) (materialize
 	list := make([]string, len(columns))
 	for i, column := range columns {
 		list[i] = b.Tx.Dialect().Quote(column.Name)
-		if sql, ok := c.columns[sqlast.Fold(column.Name)]; ok {
+		if sql, ok := c.columns[sqltree.Fold(column.Name)]; ok {
 			list[i] = sql + " AS " + list[i]
 		}
 	}

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/header"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 var (
@@ -47,7 +47,7 @@ func (d *directives) columns() (masked []masking) {
 		case d.options.Get("unique_key") != nil && containsFold(d.key, name):
 			d.Warn(n.Pos, "%s is the unique key, so %s is not applied to it", name, tags[i])
 		default:
-			masked = append(masked, masking{n.Pos, name, sqlast.Fold(tags[i])})
+			masked = append(masked, masking{n.Pos, name, sqltree.Fold(tags[i])})
 		}
 	}
 	return masked
@@ -88,7 +88,7 @@ func (d *directives) missedMask(at node.Pos, column, text string) {
 	if i := slices.IndexFunc(words, maskTag.MatchString); i >= 0 {
 		d.Fail(at, "@column: it is unclear whether %q masks %s: write a mask as one word after a |, as in | mask_email, and prose before the first |", words[i], column)
 	}
-	for _, word := range wordInTag.FindAllString(sqlast.Fold(comment), -1) {
+	for _, word := range wordInTag.FindAllString(sqltree.Fold(comment), -1) {
 		if maskTag.MatchString(word) && (masks[word] != "" || d.macros.has(word)) {
 			d.Warn(at, "%s is not masked: %s is in its comment, and a mask comes after a |", column, word)
 		}

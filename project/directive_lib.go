@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // refuseForeignCalls explains calls that belong to another kind of model.
@@ -52,7 +52,7 @@ func (d *directives) fetchMasks(fields []Field) map[string]string {
 		case !containsFold(names, m.column):
 			d.Fail(m.at, "@column names %s, which the model does not select%s", m.column, node.Suggest(m.column, names))
 		}
-		masked[sqlast.Fold(m.column)] = strings.ReplaceAll(body, maskParameter, sqlast.DuckDB.Quote(m.column))
+		masked[sqltree.Fold(m.column)] = strings.ReplaceAll(body, maskParameter, sqltree.DuckDB.Quote(m.column))
 	}
 	return masked
 }
@@ -60,7 +60,7 @@ func (d *directives) fetchMasks(fields []Field) map[string]string {
 // fetchCursor returns the column that @incremental names, by its alias or its source field.
 func (d *directives) fetchCursor(fields []Field) string {
 	for _, name := range []func(Field) string{func(f Field) string { return f.Name }, func(f Field) string { return f.Source }} {
-		if i := slices.IndexFunc(fields, func(f Field) bool { return sqlast.Fold(name(f)) == sqlast.Fold(d.cursor) }); i >= 0 {
+		if i := slices.IndexFunc(fields, func(f Field) bool { return sqltree.Fold(name(f)) == sqltree.Fold(d.cursor) }); i >= 0 {
 			return fields[i].Name
 		}
 	}

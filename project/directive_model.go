@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // directives is a directive header, read.
@@ -146,7 +146,7 @@ func (d *directives) query() {
 	}
 	var masked []string
 	for _, mask := range d.columns() {
-		column := sqlast.DuckDB.Quote(mask.column)
+		column := sqltree.DuckDB.Quote(mask.column)
 		masked = append(masked, mask.macro+"("+column+") AS "+column)
 	}
 	if len(masked) > 0 && d.canWrap(d.options.Get("column").Pos, "masking") {
@@ -154,7 +154,7 @@ func (d *directives) query() {
 	}
 	d.layout()
 	for name := range masks {
-		if strings.Contains(sqlast.Fold(m.SQL), name) {
+		if strings.Contains(sqltree.Fold(m.SQL), name) {
 			d.masks = append(d.masks, name)
 		}
 	}
@@ -166,7 +166,7 @@ func (d *directives) query() {
 // variables fills in the project's, and leaves placeholders for those of @incremental.
 func (d *directives) variables() string {
 	return sqltext.Calls(d.fillVariables(d.body), getVariable, func(_, name string, at node.Pos) string {
-		if name = sqlast.Fold(name); d.cursor == "" || !slices.Contains(incrementalVariables, name) {
+		if name = sqltree.Fold(name); d.cursor == "" || !slices.Contains(incrementalVariables, name) {
 			return ""
 		}
 		if name == "incr_last_value" && d.kind != "append" && d.kind != "merge" {
@@ -206,7 +206,7 @@ func (d *directives) layout() {
 		switch m := &d.model; {
 		case key == "partitioned_by":
 			d.Warn(n.Pos, "@partitioned_by is recorded but not applied: Interlace does not partition tables")
-		case d.kind != "table" || m.SQL == "" || m.Dialect != sqlast.DuckDB || !d.config.onDuckDB(m.Engine):
+		case d.kind != "table" || m.SQL == "" || m.Dialect != sqltree.DuckDB || !d.config.onDuckDB(m.Engine):
 			d.Warn(n.Pos, "@sorted_by is recorded but not applied: only a SQL model of kind table on DuckDB is stored in order")
 		case d.canWrap(n.Pos, "@sorted_by"):
 			m.SQL = "SELECT * FROM (" + sqltext.Trim(m.SQL) + ") AS q ORDER BY " + m.Meta[key]

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // rulePrefix starts the name of a table macro that is a custom rule.
@@ -16,7 +16,7 @@ const rulePrefix = "ondatra_"
 // rule reads a @constraint, @audit or @warning.
 func (d *directives) rule(n *node.Node) {
 	name, _, _ := strings.Cut(n.Text, "(")
-	name = sqlast.Fold(strings.TrimSpace(name))
+	name = sqltree.Fold(strings.TrimSpace(name))
 	var c check.Check
 	var err error
 	if macro, custom := d.macros.rules[rulePrefix+n.Key+"_"+name]; custom {
@@ -90,7 +90,7 @@ func (d *directives) ruleArgument(text string) string {
 	if node.ScalarKind(text) == node.Number {
 		return "(" + text + ")"
 	}
-	if tokens, err := sqlast.Lex(sqlast.DuckDB, text); err == nil && len(tokens) == 1 && tokens[0].Kind == sqlast.TokenString {
+	if tokens, err := sqltree.Lex(sqltree.DuckDB, text); err == nil && len(tokens) == 1 && tokens[0].Kind == sqltree.TokenString {
 		return text
 	}
 	return d.literal(text)

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/header"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Function is a scalar function written in SQL, as in functions/sql/. It is
@@ -46,7 +46,7 @@ func (f Function) statement() (string, error) {
 		if err := checkType(a.Type); err != nil {
 			return "", err
 		}
-		params[i] = strings.TrimSpace(sqlast.DuckDB.Quote(a.Name) + " " + a.Type)
+		params[i] = strings.TrimSpace(sqltree.DuckDB.Quote(a.Name) + " " + a.Type)
 	}
 	if len(sqltext.Split(f.Body, ";")) != 1 {
 		return "", errors.New("the body must be one expression")
@@ -73,7 +73,7 @@ func (l *loader) readFunctions() {
 		u := l.readBlockFile(file, "FUNCTION")
 		u.Only(u.own, "arguments", "returns", "description", "tags", "schema", "database")
 		if returns := u.own.Get("returns"); returns.Is(node.Call) && returns.Text == "table" {
-			l.macros.tableFunctions[sqlast.Fold(u.label)] = true
+			l.macros.tableFunctions[sqltree.Fold(u.label)] = true
 			u.Warn(returns.Pos, "table functions are not created in the warehouse: write it as a model")
 		} else if len(u.Errors) == 0 {
 			l.claim(u.label, u.pos())
@@ -97,7 +97,7 @@ func (u *unit) buildFunction() {
 	}
 	statement, err := f.statement()
 	if err == nil {
-		_, err = sqlast.ParseMacros(statement)
+		_, err = sqltree.ParseMacros(statement)
 	}
 	if u.OK(u.body.At, err) {
 		u.macros.statements = append(u.macros.statements, statement)

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 var (
@@ -22,7 +22,7 @@ var (
 
 // sql interpolates SQL that runs in DuckDB's dialect, and resolves its references.
 func (u *unit) sql(s sqltext.Source) string {
-	sql, _ := u.references(u.interpolate(s, false), sqlast.DuckDB)
+	sql, _ := u.references(u.interpolate(s, false), sqltree.DuckDB)
 	return sql
 }
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	mat "github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/project"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 func equal[T any](t *testing.T, got, want T) {
@@ -171,7 +171,7 @@ engines:
 	})
 	equal(t, fmt.Sprintf("%q %s", modelOf(t, p, "a").Engine, modelOf(t, p, "a").Dialect), `"" duckdb`)
 	equal(t, modelOf(t, p, "c").Secrets, []string{"from-host"})
-	equal(t, modelOf(t, p, "b").Dialect, sqlast.Postgres)
+	equal(t, modelOf(t, p, "b").Dialect, sqltree.Postgres)
 }
 
 func TestConfigCopiedFromAWebPage(t *testing.T) {

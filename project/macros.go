@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // macroSet gathers what the macro, function and config folders define. Its
@@ -28,7 +28,7 @@ type macroSet struct {
 }
 
 func (s *macroSet) has(name string) bool {
-	_, ok := s.places[sqlast.Fold(name)]
+	_, ok := s.places[sqltree.Fold(name)]
 	return ok
 }
 
@@ -91,8 +91,8 @@ func (l *loader) readSource(file string) (sqltext.Source, bool) {
 }
 
 func (l *loader) defineMacros(s sqltext.Source) {
-	macros, err := sqlast.ParseMacros(s.Text)
-	if syntax, ok := errors.AsType[*sqlast.Error](err); ok && syntax.Offset >= 0 {
+	macros, err := sqltree.ParseMacros(s.Text)
+	if syntax, ok := errors.AsType[*sqltree.Error](err); ok && syntax.Offset >= 0 {
 		err = s.Errorf(min(syntax.Offset, len(s.Text)), "%s", syntax.Message)
 	}
 	if !l.OK(s.At, err) || len(macros) == 0 {
@@ -112,10 +112,10 @@ func (l *loader) defineMacros(s sqltext.Source) {
 }
 
 func (l *loader) claim(name string, at node.Pos) {
-	if first, taken := l.macros.places[sqlast.Fold(name)]; taken {
+	if first, taken := l.macros.places[sqltree.Fold(name)]; taken {
 		l.Fail(at, "duplicate macro or function %s: it is defined at %s too", name, first)
 	}
-	l.macros.places[sqlast.Fold(name)] = at
+	l.macros.places[sqltree.Fold(name)] = at
 }
 
 // readScript reads a file of config/, and keeps its rules. Nothing in it is run.
@@ -125,10 +125,10 @@ func (l *loader) readScript(s sqltext.Source) sqltext.Script {
 		return sqltext.Script{}
 	}
 	for _, m := range script.Tables {
-		if first, taken := l.macros.rules[sqlast.Fold(m.Name)]; taken {
+		if first, taken := l.macros.rules[sqltree.Fold(m.Name)]; taken {
 			l.Fail(m.At, "duplicate rule %s: it is defined at %s too", m.Name, first.At)
 		}
-		l.macros.rules[sqlast.Fold(m.Name)] = m
+		l.macros.rules[sqltree.Fold(m.Name)] = m
 	}
 	for _, other := range script.Others {
 		l.Warn(other.At, "this statement is not run: config/ is read for CREATE MACRO and SET VARIABLE only; databases and settings go in interlace.yaml")

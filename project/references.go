@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // resource is a kind of unit.
@@ -45,12 +45,12 @@ func (l *loader) index() {
 	}
 }
 
-func lastSegment(name string) string { return sqlast.Fold(name[strings.LastIndexByte(name, '.')+1:]) }
+func lastSegment(name string) string { return sqltree.Fold(name[strings.LastIndexByte(name, '.')+1:]) }
 
 // candidates returns the units that a name may mean, apart from u itself.
 func (u *unit) candidates(kind resource, name string) []*unit {
 	var disabled []*unit
-	for _, ref := range []reference{{kind, keyOf(name), false}, {kind, sqlast.Fold(name), true}} {
+	for _, ref := range []reference{{kind, keyOf(name), false}, {kind, sqltree.Fold(name), true}} {
 		var found []*unit
 		for _, other := range u.names[ref] {
 			if other.disabled {
@@ -105,7 +105,7 @@ func (u *unit) resolve(kind resource, name string, at node.Pos) *unit {
 }
 
 func (u *unit) isCalled(name string) bool {
-	return u.model.Name != "" && (sqlast.Fold(name) == sqlast.Fold(u.label) || keyOf(name) == keyOf(u.model.Name))
+	return u.model.Name != "" && (sqltree.Fold(name) == sqltree.Fold(u.label) || keyOf(name) == keyOf(u.model.Name))
 }
 
 func (u *unit) suggestUnit(kind resource, name string) string {
@@ -122,13 +122,13 @@ func (u *unit) suggestUnit(kind resource, name string) string {
 func (u *unit) inFiles() bool { return u.model.File != "" }
 
 // sqlName always has a schema, so that no CTE can capture it.
-func (u *unit) sqlName(d sqlast.Dialect) string {
+func (u *unit) sqlName(d sqltree.Dialect) string {
 	view := model.View("", strings.Split(u.model.Name, "."))
 	return d.Quote(view.Schema, view.Table)
 }
 
 // references replaces the typed references in s, and returns what they name.
-func (u *unit) references(s sqltext.Source, d sqlast.Dialect) (string, []*unit) {
+func (u *unit) references(s sqltext.Source, d sqltree.Dialect) (string, []*unit) {
 	var inputs []*unit
 	sql := sqltext.Calls(s, append([]string{"__udf"}, referenceCalls...), func(call, name string, at node.Pos) string {
 		if name == "" {
@@ -152,7 +152,7 @@ func (u *unit) references(s sqltext.Source, d sqlast.Dialect) (string, []*unit) 
 
 // function returns the name to call. One that no file defines may be a Go function.
 func (u *unit) function(name string, at node.Pos) string {
-	if u.macros.tableFunctions[sqlast.Fold(name)] {
+	if u.macros.tableFunctions[sqltree.Fold(name)] {
 		u.Fail(at, "%s is a table function, which a model cannot call: make it a model", name)
 	} else if !u.macros.has(name) {
 		if hint := suggestKey(name, u.macros.places); hint != "" {

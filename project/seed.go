@@ -12,11 +12,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/seed"
 	"github.com/interlace-go/interlace/project/internal/textfile"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Seed is a small table kept as CSV, as in seeds/.
@@ -49,11 +49,11 @@ func (s Seed) model(table *seed.Table, err error) interlace.Model {
 	casts := map[string]string{} // of the types that only the database can read from text
 	for _, c := range table.Columns() {
 		column := interlace.Column{Name: c.Name, Type: c.Type}
-		if i := slices.IndexFunc(s.Columns, func(d interlace.Column) bool { return sqlast.Fold(d.Name) == sqlast.Fold(c.Name) }); i >= 0 {
+		if i := slices.IndexFunc(s.Columns, func(d interlace.Column) bool { return sqltree.Fold(d.Name) == sqltree.Fold(c.Name) }); i >= 0 {
 			column.Description = s.Columns[i].Description
 		}
 		if c.Cast {
-			casts[sqlast.Fold(c.Name)] = "CAST(" + sqlast.DuckDB.Quote(c.Name) + " AS " + c.Type + ")"
+			casts[sqltree.Fold(c.Name)] = "CAST(" + sqltree.DuckDB.Quote(c.Name) + " AS " + c.Type + ")"
 		}
 		m.Columns = append(m.Columns, column)
 	}
@@ -82,7 +82,7 @@ func (s Seed) parse() (*seed.Table, error) {
 func (l *loader) declareSeeds() {
 	declared := map[string]*node.Node{}
 	for _, n := range l.entries("seeds") {
-		name := sqlast.Fold(n.Get("name").Text)
+		name := sqltree.Fold(n.Get("name").Text)
 		if first := declared[name]; first != nil {
 			l.Fail(n.Pos, "duplicate seed %s: it is declared at %s too", name, first.Pos)
 		}
@@ -97,11 +97,11 @@ func (l *loader) declareSeeds() {
 				u.options.Set(f)
 			}
 		}
-		u.own = declared[sqlast.Fold(u.label)]
+		u.own = declared[sqltree.Fold(u.label)]
 		u.options = u.expandTyped(layer(u.options, u.own))
 		u.model.Name = u.qualify(u.label)
 		l.units, files = append(l.units, u), append(files, u.label)
-		delete(unused, sqlast.Fold(u.label))
+		delete(unused, sqltree.Fold(u.label))
 	}
 	for _, name := range slices.Sorted(maps.Keys(unused)) {
 		l.Fail(unused[name].Pos, "the seed %s has no file %[1]s.csv below seeds/%s", name, node.Suggest(name, files))

@@ -9,10 +9,10 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Source names data that something else keeps up, as in sources/*.yml.
@@ -42,7 +42,7 @@ func (s Source) Model() interlace.Model {
 	}
 	from := sqltext.Trim(s.Expression)
 	if from == "" {
-		from = sqlast.DuckDB.Quote(s.Table.Catalog, s.Table.Schema, cmp.Or(s.Table.Table, s.Name))
+		from = sqltree.DuckDB.Quote(s.Table.Catalog, s.Table.Schema, cmp.Or(s.Table.Table, s.Name))
 	} else if sqltext.StartsWith(from, "select", "with", "from", "values", "pivot", "unpivot") {
 		from = "(" + from + ") AS q"
 	}
@@ -54,7 +54,7 @@ func (s Source) Model() interlace.Model {
 		m.SQL, m.Contract = replaceColumns(m.SQL, castsOf(s.Columns)), interlace.ContractNone
 	}
 	if s.FreshnessColumn != "" {
-		m.Probe = "SELECT max(" + sqlast.DuckDB.Quote(s.FreshnessColumn) + ") FROM " + from
+		m.Probe = "SELECT max(" + sqltree.DuckDB.Quote(s.FreshnessColumn) + ") FROM " + from
 	}
 	return m
 }

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // No session holds the project's variables, so getvariable would give NULL.
@@ -33,7 +33,7 @@ func (u *unit) variableKey(name string, at node.Pos) string {
 	if _, exact := u.config.Vars[name]; exact {
 		return name
 	}
-	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(u.config.Vars)), func(key string) bool { return sqlast.Fold(key) != sqlast.Fold(name) })
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(u.config.Vars)), func(key string) bool { return sqltree.Fold(key) != sqltree.Fold(name) })
 	if len(keys) == 0 {
 		return ""
 	}
@@ -52,7 +52,7 @@ func (u *unit) variableSQL(name string, at node.Pos) string {
 		u.secrets = append(u.secrets, u.settings.varSecrets[key]...)
 		return u.literal(u.config.Vars[key])
 	}
-	if v, ok := u.macros.variables[sqlast.Fold(name)]; ok {
+	if v, ok := u.macros.variables[sqltree.Fold(name)]; ok {
 		return "(" + v.Text + ")"
 	}
 	return ""
@@ -89,7 +89,7 @@ func (u *unit) bindVariables(s sqltext.Source) string {
 func (u *unit) refuseUnset(s sqltext.Source, seen map[string]bool) {
 	optional := sync.OnceValue(func() map[string]bool { return optionalVariables(s.Text) })
 	sqltext.Calls(s, getVariable, func(_, name string, at node.Pos) string {
-		switch folded := sqlast.Fold(name); {
+		switch folded := sqltree.Fold(name); {
 		case containsFold(u.session.names, name), name == "" && len(u.session.names) > 0:
 		case name == "":
 			u.Fail(at, "getvariable takes one quoted name, as in getvariable('region')")
@@ -120,8 +120,8 @@ func (u *unit) refuseUnset(s sqltext.Source, seen map[string]bool) {
 // optionalVariables returns the folded names that SQL tests with IS NULL, or
 // gives a default with coalesce or ifnull.
 func optionalVariables(sql string) map[string]bool {
-	ts, _ := sqlast.Lex(sqlast.DuckDB, sql) // the planner reports an unclosed quote
-	ts = slices.DeleteFunc(ts, func(t sqlast.Token) bool { return t.Kind == sqlast.TokenComment })
+	ts, _ := sqltree.Lex(sqltree.DuckDB, sql) // the planner reports an unclosed quote
+	ts = slices.DeleteFunc(ts, func(t sqltree.Token) bool { return t.Kind == sqltree.TokenComment })
 	is := func(i int, words ...string) bool {
 		return i >= 0 && i < len(ts) && slices.ContainsFunc(words, ts[i].Is)
 	}
@@ -133,7 +133,7 @@ func optionalVariables(sql string) map[string]bool {
 	for i := range ts {
 		switch top := &open[len(open)-1]; {
 		case is(i, getVariable...) && is(i+1, "(") && is(i+3, ")"):
-			if name := sqlast.Fold(ts[i+2].Value()); is(i+4, "is") && is(i+5, "null", "not") {
+			if name := sqltree.Fold(ts[i+2].Value()); is(i+4, "is") && is(i+5, "null", "not") {
 				optional[name] = true
 			} else if is(i-1, "(", ",") && is(i+4, ",", "::", "as") {
 				top.names = append(top.names, name)
@@ -156,7 +156,7 @@ func optionalVariables(sql string) map[string]bool {
 // bindModel does the model's query and probe, whatever its spelling.
 func (u *unit) bindModel() {
 	m := &u.model
-	if m.Dialect == "" || m.Dialect == sqlast.DuckDB {
+	if m.Dialect == "" || m.Dialect == sqltree.DuckDB {
 		m.SQL = u.bindVariables(sqltext.Source{Text: m.SQL, At: u.pos()})
 	}
 	m.Probe = u.bindVariables(sqltext.Source{Text: m.Probe, At: u.pos()})
@@ -179,10 +179,10 @@ func (l *loader) setVariables(list []sqltext.Variable) {
 		}
 		defaulted := optionalVariables(v.Text)[v.Name]
 		v.Text = sqltext.Calls(v.Source, getVariable, func(_, name string, at node.Pos) string {
-			if defaulted && sqlast.Fold(name) == v.Name {
+			if defaulted && sqltree.Fold(name) == v.Name {
 				return "NULL"
 			}
-			if slices.ContainsFunc(list[i:], func(later sqltext.Variable) bool { return later.Name == sqlast.Fold(name) }) {
+			if slices.ContainsFunc(list[i:], func(later sqltext.Variable) bool { return later.Name == sqltree.Fold(name) }) {
 				l.Fail(at, "the variable %s is read before it is set: files are read in the order of their names", name)
 			}
 			return ""
@@ -193,6 +193,6 @@ func (l *loader) setVariables(list []sqltext.Variable) {
 
 // keepBody remembers a macro's definition, its variables filled in.
 func (s *macroSet) keepBody(name string, body sqltext.Source) {
-	s.bodies[sqlast.Fold(name)] = body
-	s.readUnset = s.readUnset || strings.Contains(sqlast.Fold(body.Text), getVariable[0])
+	s.bodies[sqltree.Fold(name)] = body
+	s.readUnset = s.readUnset || strings.Contains(sqltree.Fold(body.Text), getVariable[0])
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/interlace-go/interlace/engine/mysql"
 	"github.com/interlace-go/interlace/engine/postgres"
 	"github.com/interlace-go/interlace/engine/trino"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project"
-	"github.com/interlace-go/interlace/sqlast"
 	mysqlast "github.com/interlace-go/interlace/sqlast/mysql"
 )
 
@@ -133,7 +133,7 @@ func (w *workspace) open(ctx context.Context) (err error) {
 	config := interlace.Config{
 		Project: c.Name, Dir: w.dir, ReadOnly: !w.needs.write,
 		Engines: map[string]engine.Engine{}, Logger: slog.New(logHandler{out: w.log}),
-		Parsers: map[sqlast.Dialect]sqlast.Parser{sqlast.MySQL: mysqlast.Parser{}},
+		Parsers: map[sqltree.Dialect]sqltree.Parser{sqltree.MySQL: mysqlast.Parser{}},
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Engines)) {
 		if w.needs.homeOnly && name != c.Home {

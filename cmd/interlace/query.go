@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // screenRows is the most rows in a table for the screen, unless --limit says otherwise.
@@ -97,15 +97,15 @@ func (w *workspace) subquery(ctx context.Context, env, text string) (string, err
 	if err != nil {
 		return "", err
 	}
-	summary, err := sqlast.Summarize(tree)
+	summary, err := sqltree.Summarize(tree)
 	if err != nil {
 		return "", err
 	}
-	if summary.Kind != sqlast.KindSelect {
+	if summary.Kind != sqltree.KindSelect {
 		return "", errors.New("a query must be one SELECT that only reads")
 	}
 	views, err := w.homeViews(ctx, env)
-	return summary.Rewrite(text, sqlast.Rewrites{Table: func(i int) string {
+	return summary.Rewrite(text, sqltree.Rewrites{Table: func(i int) string {
 		return views[modelKey(summary.Tables[i].Name...)]
 	}}).SQL, err
 }
@@ -113,7 +113,7 @@ func (w *workspace) subquery(ctx context.Context, env, text string) (string, err
 // homeViews maps the key of each model on the home engine to its quoted view.
 func (w *workspace) homeViews(ctx context.Context, env string) (map[string]string, error) {
 	sandbox := env != "" && !strings.EqualFold(env, production)
-	if !sandbox && w.Home().Dialect().SQL == sqlast.DuckDB {
+	if !sandbox && w.Home().Dialect().SQL == sqltree.DuckDB {
 		return nil, nil // the names find the views as they are
 	}
 	published, err := w.Published(ctx, env)
@@ -131,7 +131,7 @@ func (w *workspace) homeViews(ctx context.Context, env string) (map[string]strin
 
 // modelKey is the same for every way to write one model's name.
 func modelKey(parts ...string) string {
-	schema, rest, dotted := strings.Cut(sqlast.Fold(strings.Join(parts, ".")), ".")
+	schema, rest, dotted := strings.Cut(sqltree.Fold(strings.Join(parts, ".")), ".")
 	if !dotted {
 		schema, rest = "main", schema
 	}

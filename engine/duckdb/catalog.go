@@ -28,7 +28,7 @@ import (
 	capi "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Values of duckdb_catalog_entry_type. Tables and views share their names, so
@@ -47,10 +47,10 @@ func (c *conn) relations(ctx context.Context, catalog, schema string, tables []s
 	}
 	wanted := make(map[string]bool, len(tables))
 	for _, t := range tables {
-		wanted[sqlast.Fold(t)] = true
+		wanted[sqltree.Fold(t)] = true
 	}
 	add := func(table string, isView bool) {
-		if len(wanted) == 0 || wanted[sqlast.Fold(table)] {
+		if len(wanted) == 0 || wanted[sqltree.Fold(table)] {
 			name := engine.Name{Catalog: catalog, Schema: schema, Table: table}
 			found = append(found, engine.Relation{Name: name, IsView: isView})
 		}
@@ -105,7 +105,7 @@ func listSchema(raw capi.Connection, where engine.Name, add func(string, bool)) 
 	rows, err := rawTexts(raw, `SELECT schema_name, table_name, 'table' FROM system.main.duckdb_tables() WHERE `+filter+`
 		UNION ALL SELECT schema_name, view_name, 'view' FROM system.main.duckdb_views() WHERE `+filter, 3)
 	for _, row := range rows {
-		if sqlast.Fold(row[0]) == sqlast.Fold(where.Schema) {
+		if sqltree.Fold(row[0]) == sqltree.Fold(where.Schema) {
 			add(row[1], row[2] == "view")
 		}
 	}

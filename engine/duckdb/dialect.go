@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 var dialect = &engine.Dialect{
-	SQL:           sqlast.DuckDB,
+	SQL:           sqltree.DuckDB,
 	Transactional: true,
 	TempTables:    true,
 	LateViews:     true,
@@ -38,7 +38,7 @@ var wordTypes = []string{
 func checksum(columns []engine.Column) string {
 	cells := []string{"1"}
 	for _, c := range columns {
-		cell := sqlast.DuckDB.Quote(c.Name)
+		cell := sqltree.DuckDB.Quote(c.Name)
 		switch {
 		case c.Type == "FLOAT" || c.Type == "DOUBLE": // -0.0 hashes as 0.0
 			cells = append(cells, cell, "signbit("+cell+")")

@@ -10,7 +10,7 @@ import (
 	duck "github.com/duckdb/duckdb-go/v2"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // report is an error as DuckDB writes it under errors_as_json.
@@ -67,7 +67,7 @@ func (r report) offsetIn(sql string) int {
 	if err != nil || offset < 0 || offset > len(sql) {
 		return -1
 	}
-	if !strings.Contains(r.Name, `"`) && !strings.Contains(sqlast.Fold(sql[offset:]), sqlast.Fold(r.Name)) {
+	if !strings.Contains(r.Name, `"`) && !strings.Contains(sqltree.Fold(sql[offset:]), sqltree.Fold(r.Name)) {
 		return -1
 	}
 	return offset

@@ -14,7 +14,7 @@ import (
 	duck "github.com/duckdb/duckdb-go/v2"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Define makes a Go function callable from SQL on every connection. DuckDB
@@ -31,7 +31,7 @@ func (e *Engine) define(ctx context.Context, def engine.Function) error {
 	if err != nil {
 		return err
 	}
-	in, key := e.shared, sqlast.Fold(def.Name)
+	in, key := e.shared, sqltree.Fold(def.Name)
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if old := in.functions[key]; old != nil {

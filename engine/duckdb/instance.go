@@ -15,7 +15,7 @@ import (
 
 	duck "github.com/duckdb/duckdb-go/v2"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 const (
@@ -174,8 +174,8 @@ func (in *instance) prepare(ctx context.Context, c *conn, cfg Config) error {
 }
 
 func (in *instance) attach(ctx context.Context, c *conn, alias string, cfg Config) error {
-	key := sqlast.Fold(alias)
-	if slices.Contains([]string{"", "main", "system", "temp", sqlast.Fold(in.catalog)}, key) {
+	key := sqltree.Fold(alias)
+	if slices.Contains([]string{"", "main", "system", "temp", sqltree.Fold(in.catalog)}, key) {
 		return errors.New("the name is empty or belongs to the warehouse: choose another")
 	}
 	path, err := attachPath(cfg.Attach[alias], cfg)
@@ -237,7 +237,7 @@ func realPath(path string, create bool) (string, error) {
 func foldSettings(given map[string]string) (map[string]string, error) {
 	settings := make(map[string]string, len(given))
 	for name, value := range given {
-		settings[sqlast.Fold(name)] = value
+		settings[sqltree.Fold(name)] = value
 	}
 	if zone, ok := settings["timezone"]; ok && !strings.EqualFold(zone, "UTC") {
 		return nil, errors.New("connections always run in UTC: remove the TimeZone setting, and use AT TIME ZONE in SQL")

@@ -15,7 +15,7 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/engine/duckdb/internal/chunk"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 const (
@@ -120,7 +120,7 @@ func (c *conn) load(ctx context.Context, table engine.Name, rows array.RecordRea
 
 func (l *loader) create(ctx context.Context, table engine.Name) error {
 	create := "CREATE TABLE "
-	if sqlast.Fold(table.Catalog) == "temp" {
+	if sqltree.Fold(table.Catalog) == "temp" {
 		create = "CREATE TEMP TABLE "
 	}
 	if _, err := l.conn.exec(ctx, create+dialect.Table(table)+" "+l.encoder.Definition()); err != nil {

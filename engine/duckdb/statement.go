@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // oneStatement returns sql up to its semicolon, and refuses a second
@@ -16,14 +16,14 @@ func oneStatement(sql string) (string, error) {
 	if !strings.Contains(sql, ";") {
 		return sql, nil
 	}
-	tokens, err := sqlast.Lex(sqlast.DuckDB, sql)
+	tokens, err := sqltree.Lex(sqltree.DuckDB, sql)
 	if err != nil {
 		return sql, nil //nolint:nilerr // DuckDB parses all before it runs any, and explains the fault better.
 	}
 	end, started := len(sql), false
 	for _, t := range tokens {
 		switch {
-		case t.Kind == sqlast.TokenComment:
+		case t.Kind == sqltree.TokenComment:
 		case t.Text == ";":
 			if started {
 				end = min(end, t.Start)

@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Run runs the suite as subtests of t. Each calls open once and closes what it
@@ -68,7 +68,7 @@ func newSuite(t *testing.T, e engine.Engine) *suite {
 	s.exec(e, "CREATE SCHEMA "+s.dialect.Quote(s.schema))
 	t.Cleanup(func() {
 		drop := "DROP SCHEMA " + s.dialect.Quote(s.schema)
-		if s.dialect.SQL != sqlast.MySQL { // which always cascades
+		if s.dialect.SQL != sqltree.MySQL { // which always cascades
 			drop += " CASCADE"
 		}
 		if _, err := e.Exec(context.WithoutCancel(s.ctx), drop); err != nil {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 func testExecAndQuery(s *suite) {
@@ -51,7 +51,7 @@ func testNames(s *suite) {
 
 func testUTC(s *suite) {
 	query := "SELECT EXTRACT(TIMEZONE_HOUR FROM CURRENT_TIMESTAMP)"
-	if s.dialect.SQL == sqlast.MySQL {
+	if s.dialect.SQL == sqltree.MySQL {
 		query = "SELECT TIMESTAMPDIFF(HOUR, UTC_TIMESTAMP(), NOW())"
 	}
 	s.want(s.begin(s.ctx, engine.TxOptions{}), "0", query)

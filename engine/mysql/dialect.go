@@ -8,12 +8,12 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Working tables are real ones, because MySQL cannot name a temporary table twice in a query.
 var dialect = &engine.Dialect{
-	SQL:            sqlast.MySQL,
+	SQL:            sqltree.MySQL,
 	MaxName:        64,
 	LateViews:      true,
 	DeclareColumns: true,
@@ -32,7 +32,7 @@ var dialect = &engine.Dialect{
 		},
 		Index: index,
 		Rename: func(from, to engine.Name) string {
-			return "RENAME TABLE " + sqlast.MySQL.Quote(from.Schema, from.Table) + " TO " + sqlast.MySQL.Quote(to.Schema, to.Table)
+			return "RENAME TABLE " + sqltree.MySQL.Quote(from.Schema, from.Table) + " TO " + sqltree.MySQL.Quote(to.Schema, to.Table)
 		},
 	},
 }
@@ -57,7 +57,7 @@ const indexColumns, indexPrefix = 4, 191
 func index(ctx context.Context, s engine.Session, table engine.Name, key []engine.Column) error {
 	var parts []string
 	for _, c := range key[:min(len(key), indexColumns)] {
-		part, length := sqlast.MySQL.Quote(c.Name), indexPrefix
+		part, length := sqltree.MySQL.Quote(c.Name), indexPrefix
 		switch name := baseType(c.Type); {
 		case name == "json":
 			continue

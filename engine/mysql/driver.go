@@ -14,7 +14,7 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/engine/internal/sqldb"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 func (*driver) Dialect() *engine.Dialect { return dialect }
@@ -34,7 +34,7 @@ func (*driver) Explain(_ string, err error) (string, int) {
 // Describe makes an empty table, because a result's own types are not those of a table made from it.
 func (d *driver) Describe(ctx context.Context, c *sqldb.Conn, query string) ([]engine.Column, error) {
 	table := dialect.Quote("_interlace_" + rand.Text())
-	_, err := c.Exec(ctx, "CREATE TEMPORARY TABLE "+table+" AS SELECT * FROM ("+sqldb.Bare(sqlast.MySQL, query)+") q LIMIT 0")
+	_, err := c.Exec(ctx, "CREATE TEMPORARY TABLE "+table+" AS SELECT * FROM ("+sqldb.Bare(sqltree.MySQL, query)+") q LIMIT 0")
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (*driver) Relations(ctx context.Context, c *sqldb.Conn, catalog, schema str
 	}
 	wanted := map[string]bool{}
 	for _, table := range tables {
-		wanted[sqlast.Fold(table)] = true
+		wanted[sqltree.Fold(table)] = true
 	}
 	// The condition spares the server from opening every table's definition.
 	if 0 < len(tables) && len(tables) <= maxListed {
@@ -104,7 +104,7 @@ func (*driver) Relations(ctx context.Context, c *sqldb.Conn, catalog, schema str
 		}
 	}
 	found, err := sqldb.Collect(ctx, c, sqldb.ScanRelation(catalog, schema), query+" ORDER BY 1", args...)
-	return slices.DeleteFunc(found, func(r engine.Relation) bool { return len(tables) > 0 && !wanted[sqlast.Fold(r.Name.Table)] }), err
+	return slices.DeleteFunc(found, func(r engine.Relation) bool { return len(tables) > 0 && !wanted[sqltree.Fold(r.Name.Table)] }), err
 }
 
 const maxListed = 1000

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/engine/internal/sqldb"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // setting is a session variable, with its value as the server prints it.
@@ -93,6 +93,6 @@ func assignment(name string, value sql.NullString) (string, error) {
 	} else if value.Valid {
 		v = value.String
 	}
-	literal, err := sqlast.MySQL.Literal(v)
+	literal, err := sqltree.MySQL.Literal(v)
 	return "SESSION " + name + " = " + literal, err
 }

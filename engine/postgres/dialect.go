@@ -2,11 +2,11 @@ package postgres
 
 import (
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 var dialect = &engine.Dialect{
-	SQL:           sqlast.Postgres,
+	SQL:           sqltree.Postgres,
 	Transactional: true,
 	MaxName:       63,
 	TempTables:    true,

@@ -13,7 +13,7 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/engine/internal/sqldb"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 type driver struct{}
@@ -36,7 +36,7 @@ func (driver) Setup(ctx context.Context, conn *sql.Conn) (session sqldb.Session,
 	if err != nil || zone == "UTC" {
 		return session, err
 	}
-	if zone, err = sqlast.Postgres.Literal(zone); err != nil {
+	if zone, err = sqltree.Postgres.Literal(zone); err != nil {
 		return session, err
 	}
 	session.Restore = "SET TimeZone = " + zone
@@ -45,7 +45,7 @@ func (driver) Setup(ctx context.Context, conn *sql.Conn) (session sqldb.Session,
 }
 
 func (driver) Bind(text string, args []any) (sqldb.Statement, error) {
-	s, err := sqldb.Replace(sqlast.Postgres, text, len(args), func(i int) (string, error) { return "$" + strconv.Itoa(i+1), nil })
+	s, err := sqldb.Replace(sqltree.Postgres, text, len(args), func(i int) (string, error) { return "$" + strconv.Itoa(i+1), nil })
 	// This mode takes one round trip, and leaves no statement prepared on a host's connection.
 	s.Args = append([]any{pgx.QueryExecModeExec}, args...)
 	return s, err
@@ -115,7 +115,7 @@ func (driver) Describe(ctx context.Context, c *sqldb.Conn, query string) ([]engi
 func (driver) Relations(ctx context.Context, c *sqldb.Conn, catalog, schema string, tables []string) ([]engine.Relation, error) {
 	folded := make([]string, len(tables))
 	for i, table := range tables {
-		folded[i] = sqlast.Fold(table)
+		folded[i] = sqltree.Fold(table)
 	}
 	return sqldb.Collect(ctx, c, sqldb.ScanRelation(catalog, schema),
 		`SELECT c.relname, c.relkind = 'v'

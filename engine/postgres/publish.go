@@ -7,7 +7,7 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/engine/internal/sqldb"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Publish implements [engine.Engine]. A view keeps its owner, grants, options
@@ -123,7 +123,7 @@ func replace(ctx context.Context, tx engine.Tx, view engine.Name, old int64, cre
 		return err
 	}
 	name, aside := dialect.Table(view), view
-	aside.Table = dialect.Fit(view.Table, "_old_"+sqlast.Fold(rand.Text()[:8]))
+	aside.Table = dialect.Fit(view.Table, "_old_"+sqltree.Fold(rand.Text()[:8]))
 	if err := execAll(ctx, tx, "ALTER VIEW "+name+" RENAME TO "+dialect.Quote(aside.Table), create); err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/engine/internal/cell"
 	"github.com/interlace-go/interlace/engine/internal/sqldb"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // firstFetch is small, because the rows' size is not known yet.
@@ -45,7 +45,7 @@ func (driver) Read(ctx context.Context, c *sqldb.Conn, query string) (*sqldb.Sou
 	if err != nil {
 		return nil, err
 	}
-	query = sqldb.Bare(sqlast.Postgres, query)
+	query = sqldb.Bare(sqltree.Postgres, query)
 	cur := &cursor{name: dialect.Quote("interlace_" + rand.Text()), types: pgtype.NewMap(), count: firstFetch}
 	for _, f := range described {
 		cur.addColumn(f)

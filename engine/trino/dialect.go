@@ -4,11 +4,11 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 var dialect = &engine.Dialect{
-	SQL:            sqlast.Trino,
+	SQL:            sqltree.Trino,
 	MaxName:        128,
 	LateViews:      true,
 	DeclareColumns: true,
@@ -25,7 +25,7 @@ var dialect = &engine.Dialect{
 		MD5:       func(text string) string { return "lower(to_hex(md5(to_utf8(" + text + "))))" },
 		HexNumber: func(text string) string { return "CAST(from_base(" + text + ", 16) AS decimal(38, 0))" },
 		Rename: func(from, to engine.Name) string {
-			quote := sqlast.Trino.Quote
+			quote := sqltree.Trino.Quote
 			return "ALTER TABLE " + quote(from.Catalog, from.Schema, from.Table) + " RENAME TO " + quote(to.Catalog, to.Schema, to.Table)
 		},
 	},

@@ -12,7 +12,7 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/engine/internal/sqldb"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 type driver struct{}
@@ -26,9 +26,9 @@ func (driver) Setup(context.Context, *sql.Conn) (sqldb.Session, error) { return 
 // in an HTTP header, and a time as one that no timestamp column takes.
 func (driver) Bind(text string, args []any) (sqldb.Statement, error) {
 	if strings.Contains(text[strings.LastIndexByte(text, '\'')+1:], ";") {
-		text = sqldb.Bare(sqlast.Trino, text)
+		text = sqldb.Bare(sqltree.Trino, text)
 	}
-	s, err := sqldb.Replace(sqlast.Trino, text, len(args), func(i int) (string, error) {
+	s, err := sqldb.Replace(sqltree.Trino, text, len(args), func(i int) (string, error) {
 		v := args[i]
 		if _, ok := v.(sqldriver.Valuer); ok {
 			var err error
@@ -39,7 +39,7 @@ func (driver) Bind(text string, args []any) (sqldb.Statement, error) {
 		if b, ok := v.([]byte); ok && b == nil {
 			v = nil
 		}
-		return sqlast.Trino.Literal(v)
+		return sqltree.Trino.Literal(v)
 	})
 	s.Args = []any{sql.Named("X-Trino-Time-Zone", "UTC")}
 	return s, err
@@ -62,7 +62,7 @@ func (driver) Explain(text string, err error) (string, int) {
 
 func (driver) Describe(ctx context.Context, c *sqldb.Conn, query string) ([]engine.Column, error) {
 	const prefix = "SELECT * FROM ("
-	query = sqldb.Bare(sqlast.Trino, query)
+	query = sqldb.Bare(sqltree.Trino, query)
 	rows, err := c.Rows(ctx, prefix+query+") LIMIT 0")
 	if err != nil {
 		return nil, sqldb.Unwrapped(err, prefix, query)
@@ -97,7 +97,7 @@ func (driver) Read(ctx context.Context, c *sqldb.Conn, query string) (*sqldb.Sou
 }
 
 func (driver) Relations(ctx context.Context, c *sqldb.Conn, catalog, schema string, tables []string) ([]engine.Relation, error) {
-	query := "SELECT table_name, table_type = 'VIEW' FROM " + sqlast.Trino.Quote(catalog, "information_schema", "tables") + " WHERE table_schema = "
+	query := "SELECT table_name, table_type = 'VIEW' FROM " + sqltree.Trino.Quote(catalog, "information_schema", "tables") + " WHERE table_schema = "
 	var args []any
 	if schema == "" {
 		query += "current_schema"

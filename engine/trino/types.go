@@ -18,7 +18,7 @@ import (
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/engine/internal/cell"
 	"github.com/interlace-go/interlace/engine/internal/sqldb"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 var positionPrefix = regexp.MustCompile(`^line \d+:\d+: `)
@@ -52,13 +52,13 @@ type trinoType struct {
 
 // parseType reads a type as the server prints it.
 func parseType(text string) trinoType {
-	tokens, _ := sqlast.Lex(sqlast.Trino, text) // the server closes its quotes
+	tokens, _ := sqltree.Lex(sqltree.Trino, text) // the server closes its quotes
 	t, _ := readType(tokens, false)
 	return t
 }
 
-func readType(tokens []sqlast.Token, inRow bool) (t trinoType, rest []sqlast.Token) {
-	if inRow && len(tokens) > 1 && tokens[1].Kind == sqlast.TokenWord {
+func readType(tokens []sqltree.Token, inRow bool) (t trinoType, rest []sqltree.Token) {
+	if inRow && len(tokens) > 1 && tokens[1].Kind == sqltree.TokenWord {
 		t.field, tokens = tokens[0].Value(), tokens[1:]
 	}
 	var words []string

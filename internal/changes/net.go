@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // A signed query has these columns beside its own.
@@ -118,7 +118,7 @@ func Alike(d *engine.Dialect, left, right Rows, on []Pair) string {
 			cheap = append(cheap, d.SameKey(a, b, c.Type))
 			continue
 		}
-		if d.SQL != sqlast.DuckDB { // where every type has an equality
+		if d.SQL != sqltree.DuckDB { // where every type has an equality
 			a, b = d.Text(a, c.Type), d.Text(b, c.Type)
 		}
 		costly = append(costly, d.SameKey(a, b, c.Type))
@@ -127,10 +127,10 @@ func Alike(d *engine.Dialect, left, right Rows, on []Pair) string {
 		return fmt.Sprintf("SELECT * FROM %s AS _right WHERE EXISTS (SELECT 1 FROM %s AS _left WHERE %s)", from, d.Table(left.Table), strings.Join(conditions, " AND "))
 	}
 	from := d.Table(right.Table)
-	if len(cheap) > 1 && d.SQL == sqlast.DuckDB { // it joins on one column four times as fast, and the first is often a key
+	if len(cheap) > 1 && d.SQL == sqltree.DuckDB { // it joins on one column four times as fast, and the first is often a key
 		from = "(" + among(from, cheap[:1]) + ")"
 	}
-	if len(cheap) > 0 && len(costly) > 0 && d.SQL == sqlast.DuckDB { // few rows get as far as having their texts hashed
+	if len(cheap) > 0 && len(costly) > 0 && d.SQL == sqltree.DuckDB { // few rows get as far as having their texts hashed
 		from = "(" + among(from, cheap) + ")"
 	}
 	return among(from, slices.Concat(cheap, costly))

@@ -10,21 +10,21 @@ import (
 
 	"github.com/interlace-go/interlace/fingerprint"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/translate"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Analysis is what parsing tells about one text. It does not depend on which
 // models exist, so all the tenants that share a text share its Analysis.
 type Analysis struct {
 	// Text has its macros expanded.
-	Text sqlast.Text `json:"text"`
+	Text sqltree.Text `json:"text"`
 	// Summary is nil for SQL in an engine's own dialect that no parser could read.
-	Summary *sqlast.Summary `json:"summary"`
+	Summary *sqltree.Summary `json:"summary"`
 	// Code is a hash of the canonical SQL.
 	Code string `json:"code"`
 	// RowWise means nothing without a Summary.
-	RowWise sqlast.RowWise `json:"rowWise,omitzero"`
+	RowWise sqltree.RowWise `json:"rowWise,omitzero"`
 }
 
 // analyserVersion must rise whenever the same text would be analysed differently.
@@ -65,7 +65,7 @@ func buildVersion() string {
 // source is a text to analyse.
 type source struct {
 	sql     string
-	dialect sqlast.Dialect
+	dialect sqltree.Dialect
 	macros  *macroSet
 	// transient texts are not written to the warehouse.
 	transient bool
@@ -122,14 +122,14 @@ func (c *Compiler) parse(ctx context.Context, src source) (*Analysis, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Analysis{Text: sqlast.Text{SQL: src.sql}}
+	a := &Analysis{Text: sqltree.Text{SQL: src.sql}}
 	if parser != nil {
-		var located *sqlast.Error
+		var located *sqltree.Error
 		if err := c.summarize(ctx, parser, src, a); err != nil && (exact || !errors.As(err, &located)) {
 			return nil, err
 		}
 	}
-	canonical, err := sqlast.Canonical(src.dialect, a.Text.SQL)
+	canonical, err := sqltree.Canonical(src.dialect, a.Text.SQL)
 	if err != nil {
 		return nil, relocate(err, a.Text)
 	}
@@ -137,11 +137,11 @@ func (c *Compiler) parse(ctx context.Context, src source) (*Analysis, error) {
 	return a, nil
 }
 
-func (c *Compiler) summarize(ctx context.Context, parser sqlast.Parser, src source, a *Analysis) error {
+func (c *Compiler) summarize(ctx context.Context, parser sqltree.Parser, src source, a *Analysis) error {
 	var macroErr error
-	text, err := sqlast.Expand(ctx, parser, src.dialect, src.sql, func(name string) (sqlast.Macro, bool) {
+	text, err := sqltree.Expand(ctx, parser, src.dialect, src.sql, func(name string) (sqltree.Macro, bool) {
 		m, ok := src.macros.byName[name]
-		if ok && src.dialect != sqlast.DuckDB && macroErr == nil {
+		if ok && src.dialect != sqltree.DuckDB && macroErr == nil {
 			m, macroErr = c.translateMacro(ctx, m, src)
 		}
 		return m, ok && macroErr == nil
@@ -155,20 +155,20 @@ func (c *Compiler) summarize(ctx context.Context, parser sqlast.Parser, src sour
 	a.Text = text
 	tree, err := parser.Parse(ctx, text.SQL)
 	if err == nil {
-		a.RowWise = sqlast.ProveRowWise(tree)
-		a.Summary, err = sqlast.Summarize(tree)
+		a.RowWise = sqltree.ProveRowWise(tree)
+		a.Summary, err = sqltree.Summarize(tree)
 	}
 	return relocate(err, text)
 }
 
-func (c *Compiler) translateMacro(ctx context.Context, m sqlast.Macro, src source) (sqlast.Macro, error) {
+func (c *Compiler) translateMacro(ctx context.Context, m sqltree.Macro, src source) (sqltree.Macro, error) {
 	parser, err := c.cfg.Parser(ctx)
 	if err != nil {
 		return m, err
 	}
 	// The macros that it calls are expanded first, while they are all in one dialect.
 	const before, after = "SELECT (", "\n) AS body"
-	text, err := sqlast.Expand(ctx, parser, sqlast.DuckDB, before+m.Body+after, func(name string) (sqlast.Macro, bool) {
+	text, err := sqltree.Expand(ctx, parser, sqltree.DuckDB, before+m.Body+after, func(name string) (sqltree.Macro, bool) {
 		inner, ok := src.macros.byName[name]
 		return inner, ok
 	})
@@ -182,20 +182,20 @@ func (c *Compiler) translateMacro(ctx context.Context, m sqlast.Macro, src sourc
 // parserFor returns a dialect's parser, or nil if there is none. DuckDB's
 // stands in for dialects close to its own, but is then not exact: what it
 // refuses may still be right, and no proof may rest on it.
-func (c *Compiler) parserFor(ctx context.Context, d sqlast.Dialect) (p sqlast.Parser, exact bool, err error) {
+func (c *Compiler) parserFor(ctx context.Context, d sqltree.Dialect) (p sqltree.Parser, exact bool, err error) {
 	if p := c.cfg.Parsers[d]; p != nil {
 		return p, true, nil
 	}
-	if d == sqlast.MySQL || d == sqlast.BigQuery {
+	if d == sqltree.MySQL || d == sqltree.BigQuery {
 		return nil, false, nil
 	}
 	p, err = c.cfg.Parser(ctx)
-	return p, d == sqlast.DuckDB, err
+	return p, d == sqltree.DuckDB, err
 }
 
 // Tree parses SQL whose macros are expanded. It returns nil if the dialect has
 // no parser that a proof could rest on.
-func (c *Compiler) Tree(ctx context.Context, d sqlast.Dialect, sql string) (*sqlast.Statement, error) {
+func (c *Compiler) Tree(ctx context.Context, d sqltree.Dialect, sql string) (*sqltree.Statement, error) {
 	parser, exact, err := c.parserFor(ctx, d)
 	if err != nil || !exact {
 		return nil, err
@@ -204,10 +204,10 @@ func (c *Compiler) Tree(ctx context.Context, d sqlast.Dialect, sql string) (*sql
 }
 
 // relocate moves an error's offset from text to what text was made from.
-func relocate(err error, text sqlast.Text) error {
-	var located *sqlast.Error
+func relocate(err error, text sqltree.Text) error {
+	var located *sqltree.Error
 	if errors.As(err, &located) && located.Offset >= 0 {
-		return &sqlast.Error{Offset: text.Origin(located.Offset), Message: located.Message}
+		return &sqltree.Error{Offset: text.Origin(located.Offset), Message: located.Message}
 	}
 	return err
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/fingerprint"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Config is what a Compiler works with.
@@ -25,8 +25,8 @@ type Config struct {
 	Engines *model.Engines
 	Store   *state.Store
 	// Parser returns the default dialect's parser, and Parsers holds the others.
-	Parser  func(context.Context) (sqlast.Parser, error)
-	Parsers map[sqlast.Dialect]sqlast.Parser
+	Parser  func(context.Context) (sqltree.Parser, error)
+	Parsers map[sqltree.Dialect]sqltree.Parser
 	// Dir is absolute, or empty to leave relative paths alone.
 	Dir string
 }
@@ -121,17 +121,17 @@ func (c *Compiler) define(ctx context.Context, functions map[string]model.Functi
 
 // macroSet is the macros that a scope sees. Equal sets have equal hashes.
 type macroSet struct {
-	byName map[string]sqlast.Macro
+	byName map[string]sqltree.Macro
 	hash   string
 	// stable holds the engine's names for the Go functions that are not volatile.
 	stable map[string]bool
 }
 
-func newMacroSet(parent *macroSet, macros map[string]sqlast.Macro, functions map[string]model.Function) *macroSet {
+func newMacroSet(parent *macroSet, macros map[string]sqltree.Macro, functions map[string]model.Function) *macroSet {
 	if parent != nil && len(macros) == 0 {
 		return parent
 	}
-	set := &macroSet{byName: map[string]sqlast.Macro{}, stable: map[string]bool{}}
+	set := &macroSet{byName: map[string]sqltree.Macro{}, stable: map[string]bool{}}
 	for name, f := range functions {
 		set.byName[name], set.stable[f.Name] = f.Macro, !f.Volatile
 	}

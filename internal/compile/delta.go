@@ -7,8 +7,8 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Drivers returns the inputs whose changed rows a Delta model can read in place
@@ -122,7 +122,7 @@ func (c *Compiler) VolatileColumns(ctx context.Context, n *Node, output []engine
 	}) {
 		return nil, nil
 	}
-	var trees []*sqlast.Statement
+	var trees []*sqltree.Statement
 	for _, m := range nodes {
 		parser, _, err := c.parserFor(ctx, m.Dialect)
 		if err != nil {
@@ -137,7 +137,7 @@ func (c *Compiler) VolatileColumns(ctx context.Context, n *Node, output []engine
 		}
 		trees = append(trees, tree)
 	}
-	return sqlast.VolatileColumns(output, volatile, trees...), nil
+	return sqltree.VolatileColumns(output, volatile, trees...), nil
 }
 
 // consumerParts is what the meta hash covers of Delta and Push.

@@ -11,7 +11,7 @@ import (
 	"github.com/interlace-go/interlace/dag"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Graph is a compiled registry. Nothing in it ever changes.
@@ -141,7 +141,7 @@ func (c *Compiler) newUnit(scope *model.Scope, root *Unit, functions map[string]
 // Candidates returns the keys that a reference from this unit may mean, in the
 // order in which they are tried.
 func (u *Unit) Candidates(name []string) []string {
-	if len(name) > 1 && sqlast.Fold(name[0]) == u.catalog {
+	if len(name) > 1 && sqltree.Fold(name[0]) == u.catalog {
 		name = name[1:]
 	}
 	whole := model.KeyOf(model.View("", name))

@@ -7,7 +7,7 @@ import (
 
 	"github.com/interlace-go/interlace/fingerprint"
 	"github.com/interlace-go/interlace/internal/model"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Identity is the hashes by which a change to a model is noticed. How they are
@@ -57,9 +57,9 @@ func (n *Node) settings() map[string]string {
 		s["engine"] = n.Engine
 	}
 	if n.Cursor != "" {
-		s["cursor"] = sqlast.Fold(n.Cursor)
+		s["cursor"] = sqltree.Fold(n.Cursor)
 	}
-	if n.Dialect != sqlast.DuckDB {
+	if n.Dialect != sqltree.DuckDB {
 		s["dialect"] = string(n.Dialect)
 	}
 	for _, p := range n.Parents {
@@ -94,7 +94,7 @@ func (n *Node) hookParts(phases ...model.Phase) []string {
 		code := h.Name + "\x00" + h.Version
 		if h.Func == nil {
 			code = h.SQL
-			if canonical, err := sqlast.Canonical(n.DB.Dialect().SQL, h.SQL); err == nil {
+			if canonical, err := sqltree.Canonical(n.DB.Dialect().SQL, h.SQL); err == nil {
 				code = canonical
 			}
 		}
@@ -109,8 +109,8 @@ func (n *Node) paramHashes() map[string]string {
 	hashes := map[string]string{}
 	if n.Func != nil || slices.ContainsFunc(n.Hooks, func(h model.Hook) bool { return h.Func != nil && h.Phase != model.OnPublish }) {
 		for name, v := range n.Bound {
-			if literal, err := sqlast.DuckDB.Literal(v); err == nil { // resolve has refused the others
-				hashes[sqlast.Fold(name)] = fingerprint.Strings(literal)
+			if literal, err := sqltree.DuckDB.Literal(v); err == nil { // resolve has refused the others
+				hashes[sqltree.Fold(name)] = fingerprint.Strings(literal)
 			}
 		}
 	}

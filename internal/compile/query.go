@@ -8,14 +8,14 @@ import (
 
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/internal/model"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Query is SQL that belongs to a model, with its names resolved.
 type Query struct {
 	*Analysis
 	Owner   *Node
-	Dialect sqlast.Dialect
+	Dialect sqltree.Dialect
 	// Refs has a model for each of Summary.Tables, or nil for an external
 	// table. In a check, the owner stands for the table under test.
 	Refs []*Node
@@ -27,8 +27,8 @@ type Query struct {
 const nowParam = "__now"
 
 // External returns the references that are neither a model nor a file.
-func (q *Query) External() []sqlast.TableRef {
-	var refs []sqlast.TableRef
+func (q *Query) External() []sqltree.TableRef {
+	var refs []sqltree.TableRef
 	for i, n := range q.Refs {
 		if n == nil && q.Summary.Tables[i].Path == "" {
 			refs = append(refs, q.Summary.Tables[i])
@@ -41,7 +41,7 @@ func (q *Query) External() []sqlast.TableRef {
 // change without our knowing. It is empty if there is nothing.
 func (q *Query) Untracked() string {
 	switch {
-	case q.Summary == nil || q.Dialect == sqlast.Postgres || q.Dialect == sqlast.Trino:
+	case q.Summary == nil || q.Dialect == sqltree.Postgres || q.Dialect == sqltree.Trino:
 		return "its SQL is not analysed"
 	case q.Summary.Volatile != "":
 		return "it uses " + q.Summary.Volatile
@@ -91,7 +91,7 @@ func (c *Compiler) Body(ctx context.Context, n *Node, placeholders map[string]st
 
 // Select returns a check's or a probe's query, which is in the default dialect.
 func (c *Compiler) Select(ctx context.Context, n *Node, sql string) (*Query, error) {
-	q, err := c.query(ctx, n, source{sql: sql, dialect: sqlast.DuckDB})
+	q, err := c.query(ctx, n, source{sql: sql, dialect: sqltree.DuckDB})
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func (q *Query) bindParams(names []string) (err error) {
 
 func lookupParam(params map[string]any, folded string) (any, bool) {
 	for name, v := range params {
-		if sqlast.Fold(name) == folded {
+		if sqltree.Fold(name) == folded {
 			return v, true
 		}
 	}
@@ -156,9 +156,9 @@ func lookupParam(params map[string]any, folded string) (any, bool) {
 
 func checkKind(q *Query, statement bool) error {
 	switch kind := q.Summary.Kind; {
-	case !statement && kind != sqlast.KindSelect:
+	case !statement && kind != sqltree.KindSelect:
 		return model.Invalid("the SQL must be one SELECT that only reads; to write elsewhere, use a delivery or a statement model")
-	case statement && (kind == sqlast.KindOther || len(q.Summary.Writes) == 0):
+	case statement && (kind == sqltree.KindOther || len(q.Summary.Writes) == 0):
 		return model.Invalid("a statement model must be one INSERT, UPDATE, DELETE or MERGE")
 	}
 	for _, target := range q.Summary.Writes {
@@ -179,7 +179,7 @@ func (q *Query) Reads() []*Node {
 
 // ReadsItself reports whether a model's SQL names its own published view.
 func (n *Node) ReadsItself() bool {
-	return n.Query != nil && slices.ContainsFunc(n.Query.External(), func(ref sqlast.TableRef) bool {
+	return n.Query != nil && slices.ContainsFunc(n.Query.External(), func(ref sqltree.TableRef) bool {
 		return slices.Contains(n.Unit.Candidates(ref.Name), n.Key)
 	})
 }

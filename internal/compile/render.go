@@ -13,8 +13,8 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/translate"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Source is how SQL reaches a model's rows.
@@ -79,7 +79,7 @@ func (c *Compiler) Render(ctx context.Context, q *Query, b Binding) (Rendered, e
 }
 
 func (q *Query) writes() bool {
-	return q.Summary != nil && q.Summary.Kind != sqlast.KindSelect || q.Summary == nil && !q.Owner.Readable()
+	return q.Summary != nil && q.Summary.Kind != sqltree.KindSelect || q.Summary == nil && !q.Owner.Readable()
 }
 
 type renderer struct {
@@ -103,7 +103,7 @@ func (r *renderer) source(ctx context.Context, n *Node, where string) (Source, e
 			if err != nil {
 				return src, err
 			}
-			r.inlined[n] = r.dialect.Quote(r.dialect.Fit(fmt.Sprintf("_eph%d_%s", len(r.ctes), sqlast.Fold(n.View.Table)), ""))
+			r.inlined[n] = r.dialect.Quote(r.dialect.Fit(fmt.Sprintf("_eph%d_%s", len(r.ctes), sqltree.Fold(n.View.Table)), ""))
 			r.ctes = append(r.ctes, r.inlined[n]+" AS (\n"+body.SQL+"\n)")
 		}
 		src.SQL = r.inlined[n]
@@ -141,7 +141,7 @@ func (r *renderer) render(ctx context.Context, q *Query, where map[*Node]string)
 	if err != nil {
 		return Rendered{}, err
 	}
-	edits := sqlast.Rewrites{File: r.c.pattern, Param: func(name string) string {
+	edits := sqltree.Rewrites{File: r.c.pattern, Param: func(name string) string {
 		if name == nowParam {
 			return "CAST(" + now + " AS TIMESTAMP)"
 		}
@@ -154,14 +154,14 @@ func (r *renderer) render(ctx context.Context, q *Query, where map[*Node]string)
 	edits.MayBeColumn = func(name string) bool {
 		return len(q.Summary.Files) > 0 || slices.ContainsFunc(q.Refs, func(n *Node) bool {
 			columns := sources[n].Columns
-			return columns == nil || slices.ContainsFunc(columns, func(c engine.Column) bool { return sqlast.Fold(c.Name) == sqlast.Fold(name) })
+			return columns == nil || slices.ContainsFunc(columns, func(c engine.Column) bool { return sqltree.Fold(c.Name) == sqltree.Fold(name) })
 		})
 	}
 	text := q.Summary.Rewrite(q.Text.SQL, edits)
 	return Rendered{SQL: text.SQL, query: q, origin: text.Origin}, nil
 }
 
-func (r *renderer) translate(ctx context.Context, q *Query, text sqlast.Text, sources map[*Node]Source) (Rendered, error) {
+func (r *renderer) translate(ctx context.Context, q *Query, text sqltree.Text, sources map[*Node]Source) (Rendered, error) {
 	tree, err := r.c.Tree(ctx, q.Dialect, text.SQL)
 	if err == nil && tree == nil {
 		err = r.wrongEngine(q)
@@ -172,7 +172,7 @@ func (r *renderer) translate(ctx context.Context, q *Query, text sqlast.Text, so
 	}
 	if err != nil {
 		offset := -1
-		if located := (*sqlast.Error)(nil); errors.As(err, &located) && located.Offset >= 0 {
+		if located := (*sqltree.Error)(nil); errors.As(err, &located) && located.Offset >= 0 {
 			offset = text.Origin(located.Offset)
 		}
 		return Rendered{}, q.FailAt(offset, model.Invalid("%w", err))
@@ -182,9 +182,9 @@ func (r *renderer) translate(ctx context.Context, q *Query, text sqlast.Text, so
 
 // print translates a tree. That takes the columns of its inputs, so the engine
 // is asked for those of external tables.
-func (r *renderer) print(ctx context.Context, q *Query, tree *sqlast.Statement, sources map[*Node]Source) (string, error) {
+func (r *renderer) print(ctx context.Context, q *Query, tree *sqltree.Statement, sources map[*Node]Source) (string, error) {
 	session := cmp.Or[engine.Session](r.bind.Session, q.Owner.DB)
-	key := func(name []string) string { return sqlast.Fold(q.Dialect.Quote(name...)) }
+	key := func(name []string) string { return sqltree.Fold(q.Dialect.Quote(name...)) }
 	tables := map[string]translate.Table{}
 	var undescribed error
 	for i, ref := range q.Summary.Tables {
@@ -244,16 +244,16 @@ func Remote(path string) bool { return strings.Contains(path, "://") || strings.
 // ReadOnly returns the host's own query with its paths resolved, or an error
 // if it is not one statement that only reads.
 func (c *Compiler) ReadOnly(ctx context.Context, sql string) (string, error) {
-	tree, err := c.Tree(ctx, sqlast.DuckDB, sql)
+	tree, err := c.Tree(ctx, sqltree.DuckDB, sql)
 	if err != nil {
 		return "", model.Invalid("%w", err)
 	}
-	summary, err := sqlast.Summarize(tree)
+	summary, err := sqltree.Summarize(tree)
 	if err != nil {
 		return "", model.Invalid("%w", err)
 	}
-	if summary.Kind != sqlast.KindSelect {
+	if summary.Kind != sqltree.KindSelect {
 		return "", model.Invalid("a query must be one SELECT that only reads")
 	}
-	return summary.Rewrite(sql, sqlast.Rewrites{File: c.pattern}).SQL, nil
+	return summary.Rewrite(sql, sqltree.Rewrites{File: c.pattern}).SQL, nil
 }

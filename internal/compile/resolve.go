@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // resolve fills in a node's queries and parents, or its Fault. It returns only
@@ -17,7 +17,7 @@ import (
 func (c *Compiler) resolve(ctx context.Context, n *Node) error {
 	for _, step := range []func(context.Context, *Node) error{c.resolveOptions, c.resolveBody, c.resolveProbe, c.resolveChecks} {
 		err := step(ctx, n)
-		var located *sqlast.Error
+		var located *sqltree.Error
 		switch {
 		case err == nil:
 			continue
@@ -42,7 +42,7 @@ func (c *Compiler) resolveOptions(_ context.Context, n *Node) (err error) {
 	if n.DB, err = c.cfg.Engines.Get(n.Engine); err != nil {
 		return err
 	}
-	if n.Engine == "" && n.HasView() && slices.Contains(c.cfg.Engines.Catalogs, sqlast.Fold(n.View.Schema)) {
+	if n.Engine == "" && n.HasView() && slices.Contains(c.cfg.Engines.Catalogs, sqltree.Fold(n.View.Schema)) {
 		return model.Invalid("its schema %q is also the name of a database here, so its view would be ambiguous: rename one of them", n.View.Schema)
 	}
 	if n.Push != nil && n.Engine != "" {
@@ -52,7 +52,7 @@ func (c *Compiler) resolveOptions(_ context.Context, n *Node) (err error) {
 	if len(n.Params) > 0 {
 		n.Bound = maps.Clone(n.Params)
 		for name, v := range n.Unit.Params {
-			if _, own := lookupParam(n.Params, sqlast.Fold(name)); !own {
+			if _, own := lookupParam(n.Params, sqltree.Fold(name)); !own {
 				n.Bound[name] = v
 			}
 		}

@@ -5,17 +5,17 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // SQL in an engine's own dialect that no parser reads is handled by its tokens.
 // Its declared dependencies reach it as CTEs named after them.
 
 // tokens returns the query's tokens without comments and a final semicolon.
-func (q *Query) tokens() ([]sqlast.Token, error) {
-	tokens, err := sqlast.Lex(q.Dialect, q.Text.SQL)
-	tokens = slices.DeleteFunc(tokens, func(t sqlast.Token) bool { return t.Kind == sqlast.TokenComment })
+func (q *Query) tokens() ([]sqltree.Token, error) {
+	tokens, err := sqltree.Lex(q.Dialect, q.Text.SQL)
+	tokens = slices.DeleteFunc(tokens, func(t sqltree.Token) bool { return t.Kind == sqltree.TokenComment })
 	for len(tokens) > 0 && tokens[len(tokens)-1].Is(";") {
 		tokens = tokens[:len(tokens)-1]
 	}
@@ -23,9 +23,9 @@ func (q *Query) tokens() ([]sqlast.Token, error) {
 }
 
 // dotted returns the dotted name that tokens start with.
-func dotted(tokens []sqlast.Token) []string {
+func dotted(tokens []sqltree.Token) []string {
 	var name []string
-	for i := 0; i < len(tokens) && (tokens[i].Kind == sqlast.TokenWord || tokens[i].Kind == sqlast.TokenQuoted); i += 2 {
+	for i := 0; i < len(tokens) && (tokens[i].Kind == sqltree.TokenWord || tokens[i].Kind == sqltree.TokenQuoted); i += 2 {
 		name = append(name, tokens[i].Value())
 		if i+1 == len(tokens) || !tokens[i+1].Is(".") {
 			break
@@ -53,8 +53,8 @@ func (q *Query) readUnparsed() error {
 			depth--
 		case t.Is(";"), t.Is(")"):
 			return q.FailAt(t.Start, model.Invalid("unexpected %s: the SQL must be one statement", t.Text))
-		case t.Kind == sqlast.TokenParam:
-			params = append(params, sqlast.Fold(t.Value()))
+		case t.Kind == sqltree.TokenParam:
+			params = append(params, sqltree.Fold(t.Value()))
 		case (t.Is("from") || t.Is("join")) && dotted(tokens[i+1:]) != nil:
 			if n := q.Owner.Lookup(dotted(tokens[i+1:])); n != nil && !slices.Contains(q.Owner.Parents, n) {
 				return q.FailAt(t.Start, model.Invalid("this %s SQL cannot be parsed, so its dependencies must be declared: add %s to DependsOn", q.Dialect, n.Name))
@@ -79,8 +79,8 @@ func (r *renderer) renderUnparsed(q *Query, sources map[*Node]Source) (Rendered,
 		copied = end
 	}
 	for i, t := range tokens {
-		if t.Kind == sqlast.TokenParam {
-			replace(t.Start, t.End, q.Literals[sqlast.Fold(t.Value())])
+		if t.Kind == sqltree.TokenParam {
+			replace(t.Start, t.End, q.Literals[sqltree.Fold(t.Value())])
 		}
 		if t.Start < copied || i > 0 && tokens[i-1].Is(".") {
 			continue
@@ -113,7 +113,7 @@ func (r *renderer) renderUnparsed(q *Query, sources map[*Node]Source) (Rendered,
 // cteName is the last part of a parent's name, which the SQL may use as an
 // alias, unless another parent has a claim to it.
 func (r *renderer) cteName(q *Query, n *Node) string {
-	last := func(n *Node) string { return sqlast.Fold(n.Local[strings.LastIndex(n.Local, ".")+1:]) }
+	last := func(n *Node) string { return sqltree.Fold(n.Local[strings.LastIndex(n.Local, ".")+1:]) }
 	name := last(n)
 	if q.Owner.Lookup([]string{name}) != n && slices.ContainsFunc(q.Reads(), func(p *Node) bool { return p != n && last(p) == name }) {
 		name = n.Key

@@ -10,8 +10,8 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/translate"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Types remembers how engines spell type names. The zero value is ready.
@@ -24,7 +24,7 @@ func (t *Types) Normalize(ctx context.Context, db engine.Engine, typ string) (st
 		return spelt.(string), nil
 	}
 	cast := typ
-	if to := db.Dialect().SQL; to != sqlast.DuckDB {
+	if to := db.Dialect().SQL; to != sqltree.DuckDB {
 		var err error
 		if cast, err = translate.Type(typ, to); err != nil {
 			return "", model.Invalid("type %s: %w", typ, err)
@@ -80,8 +80,8 @@ func (t *Types) Verify(ctx context.Context, db engine.Engine, d *model.Def, outp
 
 // Find returns the column of that name, ignoring case.
 func Find(columns []engine.Column, name string) (engine.Column, bool) {
-	name = sqlast.Fold(name)
-	if i := slices.IndexFunc(columns, func(c engine.Column) bool { return sqlast.Fold(c.Name) == name }); i >= 0 {
+	name = sqltree.Fold(name)
+	if i := slices.IndexFunc(columns, func(c engine.Column) bool { return sqltree.Fold(c.Name) == name }); i >= 0 {
 		return columns[i], true
 	}
 	return engine.Column{}, false

@@ -11,8 +11,8 @@ import (
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Table is one side of a comparison.
@@ -183,7 +183,7 @@ func number(typ string) string {
 	if strings.HasSuffix(typ, "]") {
 		return ""
 	}
-	switch sqlast.Fold(typ[:strings.IndexAny(typ+" ", "( ")]) {
+	switch sqltree.Fold(typ[:strings.IndexAny(typ+" ", "( ")]) {
 	case "tinyint", "smallint", "mediumint", "int", "integer", "bigint", "hugeint",
 		"utinyint", "usmallint", "uinteger", "ubigint", "uhugeint":
 		return integer
@@ -196,12 +196,12 @@ func number(typ string) string {
 }
 
 func has(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(n string) bool { return sqlast.Fold(n) == sqlast.Fold(name) })
+	return slices.ContainsFunc(names, func(n string) bool { return sqltree.Fold(n) == sqltree.Fold(name) })
 }
 
 func lookup(tolerances map[string]Tolerance, name string) (Tolerance, bool) {
 	for key, t := range tolerances {
-		if sqlast.Fold(key) == sqlast.Fold(name) {
+		if sqltree.Fold(key) == sqltree.Fold(name) {
 			return t, true
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/typed"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // receivedAt is the field that gets the time of collection.
@@ -32,10 +32,10 @@ func NewStrategy(declared []Declared) (*Strategy, error) {
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("field %q: %w", d.Name, err)
-		case d.Name == "" || seen[sqlast.Fold(d.Name)]:
+		case d.Name == "" || seen[sqltree.Fold(d.Name)]:
 			return nil, fmt.Errorf("field %q: each field needs a name of its own", d.Name)
 		}
-		seen[sqlast.Fold(d.Name)] = true
+		seen[sqltree.Fold(d.Name)] = true
 		s.fields = append(s.fields, typed.Field{Name: d.Name, Type: t, NotNull: d.NotNull})
 	}
 	return s, nil
@@ -50,7 +50,7 @@ func (s *Strategy) Query() string {
 		if f.Type.Kind == typed.JSON {
 			typ = "VARCHAR"
 		}
-		list[i] = "CAST(NULL AS " + typ + ") AS " + sqlast.DuckDB.Quote(f.Name)
+		list[i] = "CAST(NULL AS " + typ + ") AS " + sqltree.DuckDB.Quote(f.Name)
 	}
 	return "SELECT " + strings.Join(list, ", ") + " WHERE false"
 }
@@ -60,7 +60,7 @@ func (s *Strategy) Encode(w io.Writer, event map[string]any, now time.Time) erro
 	kept := make(map[string]any, len(s.fields))
 	for _, f := range s.fields {
 		v, present := typed.Member(event, f.Name)
-		if !present && sqlast.Fold(f.Name) == receivedAt {
+		if !present && sqltree.Fold(f.Name) == receivedAt {
 			v = stamp(f.Type, now.UTC())
 			present = v != nil
 		}

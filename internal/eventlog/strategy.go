@@ -15,10 +15,10 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/internal/typed"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // The keys of a table's state. They are part of the stored format.
@@ -60,7 +60,7 @@ func (s *Strategy) withJSON(d *engine.Dialect, source []engine.Column) []engine.
 		if s.fields[i].Type.Kind != typed.JSON {
 			continue
 		}
-		if columns[i].Type = "json"; d.SQL == sqlast.DuckDB {
+		if columns[i].Type = "json"; d.SQL == sqltree.DuckDB {
 			columns[i].Type = "JSON"
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/reuse"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 func (b *build) checkDelta(ctx context.Context, delta engine.Name) error {
@@ -223,7 +223,7 @@ func (b *build) rewritten() (windows []materialize.Window, ranges []materialize.
 // other input has one. The ids of one table must not send another's cursor back.
 func (b *build) takes(up *compile.Node, column string) bool {
 	for name, cursor := range b.n.Traits.Inputs {
-		if b.n.LookupName(name) == up && sqlast.Fold(cursor) == column {
+		if b.n.LookupName(name) == up && sqltree.Fold(cursor) == column {
 			return true
 		}
 	}
@@ -263,7 +263,7 @@ func addRewrite(log []state.Rewrite, rewrite state.Rewrite) []state.Rewrite {
 func widest(lists ...[]materialize.Range) []materialize.Range {
 	var out []materialize.Range
 	for _, r := range slices.Concat(lists...) {
-		r.Column = sqlast.Fold(r.Column)
+		r.Column = sqltree.Fold(r.Column)
 		if i := slices.IndexFunc(out, func(o materialize.Range) bool { return o.Column == r.Column }); i < 0 {
 			out = append(out, r)
 		} else {

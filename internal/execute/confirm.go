@@ -12,8 +12,8 @@ import (
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/plan"
 	"github.com/interlace-go/interlace/internal/reuse"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // confirm tests a proof against the data. The proof is about SQL, but an
@@ -160,7 +160,7 @@ func (r *run) columnSets(ctx context.Context, up *compile.Node, then *state.Tabl
 
 // ordered reports whether a model sorts its rows, on an engine whose tables keep that order for readers.
 func (r *run) ordered(ctx context.Context, n *compile.Node) (bool, error) {
-	if n.Query == nil || n.DB.Dialect().SQL != sqlast.DuckDB {
+	if n.Query == nil || n.DB.Dialect().SQL != sqltree.DuckDB {
 		return false, nil
 	}
 	tree, err := r.Compiler.Tree(ctx, n.Dialect, n.Query.Text.SQL)

@@ -6,9 +6,9 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // settle learns from its marker whether a delivery that was cut short committed.
@@ -62,7 +62,7 @@ func (b *build) prepareDestination(ctx context.Context) error {
 	if !n.Is(materialize.OutputExternal) || to.Schema == "" {
 		return nil
 	}
-	if schema := sqlast.Fold(to.Schema); schema == model.StateSchema || b.catalog() == "" && model.IsSnapshotSchema(schema) {
+	if schema := sqltree.Fold(to.Schema); schema == model.StateSchema || b.catalog() == "" && model.IsSnapshotSchema(schema) {
 		return model.Invalid("it delivers to %s, in a schema that Interlace keeps for itself", to)
 	}
 	found, err := n.DB.Relations(ctx, to.Catalog, to.Schema, to.Table)
@@ -101,10 +101,10 @@ func (b *build) catalog() string {
 	if n.Is(materialize.OutputStatement) && n.Query.Summary != nil {
 		name = n.Query.Summary.Writes[0].Name
 	}
-	if n.Engine == "" && len(name) > 1 && slices.Index(b.r.Engines.Catalogs, sqlast.Fold(name[0])) > 0 {
+	if n.Engine == "" && len(name) > 1 && slices.Index(b.r.Engines.Catalogs, sqltree.Fold(name[0])) > 0 {
 		return name[0]
 	}
-	if n.Engine != "" && n.DB.Dialect().SQL == sqlast.DuckDB {
+	if n.Engine != "" && n.DB.Dialect().SQL == sqltree.DuckDB {
 		return n.Traits.Destination.Catalog
 	}
 	return ""

@@ -7,9 +7,9 @@ import (
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/changes"
 	"github.com/interlace-go/interlace/internal/contract"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // A Delta append adds the rows of its query that its table lacks, counting
@@ -149,5 +149,5 @@ func (b *build) unfilled(ctx context.Context, c engine.Column) (bool, error) {
 }
 
 func hasName(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(other string) bool { return sqlast.Fold(other) == sqlast.Fold(name) })
+	return slices.ContainsFunc(names, func(other string) bool { return sqltree.Fold(other) == sqltree.Fold(name) })
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/plan"
 	"github.com/interlace-go/interlace/internal/publish"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // publish records the tasks' entries and moves their views, all at once. A
@@ -181,7 +181,7 @@ func (r *run) onView(ctx context.Context, tx engine.Tx, t *task, view engine.Nam
 func comment(ctx context.Context, tx engine.Tx, n *compile.Node, view engine.Name, columns []engine.Column) error {
 	d := tx.Dialect()
 	set := func(on, text string) error {
-		if text == "" || d.SQL == sqlast.MySQL { // its views keep no comments
+		if text == "" || d.SQL == sqltree.MySQL { // its views keep no comments
 			return nil
 		}
 		literal, err := d.SQL.Literal(text)

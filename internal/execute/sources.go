@@ -11,9 +11,9 @@ import (
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/publish"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // binding renders SQL against this run's tables, for a reader's engine. It
@@ -29,7 +29,7 @@ func (r *run) binding(reader *compile.Node, uses map[string]string) compile.Bind
 				return compile.Source{}, fmt.Errorf("copy %s to its engine: %w", up.Name, err)
 			}
 		case up.Is(materialize.OutputNone):
-			if d.SQL == sqlast.DuckDB { // only translation needs them
+			if d.SQL == sqltree.DuckDB { // only translation needs them
 				return compile.Source{}, nil
 			}
 			return compile.Source{Columns: r.Shape(ctx, up).Columns}, nil
@@ -70,7 +70,7 @@ func selectSQL(d *engine.Dialect, src compile.Source, columns []string) string {
 	}
 	for i, name := range columns {
 		for _, c := range src.Columns { // the table's own spelling
-			if sqlast.Fold(c.Name) == sqlast.Fold(name) {
+			if sqltree.Fold(c.Name) == sqltree.Fold(name) {
 				name = c.Name
 			}
 		}
@@ -95,7 +95,7 @@ func (r *run) copyOf(ctx context.Context, up, reader *compile.Node) (*state.Tabl
 		d := reader.DB.Dialect()
 		t := r.newRecord(up, state.KindCopy)
 		t.Engine, t.Reads, t.Version, t.Pending = reader.Engine, versions, versionOf(r.tableOf(up)), true
-		t.Name = engine.Name{Schema: model.SnapshotSchema(d, up.View), Table: d.Fit(sqlast.Fold(up.View.Table), "__copy_"+t.ID)}
+		t.Name = engine.Name{Schema: model.SnapshotSchema(d, up.View), Table: d.Fit(sqltree.Fold(up.View.Table), "__copy_"+t.ID)}
 		if err := r.ensureSchema(ctx, reader, t.Name.Schema); err != nil {
 			return nil, err
 		}

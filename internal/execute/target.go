@@ -10,9 +10,9 @@ import (
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 func (r *run) newRecord(n *compile.Node, kind state.Kind) *state.Table {
@@ -76,7 +76,7 @@ func (b *build) fork() *state.Table {
 		if i > 1 {
 			suffix += "_" + strconv.Itoa(i)
 		}
-		t.Name.Table = d.Fit(sqlast.Fold(n.View.Table), suffix)
+		t.Name.Table = d.Fit(sqltree.Fold(n.View.Table), suffix)
 	}
 	// Versions keep counting, so that readers can tell which writes they have seen.
 	t.Version = versionOf(b.t.old)

@@ -16,10 +16,10 @@ import (
 
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/push"
 	"github.com/interlace-go/interlace/relation"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Def is a model. Its fields mean what they do in the root package's Model.
@@ -29,7 +29,7 @@ type Def struct {
 	// Local is the name within the namespace.
 	Local        string
 	SQL          string
-	Dialect      sqlast.Dialect
+	Dialect      sqltree.Dialect
 	SkipBinding  bool
 	Engine       string
 	Func         Func

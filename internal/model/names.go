@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 
 // View returns a model's view in prod, given the parts of its name.
 func View(namespace string, parts []string) engine.Name {
-	if len(parts) > 1 && sqlast.Fold(parts[0]) == DefaultSchema {
+	if len(parts) > 1 && sqltree.Fold(parts[0]) == DefaultSchema {
 		return engine.Name{Schema: orDefault(namespace), Table: strings.Join(parts[1:], separator)}
 	}
 	if namespace != "" || len(parts) == 1 {
@@ -49,22 +49,22 @@ func orDefault(schema string) string {
 func Key(namespace, name string) string { return KeyOf(View(namespace, strings.Split(name, "."))) }
 
 // KeyOf returns the key of the model that has this view in prod.
-func KeyOf(view engine.Name) string { return sqlast.Fold(view.Schema + "." + view.Table) }
+func KeyOf(view engine.Name) string { return sqltree.Fold(view.Schema + "." + view.Table) }
 
 // Published returns the name that a view has in an environment.
 func Published(d *engine.Dialect, env string, view engine.Name) engine.Name {
 	if env != Prod {
 		view.Schema = env + separator + view.Schema
 	}
-	if d.SQL != sqlast.DuckDB { // the servers mind the case of a quoted name
-		view.Schema, view.Table = sqlast.Fold(view.Schema), sqlast.Fold(view.Table)
+	if d.SQL != sqltree.DuckDB { // the servers mind the case of a quoted name
+		view.Schema, view.Table = sqltree.Fold(view.Schema), sqltree.Fold(view.Table)
 	}
 	return engine.Name{Schema: d.Fit(view.Schema, ""), Table: d.Fit(view.Table, "")}
 }
 
 // SnapshotSchema returns the schema of the tables behind a view.
 func SnapshotSchema(d *engine.Dialect, view engine.Name) string {
-	return d.Fit(snapshotPrefix+separator+sqlast.Fold(view.Schema), "")
+	return d.Fit(snapshotPrefix+separator+sqltree.Fold(view.Schema), "")
 }
 
 // IsSnapshotSchema reports whether a folded name is one that SnapshotSchema gives.
@@ -82,7 +82,7 @@ var envPattern = regexp.MustCompile(`^[a-z0-9]+([_-][a-z0-9]+)*$`)
 
 // Env returns an environment's name as it is stored.
 func Env(name string) (string, error) {
-	env := sqlast.Fold(name)
+	env := sqltree.Fold(name)
 	switch {
 	case env == "":
 		return Prod, nil
@@ -104,7 +104,7 @@ func CheckNamespace(name string) error {
 	case why != "":
 	case strings.Contains(name, "."):
 		why = "it holds a dot, which separates a namespace from a model"
-	case sqlast.Fold(name) == DefaultSchema:
+	case sqltree.Fold(name) == DefaultSchema:
 		why = "it is the root's schema"
 	default:
 		return nil
@@ -120,7 +120,7 @@ func schemaFault(name string) string {
 		return "it holds __, which separates an environment from a schema"
 	case strings.HasPrefix(name, "_"):
 		return "names that start with _ are reserved"
-	case slices.Contains(systemSchemas, sqlast.Fold(name)):
+	case slices.Contains(systemSchemas, sqltree.Fold(name)):
 		return "the database keeps that name for itself"
 	}
 	return ""

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Prepare fills in defaults and derived fields, and refuses what is wrong with
@@ -15,7 +15,7 @@ func (d *Def) Prepare() error {
 	if err := d.prepareName(); err != nil || d.Err != nil {
 		return err
 	}
-	d.Dialect = cmp.Or(d.Dialect, sqlast.DuckDB)
+	d.Dialect = cmp.Or(d.Dialect, sqltree.DuckDB)
 	for _, step := range []func() error{d.prepareStrategy, d.checkBody, d.checkOptions, d.checkHooks, d.prepareEnvironments, d.prepareChanges} {
 		if err := step(); err != nil {
 			return err
@@ -97,10 +97,10 @@ func (d *Def) checkOptions() error {
 	}
 	seen := map[string]bool{}
 	for _, c := range d.Columns {
-		if c.Name == "" || seen[sqlast.Fold(c.Name)] {
+		if c.Name == "" || seen[sqltree.Fold(c.Name)] {
 			return Invalid("the column name %q is empty or declared twice", c.Name)
 		}
-		seen[sqlast.Fold(c.Name)] = true
+		seen[sqltree.Fold(c.Name)] = true
 	}
 	for _, c := range d.Checks {
 		if err := c.Validate(); err != nil {
@@ -114,13 +114,13 @@ func (d *Def) checkOptions() error {
 func CheckParams(params map[string]any) error {
 	seen := make(map[string]bool, len(params))
 	for name, v := range params {
-		if _, err := sqlast.DuckDB.Literal(v); err != nil {
+		if _, err := sqltree.DuckDB.Literal(v); err != nil {
 			return Invalid("param %s: %w", name, err)
 		}
-		if seen[sqlast.Fold(name)] || strings.HasPrefix(name, "__") {
+		if seen[sqltree.Fold(name)] || strings.HasPrefix(name, "__") {
 			return Invalid("param %s: it starts with __, or differs from another only in case", name)
 		}
-		seen[sqlast.Fold(name)] = true
+		seen[sqltree.Fold(name)] = true
 	}
 	return nil
 }

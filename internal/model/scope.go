@@ -9,7 +9,7 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/fingerprint"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Snapshot is a registry at one moment.
@@ -28,7 +28,7 @@ type Scope struct {
 	Params    map[string]any
 	// Defs are sorted by key.
 	Defs   []*Def
-	Macros map[string]sqlast.Macro
+	Macros map[string]sqltree.Macro
 	// Schemas are those that Defs publish in, folded.
 	Schemas map[string]bool
 	// Held is true if Defs is the whole of the scope, so that others are removed.
@@ -38,11 +38,11 @@ type Scope struct {
 }
 
 // NewScope takes ownership of defs and macros.
-func NewScope(name string, params map[string]any, defs []*Def, macros map[string]sqlast.Macro) *Scope {
+func NewScope(name string, params map[string]any, defs []*Def, macros map[string]sqltree.Macro) *Scope {
 	slices.SortFunc(defs, func(a, b *Def) int { return strings.Compare(a.Key, b.Key) })
-	s := &Scope{Name: name, Key: sqlast.Fold(name), Params: maps.Clone(params), Defs: defs, Macros: macros, Schemas: map[string]bool{}}
+	s := &Scope{Name: name, Key: sqltree.Fold(name), Params: maps.Clone(params), Defs: defs, Macros: macros, Schemas: map[string]bool{}}
 	for _, d := range defs {
-		s.Schemas[sqlast.Fold(d.View.Schema)] = true
+		s.Schemas[sqltree.Fold(d.View.Schema)] = true
 	}
 	return s
 }
@@ -52,7 +52,7 @@ func NewScope(name string, params map[string]any, defs []*Def, macros map[string
 // callers' fingerprints and two versions can run side by side.
 type Function struct {
 	engine.Function
-	Macro sqlast.Macro
+	Macro sqltree.Macro
 }
 
 // NewFunction gives f its versioned name.
@@ -66,14 +66,14 @@ func NewFunction(f engine.Function, version string) (Function, error) {
 	case version == "":
 		return Function{}, Invalid("function %s needs a Version, because Go cannot hash a function", f.Name)
 	}
-	macro := sqlast.Macro{Name: f.Name}
+	macro := sqltree.Macro{Name: f.Name}
 	args := make([]string, t.NumIn())
 	for i := range args {
 		args[i] = fmt.Sprintf("arg%d", i+1)
-		macro.Params = append(macro.Params, sqlast.MacroParam{Name: args[i]})
+		macro.Params = append(macro.Params, sqltree.MacroParam{Name: args[i]})
 	}
-	f.Name = sqlast.Fold(f.Name) + "_" + fingerprint.Strings(version, t.String(), fmt.Sprint(f.Volatile))
-	macro.Body = sqlast.DuckDB.Quote(f.Name) + "(" + strings.Join(args, ", ") + ")"
+	f.Name = sqltree.Fold(f.Name) + "_" + fingerprint.Strings(version, t.String(), fmt.Sprint(f.Volatile))
+	macro.Body = sqltree.DuckDB.Quote(f.Name) + "(" + strings.Join(args, ", ") + ")"
 	return Function{Function: f, Macro: macro}, nil
 }
 
@@ -82,5 +82,5 @@ func (s *Scope) Spares(name string) bool {
 	if s.Key != "" {
 		name = name[len(s.Key)+1:]
 	}
-	return slices.Contains(s.Spared, sqlast.Fold(View("", strings.Split(name, ".")).Schema))
+	return slices.Contains(s.Spared, sqltree.Fold(View("", strings.Split(name, ".")).Schema))
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/interlace-go/interlace/internal/changes"
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/push"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // enqueue queues what it takes to turn the sent rows into the table's.
@@ -195,7 +195,7 @@ func (e *enqueuing) queueFor(ctx context.Context, shape state.Pushed) string {
 	q := state.Queue{Name: newName("queue"), Shape: shape}
 	e.Queues = append(e.Queues, q)
 	e.exec(ctx, "%s", e.createSQL(q.Name, queueColumns, shape.Columns))
-	if e.d.SQL != sqlast.DuckDB { // which finds a range of numbers without one
+	if e.d.SQL != sqltree.DuckDB { // which finds a range of numbers without one
 		e.exec(ctx, "CREATE INDEX ON %s (seq)", e.d.Table(q.Name))
 	}
 	return e.d.Table(q.Name)

@@ -12,10 +12,10 @@ import (
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/internal/translate"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // stored returns a model's shape as the environment has it.
@@ -195,11 +195,11 @@ func standIn(d *engine.Dialect, columns []engine.Column) string {
 	items := make([]string, len(columns))
 	for i, c := range columns {
 		items[i] = "CAST(NULL AS " + c.Type + ") AS " + d.Quote(c.Name)
-		if d.SQL == sqlast.MySQL { // its CAST takes few types
+		if d.SQL == sqltree.MySQL { // its CAST takes few types
 			items[i] = d.Quote(c.Name) + " " + c.Type + " PATH '$'"
 		}
 	}
-	if d.SQL == sqlast.MySQL {
+	if d.SQL == sqltree.MySQL {
 		return "(SELECT * FROM JSON_TABLE('[]', '$[*]' COLUMNS (" + strings.Join(items, ", ") + ")) AS t)"
 	}
 	return "(SELECT " + strings.Join(items, ", ") + " WHERE false)"
@@ -232,14 +232,14 @@ func (p *Plan) validate(ctx context.Context, n *compile.Node, shape Shape) error
 }
 
 func (p *Plan) parseHooks(ctx context.Context, n *compile.Node) error {
-	if p.SkipBinding || n.SkipBinding || n.DB.Dialect().SQL != sqlast.DuckDB {
+	if p.SkipBinding || n.SkipBinding || n.DB.Dialect().SQL != sqltree.DuckDB {
 		return nil
 	}
 	for i, h := range n.Hooks {
 		if h.Func != nil {
 			continue
 		}
-		if _, err := p.Compiler.Tree(ctx, sqlast.DuckDB, h.Statement("this")); err != nil {
+		if _, err := p.Compiler.Tree(ctx, sqltree.DuckDB, h.Statement("this")); err != nil {
 			return model.Invalid("hook %s: %w", h.Label(i), err)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/contract"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // delta is how a model's new table may differ from its old one, for its readers.
@@ -156,7 +156,7 @@ func (p *Plan) grew(s *Step, up *compile.Node) bool {
 }
 
 func containsFold(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(other string) bool { return sqlast.Fold(other) == sqlast.Fold(name) })
+	return slices.ContainsFunc(names, func(other string) bool { return sqltree.Fold(other) == sqltree.Fold(name) })
 }
 
 func (p *Plan) compareSQL(ctx context.Context, s *Step, moved []*compile.Node) error {
@@ -176,7 +176,7 @@ func (p *Plan) compareSQL(ctx context.Context, s *Step, moved []*compile.Node) e
 	if err != nil || before.Statement == nil || after.Statement == nil {
 		return err
 	}
-	diff := sqlast.Compare(before, after)
+	diff := sqltree.Compare(before, after)
 	s.delta = delta{rows: diff.Rows, changed: diff.Changed, reshaped: diff.Reordered || len(diff.Added)+len(diff.Removed) > 0}
 	switch {
 	case s.delta.none() && s.sameCode():
@@ -192,9 +192,9 @@ func (p *Plan) compareSQL(ctx context.Context, s *Step, moved []*compile.Node) e
 }
 
 // versions returns the two sides of a proof. A side has no Statement if none is possible.
-func (p *Plan) versions(ctx context.Context, s *Step) (before, after sqlast.Version, err error) {
+func (p *Plan) versions(ctx context.Context, s *Step) (before, after sqltree.Version, err error) {
 	n := s.Node
-	if n.Query.Summary == nil || n.Query.Summary.Kind != sqlast.KindSelect || p.undeclares(s) {
+	if n.Query.Summary == nil || n.Query.Summary.Kind != sqltree.KindSelect || p.undeclares(s) {
 		return before, after, nil
 	}
 	if after.Statement, err = p.Compiler.Tree(ctx, n.Dialect, n.Query.Text.SQL); err != nil {
@@ -209,22 +209,22 @@ func (p *Plan) versions(ctx context.Context, s *Step) (before, after sqlast.Vers
 	if n.Virtual() && (len(n.Query.Summary.Files) > 0 || n.Query.Untracked() != "") {
 		before.Output = nil // its readers may have seen other columns than those recorded
 	}
-	before.Inputs = func(name []string) sqlast.Input {
+	before.Inputs = func(name []string) sqltree.Input {
 		for _, key := range n.Unit.Candidates(name) {
 			if _, had := s.Old.Upstreams[key]; had {
-				return sqlast.Input{ID: key, Columns: p.seenByKey(n, key)}
+				return sqltree.Input{ID: key, Columns: p.seenByKey(n, key)}
 			}
 		}
 		return external(name)
 	}
 	after.Output, after.Params = s.Shape.Output, n.ParamHashes
-	after.Inputs = func(name []string) sqlast.Input {
+	after.Inputs = func(name []string) sqltree.Input {
 		up := n.Lookup(name)
 		if up == nil {
 			return external(name)
 		}
 		d := p.deltaOf(s, up)
-		return sqlast.Input{ID: up.Key, Columns: p.Shape(ctx, up).Columns, RowsChanged: d.rows, Changed: d.changed}
+		return sqltree.Input{ID: up.Key, Columns: p.Shape(ctx, up).Columns, RowsChanged: d.rows, Changed: d.changed}
 	}
 	return before, after, nil
 }
@@ -241,12 +241,12 @@ func (p *Plan) undeclares(s *Step) bool {
 // externalPrefix cannot start a model's key.
 const externalPrefix = "\x00"
 
-func external(name []string) sqlast.Input {
-	id := sqlast.DuckDB.Quote(name...)
+func external(name []string) sqltree.Input {
+	id := sqltree.DuckDB.Quote(name...)
 	if !strings.ContainsAny(id[1:], "/\\") && (len(name) > 1 || !strings.Contains(name[0], ".")) {
-		id = sqlast.Fold(id) // a path keeps its case
+		id = sqltree.Fold(id) // a path keeps its case
 	}
-	return sqlast.Input{ID: externalPrefix + id}
+	return sqltree.Input{ID: externalPrefix + id}
 }
 
 func (p *Plan) seenByKey(n *compile.Node, key string) []engine.Column {

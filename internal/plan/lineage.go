@@ -8,7 +8,7 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // AllColumns, as a column's name, stands for every column of a model.
@@ -16,19 +16,19 @@ const AllColumns = "*"
 
 // Trace returns a model's column lineage, given its inputs' columns. Inputs are
 // identified by key, and what is not a model is left out.
-func (p *Plan) Trace(ctx context.Context, n *compile.Node, columns func(*compile.Node) []engine.Column) (*sqlast.Lineage, error) {
-	lineage := &sqlast.Lineage{}
+func (p *Plan) Trace(ctx context.Context, n *compile.Node, columns func(*compile.Node) []engine.Column) (*sqltree.Lineage, error) {
+	lineage := &sqltree.Lineage{}
 	var traced []*compile.Node
-	if q := n.Query; q != nil && q.Summary != nil && q.Summary.Kind == sqlast.KindSelect {
+	if q := n.Query; q != nil && q.Summary != nil && q.Summary.Kind == sqltree.KindSelect {
 		tree, err := p.Compiler.Tree(ctx, n.Dialect, q.Text.SQL)
 		if err != nil {
 			return nil, n.Fail(err)
 		}
 		if tree != nil {
 			traced = q.Refs
-			lineage = sqlast.Trace(tree, func(name []string) sqlast.Input {
+			lineage = sqltree.Trace(tree, func(name []string) sqltree.Input {
 				if up := n.Lookup(name); up != nil {
-					return sqlast.Input{ID: up.Key, Columns: columns(up)}
+					return sqltree.Input{ID: up.Key, Columns: columns(up)}
 				}
 				return external(name)
 			})
@@ -43,7 +43,7 @@ func (p *Plan) Trace(ctx context.Context, n *compile.Node, columns func(*compile
 			reads, lineage.Whole = []string{AllColumns}, append(lineage.Whole, up.Key)
 		}
 		for _, name := range reads {
-			lineage.Rows = append(lineage.Rows, sqlast.ColumnRef{Input: up.Key, Column: name})
+			lineage.Rows = append(lineage.Rows, sqltree.ColumnRef{Input: up.Key, Column: name})
 		}
 	}
 	return lineage, nil

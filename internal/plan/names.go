@@ -8,8 +8,8 @@ import (
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // guardNames faults the steps that would take a name that is not theirs, or
@@ -44,7 +44,7 @@ func (p *Plan) guardDestinations() {
 		case n.Is(materialize.OutputFile):
 			return place{path: p.Compiler.Path(n.Traits.Path)}
 		case n.Is(materialize.OutputExternal):
-			return place{engine: n.Engine, table: sqlast.Fold(n.Traits.Destination.String())}
+			return place{engine: n.Engine, table: sqltree.Fold(n.Traits.Destination.String())}
 		}
 		return place{}
 	}
@@ -82,7 +82,7 @@ func (p *Plan) guardOwner(s *Step) error {
 			break
 		}
 	}
-	if schema := sqlast.Fold(n.View.Schema); s.Old == nil && schema != n.Unit.Key && len(p.State.Scope(schema).Envs) > 0 {
+	if schema := sqltree.Fold(n.View.Schema); s.Old == nil && schema != n.Unit.Key && len(p.State.Scope(schema).Envs) > 0 {
 		return fmt.Errorf("%w: its schema %q is a namespace in the warehouse", model.ErrNameTaken, n.View.Schema)
 	}
 	return nil
@@ -155,7 +155,7 @@ func (p *Plan) Taken(ctx context.Context, steps []*Step) (map[*Step]*model.Error
 		if wanted[at] == nil {
 			wanted[at] = map[string]*Step{}
 		}
-		wanted[at][sqlast.Fold(view.Table)] = s
+		wanted[at][sqltree.Fold(view.Table)] = s
 	}
 	taken := map[*Step]*model.Error{}
 	for at, byName := range wanted {
@@ -172,7 +172,7 @@ func (p *Plan) Taken(ctx context.Context, steps []*Step) (map[*Step]*model.Error
 			return nil, fmt.Errorf("list the schema %s: %w", at.schema, err)
 		}
 		for _, r := range existing {
-			if s := byName[sqlast.Fold(r.Name.Table)]; s != nil {
+			if s := byName[sqltree.Fold(r.Name.Table)]; s != nil {
 				taken[s] = s.Node.Fail(fmt.Errorf("%w: %s exists, and Interlace did not make it for this model; rename one of them",
 					model.ErrNameTaken, p.View(s.Node)))
 			}

@@ -6,8 +6,8 @@ import (
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Transfers returns the models that a step's SQL reads from other engines.
@@ -34,11 +34,11 @@ func (p *Plan) SQL(ctx context.Context, n *compile.Node) (string, error) {
 	d := n.DB.Dialect()
 	rendered, err := p.Compiler.Render(ctx, n.Query, compile.Binding{Source: func(ctx context.Context, up *compile.Node) (compile.Source, error) {
 		src := compile.Source{Columns: p.Shape(ctx, up).Columns}
-		name := engine.Name{Schema: model.SnapshotSchema(d, up.View), Table: d.Fit(sqlast.Fold(up.View.Table), "__"+up.Fingerprint)}
+		name := engine.Name{Schema: model.SnapshotSchema(d, up.View), Table: d.Fit(sqltree.Fold(up.View.Table), "__"+up.Fingerprint)}
 		t, s := p.State.TableOf(p.Entry(up)), p.steps[up]
 		switch {
 		case up.Engine != n.Engine:
-			name.Table, src.Columns = d.Fit(sqlast.Fold(up.View.Table), "__copy"), untyped(src.Columns)
+			name.Table, src.Columns = d.Fit(sqltree.Fold(up.View.Table), "__copy"), untyped(src.Columns)
 		case up.Is(materialize.OutputNone):
 			return src, nil
 		case up.Is(materialize.OutputExternal):

@@ -8,7 +8,7 @@ import (
 	"github.com/interlace-go/interlace/dag"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Selection is a set of models. The zero value is empty.
@@ -101,7 +101,7 @@ func (p *Plan) match(sel dag.Selector) (nodes []*compile.Node, whole *compile.Un
 			}
 		}
 	}
-	n, unit := p.Graph.Node(model.Key("", sel.Value)), p.Graph.Namespace(sqlast.Fold(sel.Value))
+	n, unit := p.Graph.Node(model.Key("", sel.Value)), p.Graph.Namespace(sqltree.Fold(sel.Value))
 	switch {
 	case sel.Method == dag.ByState:
 		where(p.Outdated)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // locked works out some requests, locks the models that they touch, and calls
@@ -179,7 +179,7 @@ func (p Publisher) DropEnvironment(ctx context.Context, env string) error {
 // DropNamespace unpublishes the project's models in a namespace, in every
 // environment. It is consent to losing their history.
 func (p Publisher) DropNamespace(ctx context.Context, name string) error {
-	scope := sqlast.Fold(name)
+	scope := sqltree.Fold(name)
 	err := p.drop(ctx, "namespace "+name, func(e *state.Entry) bool { return e.Scope == scope && e.Namespace() == name }, nil)
 	if failed := p.release(ctx, name); failed != nil {
 		return failed
@@ -195,7 +195,7 @@ func (p Publisher) release(ctx context.Context, name string) error {
 	}
 	var orphans []*state.Table
 	var locks []engine.Lock
-	for _, t := range st.Scope(sqlast.Fold(name)).Tables {
+	for _, t := range st.Scope(sqltree.Fold(name)).Tables {
 		if t.Orphan && t.Project == p.Project && strings.HasPrefix(t.Model, name) {
 			orphans, locks = append(orphans, t), append(locks, state.ModelLock(t.Key, false))
 		}

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // aggregation is a call of an aggregate. All of those here skip NULLs, so a
@@ -48,7 +48,7 @@ var aggregates = byName(map[string]aggregateFunction{
 	"string_agg group_concat listagg": {1, 2, stringAgg},
 })
 
-func (p *printer) aggregate(c *sqlast.Call, exprs []sqlast.Expr) value {
+func (p *printer) aggregate(c *sqltree.Call, exprs []sqltree.Expr) value {
 	f := aggregates[c.Name]
 	if len(exprs) < f.least || len(exprs) > f.most {
 		return p.refuse(fmt.Sprintf("%s with %d arguments", p.construct, len(exprs)))
@@ -107,7 +107,7 @@ func (a aggregation) total() value {
 // sum keeps a sum of integers an integer, so that // still divides it as one downstream.
 func sum(a aggregation) value {
 	v := a.total()
-	if a.to != sqlast.Postgres && a.to != sqlast.MySQL {
+	if a.to != sqltree.Postgres && a.to != sqltree.MySQL {
 		return v
 	}
 	a.hint(v)
@@ -127,7 +127,7 @@ func average(a aggregation) value {
 func extremeOf(name string) func(aggregation) value {
 	return func(a aggregation) value {
 		v := a.args[0]
-		if v.kind == boolKind && a.to == sqlast.Postgres {
+		if v.kind == boolKind && a.to == sqltree.Postgres {
 			return a.of(map[string]string{"MIN": "BOOL_AND", "MAX": "BOOL_OR"}[name], boolType, v)
 		}
 		return a.unordered(a.of(name, v.typ, a.ordered(v)))

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // block is a printed query whose select list can still be changed.
@@ -113,9 +113,9 @@ type key struct {
 	desc, nullsFirst bool
 }
 
-func newKey(o sqlast.Order, v value) key { return key{v, o.Desc, o.Nulls == sqlast.NullsFirst} }
+func newKey(o sqltree.Order, v value) key { return key{v, o.Desc, o.Nulls == sqltree.NullsFirst} }
 
-func (p *printer) keys(orders []sqlast.Order) []key {
+func (p *printer) keys(orders []sqltree.Order) []key {
 	keys := make([]key, len(orders))
 	for i, o := range orders {
 		keys[i] = newKey(o, p.expr(o.Expr))
@@ -145,9 +145,9 @@ func (p *printer) orderBy(keys []key) string {
 			term += " DESC"
 		}
 		switch {
-		case p.to != sqlast.MySQL && k.nullsFirst:
+		case p.to != sqltree.MySQL && k.nullsFirst:
 			term += " NULLS FIRST"
-		case p.to != sqlast.MySQL:
+		case p.to != sqltree.MySQL:
 			term += " NULLS LAST"
 		case k.desc && k.nullsFirst:
 			term = k.sql + " IS NOT NULL, " + term
@@ -162,12 +162,12 @@ func (p *printer) orderBy(keys []key) string {
 	return " ORDER BY " + strings.Join(terms, ", ")
 }
 
-func (p *printer) limit(q *sqlast.Query) string {
+func (p *printer) limit(q *sqltree.Query) string {
 	defer p.naming("LIMIT or OFFSET")()
 	if q.LimitPercent {
 		p.refuse("LIMIT with a percentage")
 	}
-	clause := func(keyword string, e sqlast.Expr) string {
+	clause := func(keyword string, e sqltree.Expr) string {
 		if e == nil {
 			return ""
 		}
@@ -182,9 +182,9 @@ func (p *printer) limit(q *sqlast.Query) string {
 	}
 	limit, offset := clause(" LIMIT ", q.Limit), clause(" OFFSET ", q.Offset)
 	switch {
-	case p.to == sqlast.Trino:
+	case p.to == sqltree.Trino:
 		return offset + limit
-	case limit == "" && offset != "" && p.to != sqlast.Postgres:
+	case limit == "" && offset != "" && p.to != sqltree.Postgres:
 		limit = " LIMIT 4611686018427387903" // OFFSET cannot stand alone
 	}
 	return limit + offset

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // plainCast is the target's own CAST, whatever it does.
@@ -18,7 +18,7 @@ func (p *printer) plainCast(v value, t typ) value {
 	if name == "" {
 		return p.refuse("the type " + t.kind.String())
 	}
-	if p.to == sqlast.Trino && v.kind == instantKind {
+	if p.to == sqltree.Trino && v.kind == instantKind {
 		v = p.fill("({0} AT TIME ZONE 'UTC')", v.typ, v) // each value has a zone of its own there
 	}
 	out := p.fill("CAST({0} AS "+name+")", t, v)
@@ -63,13 +63,13 @@ func (p *printer) cast(v value, t typ) value {
 // readTime casts text to a date or a time. DuckDB drops the digits beyond
 // microseconds, where rounding could reach the next day.
 func (p *printer) readTime(v value, t typ) value {
-	if t.kind == instantKind && p.to == sqlast.MySQL {
+	if t.kind == instantKind && p.to == sqltree.MySQL {
 		return p.refuse(p.construct, "MariaDB ignores an offset; if the text has none, cast it to TIMESTAMP first")
 	}
 	v = p.form(forms{
 		std: "REGEXP_REPLACE({0}, '(?<=[.][0-9]{1})[0-9]+', '')", bq: "{0}", trino: "REGEXP_REPLACE({0}, '([.][0-9]{1})[0-9]+', '$1')",
 	}, textType, v, raw("{6}"))
-	if t.kind == dateKind && p.to == sqlast.Trino {
+	if t.kind == dateKind && p.to == sqltree.Trino {
 		v = p.plainCast(v, timestampType) // the text may hold a time too
 	}
 	return p.plainCast(v, t)
@@ -97,12 +97,12 @@ func (p *printer) toNumber(v value, t typ) value {
 	p.hint(v)
 	if v.kind == floatKind {
 		v = p.roundFloat(v, t.scale)
-		if p.to == sqlast.Postgres {
+		if p.to == sqltree.Postgres {
 			v = p.plainCast(v, textType) // a direct cast keeps only 15 digits
 		}
 	}
 	out := p.plainCast(v, t)
-	if p.to == sqlast.BigQuery {
+	if p.to == sqltree.BigQuery {
 		return p.fill("ROUND({0}, {1})", t, out, integer(t.scale))
 	}
 	return out
@@ -118,7 +118,7 @@ func (p *printer) beforeInteger(v value) value {
 	case textKind:
 		return p.form(forms{std: "CAST(TRIM({0}) AS DECIMAL(38, 18))", bq: "CAST({0} AS BIGNUMERIC)"}, v.typ, v)
 	}
-	if p.to == sqlast.Trino || p.to == sqlast.BigQuery {
+	if p.to == sqltree.Trino || p.to == sqltree.BigQuery {
 		p.require(v)
 	}
 	p.hint(v)
@@ -147,7 +147,7 @@ func (p *printer) roundFloat(v value, places int) value {
 // double returns a floating-point literal.
 func (p *printer) double(f float64) value {
 	if math.IsNaN(f) || math.IsInf(f, 0) {
-		if p.to == sqlast.MySQL {
+		if p.to == sqltree.MySQL {
 			return p.refuse("NaN or infinity")
 		}
 		return p.plainCast(p.str(strings.Replace(strings.TrimPrefix(fmt.Sprint(f), "+"), "Inf", "Infinity", 1)), doubleType)
@@ -157,7 +157,7 @@ func (p *printer) double(f float64) value {
 		text += "e0"
 	}
 	v := number(text, doubleType)
-	if p.to == sqlast.Postgres {
+	if p.to == sqltree.Postgres {
 		v.sql = "CAST(" + text + " AS DOUBLE PRECISION)"
 	}
 	return v
@@ -172,7 +172,7 @@ func (p *printer) toBool(v value) value {
 		return p.fill("({0} <> 0)", boolType, v)
 	case v.isString():
 		return p.castString(v, boolType)
-	case v.kind == textKind && p.to == sqlast.Postgres:
+	case v.kind == textKind && p.to == sqltree.Postgres:
 		return p.plainCast(v, boolType)
 	}
 	return p.refuse("a cast from " + v.kind.String() + " to BOOLEAN")
@@ -220,7 +220,7 @@ func (p *printer) castString(v value, t typ) value {
 	case textKind:
 		return v
 	case boolKind:
-		switch sqlast.Fold(text) {
+		switch sqltree.Fold(text) {
 		case "true", "t", "1", "yes", "y":
 			return value{sql: "TRUE", typ: t}
 		case "false", "f", "0", "no", "n":
@@ -272,7 +272,7 @@ func (p *printer) numeral(text string) value {
 		return p.double(f)
 	}
 	v := number(text, typ{kind: decimalKind, precision: len(whole) + len(fraction), scale: len(fraction)})
-	if p.to == sqlast.BigQuery || p.to == sqlast.Trino && fraction == "" {
+	if p.to == sqltree.BigQuery || p.to == sqltree.Trino && fraction == "" {
 		name, _, _ := strings.Cut(v.spell(p.to), "(")
 		v.sql = name + " '" + text + "'"
 	}
@@ -347,17 +347,17 @@ func (p *printer) unify(values ...value) ([]value, typ) {
 func (p *printer) coerce(v value, t typ) value {
 	switch {
 	case v.isString() && !t.kind.known():
-		if p.to != sqlast.Postgres {
+		if p.to != sqltree.Postgres {
 			p.hint(value{typ: t})
 		}
 		return v
 	case v.kind == t.kind, v.kind <= nullKind, !t.kind.known(), t.kind == otherKind:
 		return v
-	case v.kind.numeric() && t == realType && p.to != sqlast.BigQuery:
+	case v.kind.numeric() && t == realType && p.to != sqltree.BigQuery:
 		return p.plainCast(v, t) // the target would widen both sides to DOUBLE
 	case v.kind.numeric() && t.kind.numeric():
 		return v
-	case v.kind.temporal() && t.kind.temporal() && p.to != sqlast.BigQuery:
+	case v.kind.temporal() && t.kind.temporal() && p.to != sqltree.BigQuery:
 		return v
 	case t.kind == decimalKind && t.scale == anyScale:
 		t.scale = 18

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // timestamp returns a date or a timestamp as a timestamp in UTC.
@@ -58,7 +58,7 @@ func part(name string) rule {
 			return p.refuse("the date part " + name)
 		}
 		v := p.form(f, bigintType, p.timestamp(args[0]))
-		if p.to == sqlast.Postgres {
+		if p.to == sqltree.Postgres {
 			return p.plainCast(v, bigintType)
 		}
 		return v
@@ -169,7 +169,7 @@ func strftime(p *printer, args []value) value {
 	var b strings.Builder
 	for rest := p.constant(format, "format"); rest != ""; {
 		plain, after, found := strings.Cut(rest, "%")
-		if p.to == sqlast.Postgres {
+		if p.to == sqltree.Postgres {
 			// Even when empty, the quotes keep two specifiers from reading as one.
 			plain = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(plain) + `"`
 		}

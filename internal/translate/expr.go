@@ -5,20 +5,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // expr prints an expression whose value the target must be able to hold.
-func (p *printer) expr(e sqlast.Expr) value {
+func (p *printer) expr(e sqltree.Expr) value {
 	v := p.operand(e)
-	if v.steps != nil && p.to != sqlast.Postgres {
+	if v.steps != nil && p.to != sqltree.Postgres {
 		defer p.at(e)()
 		return p.refuse("an interval that is not added to a date or a timestamp")
 	}
 	return v
 }
 
-func (p *printer) exprs(list []sqlast.Expr) []value {
+func (p *printer) exprs(list []sqltree.Expr) []value {
 	out := make([]value, len(list))
 	for i, e := range list {
 		out[i] = p.expr(e)
@@ -26,7 +26,7 @@ func (p *printer) exprs(list []sqlast.Expr) []value {
 	return out
 }
 
-func (p *printer) condition(e sqlast.Expr) value {
+func (p *printer) condition(e sqltree.Expr) value {
 	defer p.at(e)()
 	v := p.expr(e)
 	if !v.kind.known() {
@@ -36,64 +36,64 @@ func (p *printer) condition(e sqlast.Expr) value {
 }
 
 // operand prints an expression that may be an interval.
-func (p *printer) operand(e sqlast.Expr) value {
+func (p *printer) operand(e sqltree.Expr) value {
 	defer p.at(e)()
 	switch e := e.(type) {
-	case *sqlast.ColumnName:
+	case *sqltree.ColumnName:
 		return p.resolve(e.Name).value
-	case *sqlast.Const:
+	case *sqltree.Const:
 		return p.literal(e)
-	case *sqlast.Param:
+	case *sqltree.Param:
 		return value{sql: "$" + e.Name, typ: typ{kind: untypedKind}}
-	case *sqlast.Operation:
+	case *sqltree.Operation:
 		return p.operation(e)
-	case *sqlast.Call:
+	case *sqltree.Call:
 		return p.call(e)
-	case *sqlast.Cast:
+	case *sqltree.Cast:
 		return p.explicitCast(e)
-	case *sqlast.Interval:
+	case *sqltree.Interval:
 		return p.writtenInterval(e)
-	case *sqlast.Case:
+	case *sqltree.Case:
 		return p.caseExpr(e)
-	case *sqlast.Subquery:
+	case *sqltree.Subquery:
 		return p.subquery(e)
 	}
 	return p.unknown(e)
 }
 
 // unknown refuses a kind of node that is never translated.
-func (p *printer) unknown(n sqlast.Node) value {
+func (p *printer) unknown(n sqltree.Node) value {
 	switch n := n.(type) {
-	case *sqlast.Opaque:
+	case *sqltree.Opaque:
 		return p.refuse(n.What)
-	case *sqlast.Pivot:
+	case *sqltree.Pivot:
 		return p.refuse("PIVOT or UNPIVOT", "use aggregates with FILTER, or UNION ALL")
-	case *sqlast.Star:
+	case *sqltree.Star:
 		return p.refuse("* or COLUMNS(…) inside an expression", "list the columns")
-	case *sqlast.Lambda:
+	case *sqltree.Lambda:
 		return p.refuse("a lambda")
-	case *sqlast.Positional:
+	case *sqltree.Positional:
 		return p.refuse(fmt.Sprintf("#%d", n.Index), "name the column")
 	}
 	return p.refuse("this construct")
 }
 
-func (p *printer) literal(c *sqlast.Const) value {
+func (p *printer) literal(c *sqltree.Const) value {
 	switch c.Kind {
-	case sqlast.NullConst:
+	case sqltree.NullConst:
 		return null
-	case sqlast.BoolConst:
+	case sqltree.BoolConst:
 		return value{sql: strings.ToUpper(c.Value), typ: boolType, literal: true}
-	case sqlast.IntegerConst, sqlast.NumberConst:
+	case sqltree.IntegerConst, sqltree.NumberConst:
 		return p.numeral(c.Value)
-	case sqlast.StringConst:
+	case sqltree.StringConst:
 		return p.str(c.Value)
 	}
 	return p.refuse("a " + string(c.Kind) + " literal")
 }
 
-func (p *printer) explicitCast(c *sqlast.Cast) value {
-	t := parseType(c.Type, sqlast.DuckDB)
+func (p *printer) explicitCast(c *sqltree.Cast) value {
+	t := parseType(c.Type, sqltree.DuckDB)
 	if t.kind == otherKind {
 		return p.refuse("the type " + c.Type)
 	}
@@ -120,7 +120,7 @@ func (p *printer) tryCast(v value, t typ) value {
 	return p.cast(v, t)
 }
 
-func (p *printer) writtenInterval(e *sqlast.Interval) value {
+func (p *printer) writtenInterval(e *sqltree.Interval) value {
 	unit := unitName(e.Unit)
 	defer p.naming("INTERVAL … " + e.Unit)()
 	if _, ok := units[unit]; !ok {
@@ -133,27 +133,27 @@ func (p *printer) writtenInterval(e *sqlast.Interval) value {
 	return intervalOf(unit)(p, []value{v})
 }
 
-func (p *printer) operation(e *sqlast.Operation) value {
+func (p *printer) operation(e *sqltree.Operation) value {
 	op := string(e.Op)
 	defer p.naming("the operator " + op)()
 	switch e.Op {
-	case sqlast.OpAnd, sqlast.OpOr, sqlast.OpNot:
+	case sqltree.OpAnd, sqltree.OpOr, sqltree.OpNot:
 		args := make([]value, len(e.Args))
 		for i, arg := range e.Args {
 			args[i] = p.condition(arg)
 		}
-		if e.Op == sqlast.OpNot {
+		if e.Op == sqltree.OpNot {
 			return p.fill("(NOT {0})", boolType, args...)
 		}
 		return p.fill("({0})", boolType, list(args, " "+op+" "))
-	case sqlast.OpEq, sqlast.OpNe, sqlast.OpLt, sqlast.OpLe, sqlast.OpGt, sqlast.OpGe, sqlast.OpDistinct, sqlast.OpNotDistinct:
+	case sqltree.OpEq, sqltree.OpNe, sqltree.OpLt, sqltree.OpLe, sqltree.OpGt, sqltree.OpGe, sqltree.OpDistinct, sqltree.OpNotDistinct:
 		return p.compare(op, p.expr(e.Args[0]), p.expr(e.Args[1]))
-	case sqlast.OpIsNull, sqlast.OpIsNotNull:
+	case sqltree.OpIsNull, sqltree.OpIsNotNull:
 		return p.fill("({0} "+op+")", boolType, p.expr(e.Args[0]))
-	case sqlast.OpBetween:
+	case sqltree.OpBetween:
 		args, _ := p.unify(p.exprs(e.Args)...)
 		return p.fill("({0} BETWEEN {1} AND {2})", boolType, each(args, p.ordered)...)
-	case sqlast.OpIn:
+	case sqltree.OpIn:
 		return p.in(p.exprs(e.Args))
 	}
 	return p.apply(op, e.Args)
@@ -165,7 +165,7 @@ func (p *printer) in(args []value) value {
 }
 
 // apply prints a scalar function or an operator from the table.
-func (p *printer) apply(name string, exprs []sqlast.Expr) value {
+func (p *printer) apply(name string, exprs []sqltree.Expr) value {
 	f, ok := functions[name]
 	if !ok {
 		return p.refuse(p.construct)
@@ -184,10 +184,10 @@ func (p *printer) apply(name string, exprs []sqlast.Expr) value {
 	return f.rule(p, args)
 }
 
-func (p *printer) call(c *sqlast.Call) value {
+func (p *printer) call(c *sqltree.Call) value {
 	defer p.naming("the function " + c.Name)()
-	var args []sqlast.Expr
-	if len(c.Qualifier) > 0 && !slices.Contains([]string{"main", "system.main", "pg_catalog"}, sqlast.Fold(strings.Join(c.Qualifier, "."))) {
+	var args []sqltree.Expr
+	if len(c.Qualifier) > 0 && !slices.Contains([]string{"main", "system.main", "pg_catalog"}, sqltree.Fold(strings.Join(c.Qualifier, "."))) {
 		return p.refuse("the qualified call " + strings.Join(c.Qualifier, ".") + "." + c.Name)
 	}
 	for _, arg := range c.Args {
@@ -208,7 +208,7 @@ func (p *printer) call(c *sqlast.Call) value {
 		p.scope.uses.aggregates++
 		return p.form(forms{std: "GROUPING({0})", my: none}, bigintType, list(p.exprs(args), ", "))
 	case len(args) == 2 && (c.Name == "contains" || c.Name == "list_contains"):
-		if members, ok := args[0].(*sqlast.Call); ok && members.Name == "list_value" {
+		if members, ok := args[0].(*sqltree.Call); ok && members.Name == "list_value" {
 			return p.member(args[1], members)
 		}
 	}
@@ -216,7 +216,7 @@ func (p *printer) call(c *sqlast.Call) value {
 }
 
 // member is x IN […], which is how a list parameter is used.
-func (p *printer) member(x sqlast.Expr, members *sqlast.Call) value {
+func (p *printer) member(x sqltree.Expr, members *sqltree.Call) value {
 	args := []value{p.expr(x)}
 	for _, item := range members.Args {
 		v := p.expr(item.Expr)
@@ -231,7 +231,7 @@ func (p *printer) member(x sqlast.Expr, members *sqlast.Call) value {
 	return p.in(args)
 }
 
-func (p *printer) caseExpr(c *sqlast.Case) value {
+func (p *printer) caseExpr(c *sqltree.Case) value {
 	defer p.naming("CASE")()
 	var conditions, results []value
 	for _, w := range c.Whens {
@@ -251,26 +251,26 @@ func (p *printer) caseExpr(c *sqlast.Case) value {
 	return p.fill("CASE {0} END", t, list(results, " "))
 }
 
-func (p *printer) subquery(s *sqlast.Subquery) value {
+func (p *printer) subquery(s *sqltree.Subquery) value {
 	defer p.naming("a subquery")()
 	b := p.query(s.Query)
-	if s.Kind == sqlast.ExistsSubquery {
+	if s.Kind == sqltree.ExistsSubquery {
 		return value{sql: "(EXISTS (" + p.render(b) + "))", typ: boolType}
 	}
 	if len(b.items) != 1 {
 		return p.fail("a subquery that is used as a value must have one column")
 	}
-	if s.Kind == sqlast.ScalarSubquery {
+	if s.Kind == sqltree.ScalarSubquery {
 		return value{sql: "(" + p.render(b) + ")", typ: b.items[0].typ}
 	}
-	if p.to == sqlast.MySQL && b.tail != "" {
+	if p.to == sqltree.MySQL && b.tail != "" {
 		p.nest(b) // MySQL takes no LIMIT directly under IN
 	}
 	right := b.items[0].value
 	right.literal = false
 	sides, _ := p.unify(p.expr(s.Left), right)
 	b.set(0, sides[1])
-	if s.Op == sqlast.OpEq {
+	if s.Op == sqltree.OpEq {
 		return p.fill("({0} IN ({1}))", boolType, sides[0], raw(p.render(b)))
 	}
 	defer p.naming(string(s.Op) + " ANY or ALL")()

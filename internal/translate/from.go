@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // joined is a printed FROM clause, or a part of one.
@@ -18,26 +18,26 @@ type joined struct {
 	isJoin  bool
 }
 
-func (p *printer) source(s sqlast.Source) joined {
+func (p *printer) source(s sqltree.Source) joined {
 	defer p.at(s)()
 	switch s := s.(type) {
-	case *sqlast.TableName:
+	case *sqltree.TableName:
 		return p.tableName(s)
-	case *sqlast.Derived:
+	case *sqltree.Derived:
 		return p.derived(s)
-	case *sqlast.Values:
+	case *sqltree.Values:
 		return p.values(s)
-	case *sqlast.TableFunc:
+	case *sqltree.TableFunc:
 		return p.series(s)
-	case *sqlast.Join:
+	case *sqltree.Join:
 		return p.join(s)
 	}
 	p.unknown(s)
-	return p.add("", nil, sqlast.Alias{}, []column{{open: true}})
+	return p.add("", nil, sqltree.Alias{}, []column{{open: true}})
 }
 
 // add brings a source into scope. Column aliases change only what names resolve to.
-func (p *printer) add(sql string, name []string, alias sqlast.Alias, columns []column) joined {
+func (p *printer) add(sql string, name []string, alias sqltree.Alias, columns []column) joined {
 	switch {
 	case alias.Name != "":
 		name = []string{alias.Name}
@@ -57,11 +57,11 @@ func (p *printer) add(sql string, name []string, alias sqlast.Alias, columns []c
 
 var fileTypes = []string{".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", ".gz", ".zst"}
 
-func (p *printer) tableName(t *sqlast.TableName) joined {
+func (p *printer) tableName(t *sqltree.TableName) joined {
 	if t.Sample != nil || t.At != nil {
 		p.refuse("TABLESAMPLE or AT")
 	}
-	name := sqlast.Fold(t.Name[0])
+	name := sqltree.Fold(t.Name[0])
 	for s := p.scope; s != nil && len(t.Name) == 1; s = s.parent {
 		if columns, ok := s.ctes[name]; ok {
 			return p.add(p.to.Quote(name), t.Name, t.Alias, columns)
@@ -84,7 +84,7 @@ func (p *printer) tableName(t *sqlast.TableName) joined {
 	return p.add(table.SQL, t.Name, t.Alias, columns)
 }
 
-func (p *printer) derived(d *sqlast.Derived) joined {
+func (p *printer) derived(d *sqltree.Derived) joined {
 	if d.Sample != nil {
 		p.refuse("TABLESAMPLE")
 	}
@@ -98,7 +98,7 @@ func (p *printer) derived(d *sqlast.Derived) joined {
 	return p.add(sql, nil, d.Alias, p.outputs(b))
 }
 
-func (p *printer) values(v *sqlast.Values) joined {
+func (p *printer) values(v *sqltree.Values) joined {
 	defer p.naming("VALUES")()
 	rows := make([][]value, len(v.Rows))
 	for i, row := range v.Rows {
@@ -128,7 +128,7 @@ func (p *printer) rows(rows [][]value, columns []column) string {
 	for i, c := range columns {
 		names[i] = raw(p.to.Quote(c.name))
 	}
-	if p.to == sqlast.Postgres || p.to == sqlast.Trino {
+	if p.to == sqltree.Postgres || p.to == sqltree.Trino {
 		for i, row := range rows {
 			texts[i] = "(" + list(row, ", ").sql + ")"
 		}
@@ -143,12 +143,12 @@ func (p *printer) rows(rows [][]value, columns []column) string {
 	return strings.Join(texts, " UNION ALL ")
 }
 
-func (p *printer) join(j *sqlast.Join) joined {
+func (p *printer) join(j *sqltree.Join) joined {
 	defer p.naming(string(j.Kind) + " JOIN")()
 	switch {
 	case j.AsOf:
 		p.refuse("ASOF JOIN")
-	case j.Kind == sqlast.PositionalJoin, j.Kind == sqlast.FullJoin && p.to == sqlast.MySQL:
+	case j.Kind == sqltree.PositionalJoin, j.Kind == sqltree.FullJoin && p.to == sqltree.MySQL:
 		p.refuse(p.construct)
 	}
 	outside := p.scope.columns
@@ -169,20 +169,20 @@ func (p *printer) join(j *sqlast.Join) joined {
 	case j.Natural || len(j.Using) > 0:
 		on, out.columns = p.using(j, left.columns, right.columns)
 	}
-	keepsLeft, keepsRight := j.Kind == sqlast.LeftJoin || j.Kind == sqlast.FullJoin, j.Kind == sqlast.RightJoin || j.Kind == sqlast.FullJoin
+	keepsLeft, keepsRight := j.Kind == sqltree.LeftJoin || j.Kind == sqltree.FullJoin, j.Kind == sqltree.RightJoin || j.Kind == sqltree.FullJoin
 	if keepsRight && left.filters != nil || keepsLeft && right.filters != nil {
 		p.refuse("a SEMI or ANTI JOIN on the optional side of an outer join")
 	}
 	switch j.Kind {
-	case sqlast.SemiJoin, sqlast.AntiJoin:
+	case sqltree.SemiJoin, sqltree.AntiJoin:
 		exists := "EXISTS (SELECT 1 FROM " + right.sql + " WHERE " + list(append(right.filters, on), " AND ").sql + ")"
-		if j.Kind == sqlast.AntiJoin {
+		if j.Kind == sqltree.AntiJoin {
 			exists = "NOT " + exists
 		}
 		left.filters = append(left.filters, raw(exists))
 		p.scope.sources = p.scope.sources[:visible]
 		return left
-	case sqlast.CrossJoin:
+	case sqltree.CrossJoin:
 		out.sql = left.sql + "\nCROSS JOIN " + right.sql
 	default:
 		out.sql = left.sql + "\n" + p.construct + " " + right.sql + " ON " + on.sql
@@ -192,7 +192,7 @@ func (p *printer) join(j *sqlast.Join) joined {
 
 // using returns the condition and the columns of a join by name. Each shared
 // column appears once, where the left side has it.
-func (p *printer) using(j *sqlast.Join, left, right []column) (value, []column) {
+func (p *printer) using(j *sqltree.Join, left, right []column) (value, []column) {
 	if len(opened(left))+len(opened(right)) > 0 {
 		p.need("a join by column names")
 		return null, []column{{open: true, from: opened(slices.Concat(left, right))[0].from}}
@@ -215,9 +215,9 @@ func (p *printer) using(j *sqlast.Join, left, right []column) (value, []column) 
 		conditions = append(conditions, p.compare("=", l[0].value, r[0].value))
 		is := func(c column) bool { return same(c.name, name) }
 		switch shared := &left[slices.IndexFunc(left, is)]; j.Kind {
-		case sqlast.RightJoin:
+		case sqltree.RightJoin:
 			shared.value = r[0].value
-		case sqlast.FullJoin:
+		case sqltree.FullJoin:
 			shared.value = coalesce(p, []value{l[0].value, r[0].value})
 		}
 		right = slices.DeleteFunc(slices.Clone(right), is)

@@ -4,7 +4,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // rule prints a call whose arguments are printed and counted.
@@ -180,7 +180,7 @@ func round(p *printer, args []value) value {
 		places = p.whole(args[1], -38, "number of places")
 	}
 	args, t := p.numbers(args[0])
-	if p.to == sqlast.Postgres || p.to == sqlast.MySQL {
+	if p.to == sqltree.Postgres || p.to == sqltree.MySQL {
 		p.require(args...)
 	}
 	p.hint(args...)
@@ -202,7 +202,7 @@ func round(p *printer, args []value) value {
 // rescaled gives a rounded number its proper type. Trino keeps a decimal's old
 // scale, and MariaDB would store a float in a column of 17 digits.
 func (p *printer) rescaled(v value) value {
-	if p.to == sqlast.Trino && v.kind == decimalKind || p.to == sqlast.MySQL && v.kind == floatKind {
+	if p.to == sqltree.Trino && v.kind == decimalKind || p.to == sqltree.MySQL && v.kind == floatKind {
 		return p.plainCast(v, v.typ)
 	}
 	return v
@@ -263,7 +263,7 @@ func extreme(name string) rule {
 			return args[0]
 		}
 		terms := each(args, p.ordered)
-		if p.to != sqlast.Postgres {
+		if p.to != sqltree.Postgres {
 			terms = each(args, func(v value) value { return p.fill("COALESCE({0}, {1})", t, v, list(args, ", ")) })
 		}
 		return p.unordered(p.fill(name+"({0})", t, list(terms, ", ")))

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // step is a whole number of months, days, hours, minutes, seconds or microseconds.
@@ -27,7 +27,7 @@ var units = map[string]struct {
 
 // unitName returns the usual name of a unit or a part of a date.
 func unitName(name string) string {
-	name = sqlast.Fold(name)
+	name = sqltree.Fold(name)
 	if usual, ok := map[string]string{
 		"y": "year", "yr": "year", "mon": "month", "mons": "month", "w": "week", "weekofyear": "week", "d": "day", "dayofmonth": "day",
 		"h": "hour", "hr": "hour", "m": "minute", "min": "minute", "mins": "minute", "s": "second", "sec": "second", "secs": "second",
@@ -119,7 +119,7 @@ func (p *printer) shift(at, interval value, op string) value {
 	if at.kind == instantKind {
 		t = instantType
 	}
-	if p.to == sqlast.Postgres {
+	if p.to == sqltree.Postgres {
 		if at.kind == nullKind {
 			at = p.plainCast(at, t)
 		}
@@ -152,7 +152,7 @@ func (p *printer) shift(at, interval value, op string) value {
 }
 
 func (p *printer) addStep(at value, s step) value {
-	if p.to == sqlast.Trino && s.unit == "microsecond" {
+	if p.to == sqltree.Trino && s.unit == "microsecond" {
 		// Trino adds nothing finer than milliseconds.
 		n, ok := s.count.integer()
 		if !ok || time.Duration(n)*time.Microsecond%time.Millisecond != 0 {

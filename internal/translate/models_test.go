@@ -8,9 +8,9 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/testserver"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 	"github.com/interlace-go/interlace/sqlast/mysql"
 )
 
@@ -21,7 +21,7 @@ func TestOneMacroOnEveryEngine(t *testing.T) {
 			target, schema, ctx := server.Open(t), server.Schema(t), t.Context()
 			wh := must(interlace.Open(ctx, interlace.Config{
 				Engines: map[string]engine.Engine{"server": target},
-				Parsers: map[sqlast.Dialect]sqlast.Parser{sqlast.MySQL: mysql.Parser{}},
+				Parsers: map[sqltree.Dialect]sqltree.Parser{sqltree.MySQL: mysql.Parser{}},
 			}))(t)
 			defer wh.Close()
 			reg := interlace.NewRegistry()
@@ -49,7 +49,7 @@ func TestOneMacroOnEveryEngine(t *testing.T) {
 }
 
 func asText(e engine.Engine, column string) string {
-	if e.Dialect().SQL == sqlast.Trino {
+	if e.Dialect().SQL == sqltree.Trino {
 		return "CAST(" + column + " AS VARCHAR)"
 	}
 	return column
@@ -100,7 +100,7 @@ func TestRefreshKnowsMySQLsOwnFunctions(t *testing.T) {
 	must(target.Exec(ctx, "CREATE FUNCTION "+schema+"_lib.dayname(n int) RETURNS int RETURN n"))(t)
 	wh := must(interlace.Open(ctx, interlace.Config{
 		Engines: map[string]engine.Engine{"server": target},
-		Parsers: map[sqlast.Dialect]sqlast.Parser{sqlast.MySQL: mysql.Parser{}},
+		Parsers: map[sqltree.Dialect]sqltree.Parser{sqltree.MySQL: mysql.Parser{}},
 	}))(t)
 	defer wh.Close()
 	models := map[string]struct {
@@ -115,7 +115,7 @@ func TestRefreshKnowsMySQLsOwnFunctions(t *testing.T) {
 	ns := reg.Namespace(schema, nil)
 	must(0, ns.Register(interlace.Model{Name: "raw", Engine: "server", SQL: "SELECT 1 AS n"}))(t)
 	for name, m := range models {
-		must(0, ns.Register(interlace.Model{Name: name, Engine: "server", Dialect: sqlast.MySQL, SQL: m.sql}))(t)
+		must(0, ns.Register(interlace.Model{Name: name, Engine: "server", Dialect: sqltree.MySQL, SQL: m.sql}))(t)
 	}
 	must(wh.Build(ctx, reg))(t)
 	result := must(wh.Build(ctx, reg))(t)
@@ -130,15 +130,15 @@ func TestEditOverACopiedInputIsProved(t *testing.T) {
 	target, schema, ctx := testserver.MySQL.Open(t), testserver.MySQL.Schema(t), t.Context()
 	wh := must(interlace.Open(ctx, interlace.Config{
 		Engines: map[string]engine.Engine{"server": target},
-		Parsers: map[sqlast.Dialect]sqlast.Parser{sqlast.MySQL: mysql.Parser{}},
+		Parsers: map[sqltree.Dialect]sqltree.Parser{sqltree.MySQL: mysql.Parser{}},
 	}))(t)
 	defer wh.Close()
 	build := func(format string) interlace.Status {
 		reg := interlace.NewRegistry()
 		must(0, reg.Namespace(schema, nil).Register(
 			interlace.Model{Name: "raw", SQL: "SELECT 1.25 AS price, DATE '2024-01-02' AS d"},
-			interlace.Model{Name: "dated", Engine: "server", Dialect: sqlast.MySQL, SQL: "SELECT price, date_format(d, '" + format + "') AS label FROM raw"},
-			interlace.Model{Name: "total", Engine: "server", Dialect: sqlast.MySQL, SQL: "SELECT sum(price) AS total FROM dated"},
+			interlace.Model{Name: "dated", Engine: "server", Dialect: sqltree.MySQL, SQL: "SELECT price, date_format(d, '" + format + "') AS label FROM raw"},
+			interlace.Model{Name: "total", Engine: "server", Dialect: sqltree.MySQL, SQL: "SELECT sum(price) AS total FROM dated"},
 		))(t)
 		total, _ := must(wh.Build(ctx, reg))(t).Model(schema + ".total")
 		return total.Status

@@ -3,34 +3,34 @@ package translate
 import (
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // defaultName returns the name that DuckDB gives an expression with no alias,
 // or "" if it is not known or the target could not keep it.
-func (p *printer) defaultName(e sqlast.Expr) string {
+func (p *printer) defaultName(e sqltree.Expr) string {
 	name, ok := spelling(e)
-	if !ok || len(name) > maxName-3 || p.to == sqlast.BigQuery {
+	if !ok || len(name) > maxName-3 || p.to == sqltree.BigQuery {
 		return ""
 	}
 	return name
 }
 
 // spelling covers names, numbers, arithmetic, comparisons and plain calls.
-func spelling(e sqlast.Expr) (string, bool) {
+func spelling(e sqltree.Expr) (string, bool) {
 	switch e := e.(type) {
-	case *sqlast.ColumnName:
+	case *sqltree.ColumnName:
 		return strings.Join(e.Name, "."), plainName.MatchString(strings.Join(e.Name, "_"))
-	case *sqlast.Const:
-		if e.Kind == sqlast.StringConst {
+	case *sqltree.Const:
+		if e.Kind == sqltree.StringConst {
 			return "'" + strings.ReplaceAll(e.Value, "'", "''") + "'", true
 		}
-		return e.Value, e.Kind == sqlast.IntegerConst || e.Kind == sqlast.NumberConst
-	case *sqlast.Operation:
+		return e.Value, e.Kind == sqltree.IntegerConst || e.Kind == sqltree.NumberConst
+	case *sqltree.Operation:
 		text, ok := spellings(e.Args, " "+strings.Replace(string(e.Op), "<>", "!=", 1)+" ")
 		return "(" + text + ")", ok && len(e.Args) == 2 && strings.Trim(string(e.Op), "+-*/%|<=>") == ""
-	case *sqlast.Call:
-		args := make([]sqlast.Expr, len(e.Args))
+	case *sqltree.Call:
+		args := make([]sqltree.Expr, len(e.Args))
 		for i, arg := range e.Args {
 			args[i] = arg.Expr
 		}
@@ -47,7 +47,7 @@ func spelling(e sqlast.Expr) (string, bool) {
 	return "", false
 }
 
-func spellings(list []sqlast.Expr, separator string) (string, bool) {
+func spellings(list []sqltree.Expr, separator string) (string, bool) {
 	texts := make([]string, len(list))
 	for i, e := range list {
 		var ok bool

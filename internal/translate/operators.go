@@ -3,7 +3,7 @@ package translate
 import (
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 func (p *printer) compare(op string, a, b value) value {
@@ -41,11 +41,11 @@ func (p *printer) arithmetic(op string, args ...value) value {
 	if op == "*" && t.kind == decimalKind {
 		t.scale = combineScales(args[0].scale, args[1].scale, args[0].scale+args[1].scale)
 	}
-	if op == "*" && t.kind == decimalKind && t.scale > 9 && p.to == sqlast.BigQuery {
+	if op == "*" && t.kind == decimalKind && t.scale > 9 && p.to == sqltree.BigQuery {
 		args[0] = p.plainCast(args[0], t) // NUMERIC would round the product
 	}
 	out := p.fill("({0} "+op+" {1})", t, args...)
-	if t == realType && p.to == sqlast.MySQL {
+	if t == realType && p.to == sqltree.MySQL {
 		return p.plainCast(out, t) // it computes in DOUBLE
 	}
 	return out
@@ -78,9 +78,9 @@ func (p *printer) maybeDate(v, other value) {
 	if other.kind == decimalKind || other.kind == floatKind {
 		return
 	}
-	if p.to == sqlast.MySQL {
+	if p.to == sqltree.MySQL {
 		p.require(v)
-	} else if p.to != sqlast.Postgres {
+	} else if p.to != sqltree.Postgres {
 		p.hint(v)
 	}
 }
@@ -96,7 +96,7 @@ func minus(p *printer, args []value) value {
 	case a.kind == dateKind && (b.kind == dateKind || b.isString()):
 		return p.daysBetween(p.cast(b, dateType), a)
 	case a.kind.temporal() && b.kind.temporal():
-		if p.to != sqlast.Postgres {
+		if p.to != sqltree.Postgres {
 			return p.refuse("the difference of two timestamps", "use date_diff")
 		}
 		return p.fill("({0} - {1})", typ{kind: intervalKind}, a, b)
@@ -183,12 +183,12 @@ func like(ignoreCase bool) rule {
 		switch {
 		case pattern.isString():
 			pattern = p.likePattern(pattern.text, escape)
-			if strings.Contains(pattern.text, `\`) && p.to == sqlast.Trino {
+			if strings.Contains(pattern.text, `\`) && p.to == sqltree.Trino {
 				template += ` ESCAPE '\'`
 			}
 		case escape != "":
 			return p.refuse("ESCAPE with a pattern that is not a literal")
-		case p.to != sqlast.Trino:
+		case p.to != sqltree.Trino:
 			pattern = p.fill("REPLACE({0}, {1}, {2})", textType, pattern, p.str(`\`), p.str(`\\`))
 		}
 		if ignoreCase {

@@ -4,18 +4,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
-func (p *printer) query(q *sqlast.Query) *block {
+func (p *printer) query(q *sqltree.Query) *block {
 	defer p.at(q)()
 	defer p.enter()()
 	with := p.with(q.With)
 	var b *block
 	switch body := q.Body.(type) {
-	case *sqlast.Select:
+	case *sqltree.Select:
 		b = p.selectBlock(body, q.OrderBy)
-	case *sqlast.SetOp:
+	case *sqltree.SetOp:
 		b = p.setOperation(body)
 		leave := p.enter()
 		p.scope.columns = b.items
@@ -28,14 +28,14 @@ func (p *printer) query(q *sqlast.Query) *block {
 	return b
 }
 
-func (p *printer) with(ctes []*sqlast.CTE) string {
+func (p *printer) with(ctes []*sqltree.CTE) string {
 	if len(ctes) == 0 {
 		return ""
 	}
 	p.scope.ctes = map[string][]column{}
 	keyword, entries := "WITH ", make([]string, len(ctes))
 	for i, cte := range ctes {
-		if union, ok := cte.Query.Body.(*sqlast.SetOp); ok && cte.Recursive && reads(union.Operands[len(union.Operands)-1], cte.Name) {
+		if union, ok := cte.Query.Body.(*sqltree.SetOp); ok && cte.Recursive && reads(union.Operands[len(union.Operands)-1], cte.Name) {
 			keyword, entries[i] = "WITH RECURSIVE ", p.recursive(cte, union)
 			continue
 		}
@@ -44,15 +44,15 @@ func (p *printer) with(ctes []*sqlast.CTE) string {
 		if len(cte.Columns) > 0 {
 			b.compound = ""
 		}
-		p.scope.ctes[sqlast.Fold(cte.Name)] = p.outputs(b)
-		entries[i] = p.to.Quote(sqlast.Fold(cte.Name)) + " AS (" + p.render(b) + ")"
+		p.scope.ctes[sqltree.Fold(cte.Name)] = p.outputs(b)
+		entries[i] = p.to.Quote(sqltree.Fold(cte.Name)) + " AS (" + p.render(b) + ")"
 	}
 	return keyword + strings.Join(entries, ",\n") + "\n"
 }
 
-func reads(q *sqlast.Query, name string) (found bool) {
-	sqlast.Walk(q, func(n sqlast.Node) bool {
-		t, ok := n.(*sqlast.TableName)
+func reads(q *sqltree.Query, name string) (found bool) {
+	sqltree.Walk(q, func(n sqltree.Node) bool {
+		t, ok := n.(*sqltree.TableName)
 		found = found || ok && len(t.Name) == 1 && same(t.Name[0], name)
 		return !found
 	})
@@ -60,12 +60,12 @@ func reads(q *sqlast.Query, name string) (found bool) {
 }
 
 // recursive prints a CTE whose first operand decides the types, as in DuckDB.
-func (p *printer) recursive(cte *sqlast.CTE, union *sqlast.SetOp) string {
+func (p *printer) recursive(cte *sqltree.CTE, union *sqltree.SetOp) string {
 	defer p.at(cte)()
 	defer p.naming("WITH RECURSIVE")()
 	q := cte.Query
 	switch {
-	case p.to == sqlast.MySQL:
+	case p.to == sqltree.MySQL:
 		p.refuse(p.construct, "MariaDB stops a long recursion with only a warning")
 	case len(cte.Key) > 0 || len(union.Operands) != 2 || union.ByName || q.With != nil || q.OrderBy != nil || q.Limit != nil:
 		p.refuse("this form of WITH RECURSIVE")
@@ -74,7 +74,7 @@ func (p *printer) recursive(cte *sqlast.CTE, union *sqlast.SetOp) string {
 	p.rename(first.items, cte.Columns)
 	first.compound = ""
 	columns := p.outputs(first)
-	p.scope.ctes[sqlast.Fold(cte.Name)] = columns
+	p.scope.ctes[sqltree.Fold(cte.Name)] = columns
 	next := p.query(union.Operands[len(union.Operands)-1])
 	var names []string
 	for i, c := range columns {
@@ -85,8 +85,8 @@ func (p *printer) recursive(cte *sqlast.CTE, union *sqlast.SetOp) string {
 		}
 		names = append(names, p.to.Quote(c.name))
 	}
-	name := p.to.Quote(sqlast.Fold(cte.Name))
-	if p.to != sqlast.BigQuery {
+	name := p.to.Quote(sqltree.Fold(cte.Name))
+	if p.to != sqltree.BigQuery {
 		name += " (" + strings.Join(names, ", ") + ")"
 	}
 	return name + " AS (" + p.render(first) + p.setOperator(union) + p.render(next) + ")"
@@ -103,19 +103,19 @@ func (p *printer) rename(columns []column, names []string) {
 	}
 }
 
-func (p *printer) setOperator(s *sqlast.SetOp) string {
+func (p *printer) setOperator(s *sqltree.SetOp) string {
 	switch {
-	case s.All && s.Op != sqlast.Union && p.to == sqlast.BigQuery:
+	case s.All && s.Op != sqltree.Union && p.to == sqltree.BigQuery:
 		return p.refuse(string(s.Op) + " ALL").sql
 	case s.All:
 		return "\n" + string(s.Op) + " ALL\n"
-	case p.to == sqlast.BigQuery:
+	case p.to == sqltree.BigQuery:
 		return "\n" + string(s.Op) + " DISTINCT\n"
 	}
 	return "\n" + string(s.Op) + "\n"
 }
 
-func (p *printer) setOperation(s *sqlast.SetOp) *block {
+func (p *printer) setOperation(s *sqltree.SetOp) *block {
 	defer p.at(s)()
 	defer p.naming(string(s.Op))()
 	operands := make([]*block, len(s.Operands))
@@ -164,7 +164,7 @@ func (p *printer) alignTypes(operands []*block, columns []column) {
 		columns[i].typ = t
 		for _, b := range operands {
 			v := p.coerce(b.items[i].value, t)
-			if v.kind == nullKind && t.scale != anyScale && t.spell(p.to) != "" && p.to == sqlast.Postgres {
+			if v.kind == nullKind && t.scale != anyScale && t.spell(p.to) != "" && p.to == sqltree.Postgres {
 				v = p.plainCast(v, t)
 			}
 			b.set(i, v)

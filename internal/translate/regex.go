@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // DuckDB's regular expressions are RE2's, as Go's are. So a pattern is parsed
@@ -56,7 +56,7 @@ func (p *printer) regexRune(r rune) string {
 		return string(r)
 	case r < unicode.MaxASCII && unicode.IsGraphic(r) && r != ' ':
 		return `\` + string(r)
-	case p.to == sqlast.Postgres:
+	case p.to == sqltree.Postgres:
 		return fmt.Sprintf(`\U%08X`, r)
 	}
 	return fmt.Sprintf(`\x{%X}`, r)
@@ -89,7 +89,7 @@ func (p *printer) class(ranges []rune) string {
 const wordChar = "[0-9A-Z_a-z]"
 
 func (p *printer) regex(re *syntax.Regexp) string {
-	if p.to == sqlast.BigQuery {
+	if p.to == sqltree.BigQuery {
 		return re.String()
 	}
 	subs := make([]string, len(re.Sub))
@@ -193,7 +193,7 @@ func matchesEmpty(re *syntax.Regexp) bool {
 
 // matched prints a pattern for a function that uses the text of the match.
 func (p *printer) matched(re *syntax.Regexp) string {
-	if p.to == sqlast.Postgres && !takesLongest(re) {
+	if p.to == sqltree.Postgres && !takesLongest(re) {
 		p.refuse(p.construct+" with alternatives, or with a lazy or repeated group,", "PostgreSQL may choose another match")
 	}
 	return p.regex(re)
@@ -256,23 +256,23 @@ func regexpReplace(p *printer, args []value) value {
 		return p.refuse(p.construct + " of every match of a pattern that can match no text")
 	}
 	text, shift := p.matched(re.Regexp), 0
-	if !re.global && p.to != sqlast.Postgres {
+	if !re.global && p.to != sqltree.Postgres {
 		// These targets replace every match, so only the first is allowed to be one.
 		text, shift = `\A([\s\S]*?)(`+text+`)`, 2
 	}
-	replacement := func(d sqlast.Dialect) value { return p.str(p.replacement(with, shift, d)) }
+	replacement := func(d sqltree.Dialect) value { return p.str(p.replacement(with, shift, d)) }
 	return p.form(forms{
 		std: "REGEXP_REPLACE({0}, {1}, {2})",
 		pg:  "REGEXP_REPLACE({0}, {1}, {2}" + map[bool]string{true: ", 'g'"}[re.global] + ")",
 		my:  "REGEXP_REPLACE({0}, {1}, /*M! {2} */ /*!80000 {3} */)",
-	}, textType, p.text(args[0]), p.str(text), replacement(p.to), replacement(sqlast.Trino))
+	}, textType, p.text(args[0]), p.str(text), replacement(p.to), replacement(sqltree.Trino))
 }
 
 // replacement respells \1 and its like. With a shift, the groups have moved
 // along, and the first holds the text before the match.
-func (p *printer) replacement(with string, shift int, d sqlast.Dialect) string {
+func (p *printer) replacement(with string, shift int, d sqltree.Dialect) string {
 	group := func(n int) string {
-		if d == sqlast.Postgres && n == 0 {
+		if d == sqltree.Postgres && n == 0 {
 			return `\&`
 		}
 		return fmt.Sprintf(forms{std: `\%d`, trino: "$%d"}.pick(d), n)
@@ -294,13 +294,13 @@ func (p *printer) replacement(with string, shift int, d sqlast.Dialect) string {
 				return p.refuse("the replacement " + with).sql
 			}
 		}
-		if c == '\\' || d == sqlast.Trino && (c == '$' || afterGroup && isDigit(c)) {
+		if c == '\\' || d == sqltree.Trino && (c == '$' || afterGroup && isDigit(c)) {
 			b.WriteByte('\\')
 		}
 		b.WriteByte(c)
 		afterGroup = false
 	}
-	if p.to == sqlast.MySQL && strings.Contains(with, "*/") {
+	if p.to == sqltree.MySQL && strings.Contains(with, "*/") {
 		return p.refuse("the replacement " + with).sql
 	}
 	return b.String()

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // column is a value with the name that DuckDB knows it by.
@@ -59,7 +59,7 @@ func (p *printer) enter() (leave func()) {
 	return func() { p.scope = p.scope.parent }
 }
 
-func same(a, b string) bool { return sqlast.Fold(a) == sqlast.Fold(b) }
+func same(a, b string) bool { return sqltree.Fold(a) == sqltree.Fold(b) }
 
 func named(columns []column, name string) []column {
 	var found []column
@@ -101,7 +101,7 @@ func (p *printer) freshAlias(name string) string {
 	taken := map[string]bool{}
 	for s := p.scope; s != nil; s = s.parent {
 		for _, src := range s.sources {
-			taken[sqlast.Fold(src.alias)] = true
+			taken[sqltree.Fold(src.alias)] = true
 		}
 	}
 	return unique(name, taken)
@@ -115,10 +115,10 @@ var plainName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 // unique numbers a repeated name as DuckDB does, and records it.
 func unique(name string, taken map[string]bool) string {
 	out := name
-	for i := 1; taken[sqlast.Fold(out)]; i++ {
+	for i := 1; taken[sqltree.Fold(out)]; i++ {
 		out = fmt.Sprintf("%s_%d", name, i)
 	}
-	taken[sqlast.Fold(out)] = true
+	taken[sqltree.Fold(out)] = true
 	return out
 }
 
@@ -126,7 +126,7 @@ func unique(name string, taken map[string]bool) string {
 // with each block's columns before the aliases of its select list.
 func (p *printer) resolve(path []string) column {
 	qualifier, name := path[:len(path)-1], path[len(path)-1]
-	if v, ok := p.params[sqlast.Fold(name)]; ok && len(qualifier) == 0 {
+	if v, ok := p.params[sqltree.Fold(name)]; ok && len(qualifier) == 0 {
 		return column{name: name, value: v}
 	}
 	for s := p.scope; s != nil; s = s.parent {
@@ -151,7 +151,7 @@ func (p *printer) resolve(path []string) column {
 		case len(found) == 1:
 			s.uses.columns++
 			return found[0]
-		case len(open) > 0 && (len(qualifier) > 0 || clock[sqlast.Fold(name)] == nil):
+		case len(open) > 0 && (len(qualifier) > 0 || clock[sqltree.Fold(name)] == nil):
 			s.uses.columns++
 			if len(qualifier) > 0 {
 				return column{name: name, value: raw(p.to.Quote(open[0].from.alias, name))}
@@ -176,7 +176,7 @@ func (p *printer) reuse(s *scope, item column) column {
 }
 
 func (p *printer) unresolved(path []string) value {
-	if read := clock[sqlast.Fold(path[0])]; read != nil && len(path) == 1 {
+	if read := clock[sqltree.Fold(path[0])]; read != nil && len(path) == 1 {
 		return read(p, nil)
 	}
 	for s := p.scope; s != nil; s = s.parent {
@@ -194,7 +194,7 @@ func (p *printer) unresolved(path []string) value {
 }
 
 // star lists the columns that a * stands for.
-func (p *printer) star(e *sqlast.Star) []column {
+func (p *printer) star(e *sqltree.Star) []column {
 	defer p.at(e)()
 	if e.Columns || e.Pattern != nil {
 		p.refuse("COLUMNS(…)", "list the columns")

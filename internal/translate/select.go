@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
-func (p *printer) selectBlock(s *sqlast.Select, order []sqlast.Order) *block {
+func (p *printer) selectBlock(s *sqltree.Select, order []sqltree.Order) *block {
 	defer p.at(s)()
 	defer p.enter()()
 	if s.Sample != nil {
@@ -43,7 +43,7 @@ func (p *printer) selectBlock(s *sqlast.Select, order []sqlast.Order) *block {
 	if s.Having != nil {
 		// In HAVING, MySQL cannot see the columns inside a grouped expression.
 		having := p.condition(s.Having)
-		if p.to == sqlast.MySQL && p.scope.uses.windows == 0 && slices.ContainsFunc(groups, func(v value) bool { return v.sql[0] != '`' }) {
+		if p.to == sqltree.MySQL && p.scope.uses.windows == 0 && slices.ContainsFunc(groups, func(v value) bool { return v.sql[0] != '`' }) {
 			filters = append(filters, having)
 		} else {
 			b.from += "\nHAVING " + having.sql
@@ -90,7 +90,7 @@ func (p *printer) fromWhere(from joined) string {
 	switch {
 	case from.sql != "":
 		sql = "\nFROM " + from.sql
-	case len(from.filters) > 0 && (p.to == sqlast.MySQL || p.to == sqlast.BigQuery):
+	case len(from.filters) > 0 && (p.to == sqltree.MySQL || p.to == sqltree.BigQuery):
 		sql = "\nFROM (SELECT 1) AS " + p.to.Quote(p.freshAlias("_q"))
 	}
 	if len(from.filters) > 0 {
@@ -99,10 +99,10 @@ func (p *printer) fromWhere(from joined) string {
 	return sql
 }
 
-func (p *printer) selectList(items []sqlast.Item) []column {
+func (p *printer) selectList(items []sqltree.Item) []column {
 	var out []column
 	for _, item := range items {
-		if star, ok := item.Expr.(*sqlast.Star); ok {
+		if star, ok := item.Expr.(*sqltree.Star); ok {
 			columns := p.star(star)
 			if open := opened(columns); len(open) > 0 { // an open * takes in its source's other columns
 				columns = slices.DeleteFunc(columns, func(c column) bool {
@@ -121,16 +121,16 @@ func (p *printer) selectList(items []sqlast.Item) []column {
 	return out
 }
 
-func isName(e sqlast.Expr, name string) bool {
-	c, ok := e.(*sqlast.ColumnName)
+func isName(e sqltree.Expr, name string) bool {
+	c, ok := e.(*sqltree.ColumnName)
 	return ok && len(c.Name) == 1 && same(c.Name[0], name)
 }
 
-func (p *printer) item(item sqlast.Item) column {
+func (p *printer) item(item sqltree.Item) column {
 	defer p.at(item.Expr)()
 	before := p.scope.uses
 	var c column
-	if name, ok := item.Expr.(*sqlast.ColumnName); ok {
+	if name, ok := item.Expr.(*sqltree.ColumnName); ok {
 		c = p.resolve(name.Name)
 	} else {
 		c = column{name: p.defaultName(item.Expr), value: p.expr(item.Expr)}
@@ -143,9 +143,9 @@ func (p *printer) item(item sqlast.Item) column {
 }
 
 // ordinal returns the item that a number stands for.
-func (p *printer) ordinal(e sqlast.Expr, items []column) (value, bool) {
-	c, ok := e.(*sqlast.Const)
-	if !ok || c.Kind != sqlast.IntegerConst {
+func (p *printer) ordinal(e sqltree.Expr, items []column) (value, bool) {
+	c, ok := e.(*sqltree.Const)
+	if !ok || c.Kind != sqltree.IntegerConst {
 		return value{}, false
 	}
 	defer p.at(e)()
@@ -162,11 +162,11 @@ func (p *printer) ordinal(e sqlast.Expr, items []column) (value, bool) {
 
 // outputOr prints an expression in which a number or a bare name is first
 // looked for in the select list.
-func (p *printer) outputOr(e sqlast.Expr, items []column) value {
+func (p *printer) outputOr(e sqltree.Expr, items []column) value {
 	if v, ok := p.ordinal(e, items); ok {
 		return v
 	}
-	if name, ok := e.(*sqlast.ColumnName); ok && len(name.Name) == 1 {
+	if name, ok := e.(*sqltree.ColumnName); ok && len(name.Name) == 1 {
 		if found := named(p.scope.items, name.Name[0]); len(found) > 0 {
 			return found[len(found)-1].value
 		}
@@ -177,10 +177,10 @@ func (p *printer) outputOr(e sqlast.Expr, items []column) value {
 	return p.expr(e)
 }
 
-func (p *printer) sortKeys(order []sqlast.Order, items []column) []key {
+func (p *printer) sortKeys(order []sqltree.Order, items []column) []key {
 	var keys []key
 	for _, o := range order {
-		star, ok := o.Expr.(*sqlast.Star)
+		star, ok := o.Expr.(*sqltree.Star)
 		if !ok || !star.Columns || star.Offset() >= 0 {
 			keys = append(keys, newKey(o, p.outputOr(o.Expr, items)))
 			continue
@@ -195,7 +195,7 @@ func (p *printer) sortKeys(order []sqlast.Order, items []column) []key {
 	return keys
 }
 
-func (p *printer) groups(s *sqlast.Select, items []column) []value {
+func (p *printer) groups(s *sqltree.Select, items []column) []value {
 	var groups []value
 	for _, e := range s.GroupBy {
 		v, ok := p.ordinal(e, items)
@@ -215,7 +215,7 @@ func (p *printer) groups(s *sqlast.Select, items []column) []value {
 	return groups
 }
 
-func (p *printer) groupBy(s *sqlast.Select, groups []value, items []column) string {
+func (p *printer) groupBy(s *sqltree.Select, groups []value, items []column) string {
 	if s.GroupingSets != nil {
 		return p.groupingSets(s.GroupingSets, groups)
 	}
@@ -238,7 +238,7 @@ func (p *printer) groupBy(s *sqlast.Select, groups []value, items []column) stri
 }
 
 func (p *printer) groupingSets(sets [][]int, groups []value) string {
-	if p.to == sqlast.MySQL {
+	if p.to == sqltree.MySQL {
 		p.refuse("ROLLUP, CUBE or GROUPING SETS")
 	}
 	terms := make([]string, len(sets))

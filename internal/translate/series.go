@@ -5,14 +5,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // maxSeries bounds the rows of a series that has to be counted here.
 const maxSeries = 100_000_000
 
 // series prints range and generate_series, which differ in whether the end is included.
-func (p *printer) series(f *sqlast.TableFunc) joined {
+func (p *printer) series(f *sqltree.TableFunc) joined {
 	name := f.Call.Name
 	defer p.naming(name + "(…)")()
 	if name != "range" && name != "generate_series" || len(f.Call.Args) < 1 || len(f.Call.Args) > 3 || f.Ordinality || f.Sample != nil {
@@ -35,7 +35,7 @@ func (p *printer) series(f *sqlast.TableFunc) joined {
 		p.count(stop)
 	}
 	var sql value
-	if p.to == sqlast.Postgres {
+	if p.to == sqltree.Postgres {
 		template := `(SELECT "n" AS {3} FROM GENERATE_SERIES({0}, {1}, {2}) AS "_s" ("n")`
 		if name == "range" {
 			template += ` WHERE "n" <> {1}`
@@ -70,9 +70,9 @@ func (p *printer) counted(start, stop, by value, name string) value {
 func (p *printer) rowNumbers(n int) (from string, index value) {
 	base, digit := 10, "(SELECT 0 AS n UNION ALL SELECT "+strings.Join(strings.Split("123456789", ""), " UNION ALL SELECT ")+") AS _d%d"
 	switch p.to {
-	case sqlast.BigQuery:
+	case sqltree.BigQuery:
 		return fmt.Sprintf("UNNEST(GENERATE_ARRAY(0, %d)) AS n", n), value{sql: "n", typ: bigintType}
-	case sqlast.Trino:
+	case sqltree.Trino:
 		base = min(max(n, 2), 10_000) // the longest sequence that Trino makes
 		digit = fmt.Sprintf("UNNEST(SEQUENCE(0, %d)) AS _d%%d (n)", base-1)
 	}

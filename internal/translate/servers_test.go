@@ -12,9 +12,9 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/engine/duckdb"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/testserver"
 	"github.com/interlace-go/interlace/internal/translate"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 var tables = map[string]string{
@@ -79,13 +79,13 @@ func TestSameRowsAsDuckDB(t *testing.T) {
 				rows.Release()
 				copies[table] = translate.Table{SQL: d.Table(name), Columns: must(target.Describe(ctx, "SELECT * FROM "+d.Table(name)))(t)}
 			}
-			opts := translate.Options{To: d.SQL, Table: func(name []string) translate.Table { return copies[sqlast.Fold(name[0])] }}
+			opts := translate.Options{To: d.SQL, Table: func(name []string) translate.Table { return copies[sqltree.Fold(name[0])] }}
 			for _, q := range queries(t) {
 				t.Run(fmt.Sprint("line", q.line), func(t *testing.T) {
 					tree := must(duck.Parse(ctx, q.sql))(t)
 					sql, err := translate.Print(tree, opts)
 					if q.refusedBy == server.Name {
-						if !errors.As(err, new(*sqlast.Error)) {
+						if !errors.As(err, new(*sqltree.Error)) {
 							t.Fatalf("got %q, %v; want a refusal", sql, err)
 						}
 						return
@@ -111,14 +111,14 @@ func TestCaseInsensitiveColumnOnMySQL(t *testing.T) {
 	must(target.Exec(ctx, "INSERT INTO "+schema+".t VALUES ('a'), ('A'), ('a ')"))(t)
 	table := translate.Table{SQL: schema + ".t", Columns: must(target.Describe(ctx, "SELECT * FROM "+schema+".t"))(t)}
 	tree := must(openDuckDB(t).Parse(ctx, "SELECT count(DISTINCT s) AS a, count_if(s = 'a') AS b FROM t"))(t)
-	sql := must(translate.Print(tree, translate.Options{To: sqlast.MySQL, Table: func([]string) translate.Table { return table }}))(t)
+	sql := must(translate.Print(tree, translate.Options{To: sqltree.MySQL, Table: func([]string) translate.Table { return table }}))(t)
 	compare(t, fetch(t, target, sql, true), [][]string{{"a", "b"}, {"3", "1"}})
 }
 
 func TestSumThatOverflowsFailsOnMySQL(t *testing.T) {
 	target := testserver.MySQL.Open(t)
 	tree := must(openDuckDB(t).Parse(t.Context(), "SELECT sum(n) AS s FROM (VALUES (9223372036854775807), (1)) AS v (n)"))(t)
-	sql := must(translate.Print(tree, translate.Options{To: sqlast.MySQL}))(t)
+	sql := must(translate.Print(tree, translate.Options{To: sqltree.MySQL}))(t)
 	if _, err := target.Exec(t.Context(), sql); err == nil {
 		t.Errorf("%s gave a number", sql)
 	}
@@ -127,7 +127,7 @@ func TestSumThatOverflowsFailsOnMySQL(t *testing.T) {
 func TestDecimalKeepsItsScaleInPostgresTable(t *testing.T) {
 	target := testserver.Postgres.Open(t)
 	tree := must(openDuckDB(t).Parse(t.Context(), "SELECT coalesce(v, 0) AS v FROM (VALUES (1.25), (NULL)) AS p (v) GROUP BY 1 ORDER BY 1"))(t)
-	must(target.Exec(t.Context(), "CREATE TABLE stored AS "+must(translate.Print(tree, translate.Options{To: sqlast.Postgres}))(t)))(t)
+	must(target.Exec(t.Context(), "CREATE TABLE stored AS "+must(translate.Print(tree, translate.Options{To: sqltree.Postgres}))(t)))(t)
 	compare(t, fetch(t, target, "SELECT '$' || v AS v FROM stored", false), [][]string{{"v"}, {"$0.00"}, {"$1.25"}})
 }
 
@@ -152,7 +152,7 @@ func fetch(t *testing.T, e engine.Engine, sql string, ordered bool) [][]string {
 	defer rows.Close()
 	names := must(rows.Columns())(t)
 	for i, name := range names {
-		names[i] = strings.TrimSuffix(sqlast.Fold(name), "_1") // DuckDB numbers a repeated name only in a table
+		names[i] = strings.TrimSuffix(sqltree.Fold(name), "_1") // DuckDB numbers a repeated name only in a table
 	}
 	out := [][]string{names}
 	for rows.Next() {

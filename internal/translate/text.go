@@ -3,7 +3,7 @@ package translate
 import (
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // text checks that an argument is text, as DuckDB would.
@@ -23,7 +23,7 @@ func (p *printer) count(v value) value {
 	switch {
 	case v.kind > nullKind && v.kind != intKind:
 		return p.refuse(p.construct + " with " + v.kind.String() + " for an integer")
-	case v.kind == nullKind, p.to == sqlast.Postgres && !v.narrow:
+	case v.kind == nullKind, p.to == sqltree.Postgres && !v.narrow:
 		return p.plainCast(v, intType)
 	}
 	return v
@@ -81,7 +81,7 @@ func (p *printer) atLeast(v value, least int) value {
 func end(name string) rule {
 	return func(p *printer, args []value) value {
 		s, n := p.text(args[0]), p.count(args[1])
-		if known, ok := n.integer(); p.to != sqlast.Postgres && (!ok || known < 0) {
+		if known, ok := n.integer(); p.to != sqltree.Postgres && (!ok || known < 0) {
 			n = p.fill("CASE WHEN {0} < 0 THEN GREATEST({0} + {1}, 0) ELSE {0} END", bigintType, n, length(p, s))
 		}
 		trino := "SUBSTR({0}, 1, {1})"
@@ -101,7 +101,7 @@ func trim(left, right bool) rule {
 		if len(args) == 1 {
 			args = append(args, p.str(spaces))
 		}
-		if p.to != sqlast.MySQL {
+		if p.to != sqltree.MySQL {
 			name := map[[2]bool]string{{true, true}: "TRIM", {true, false}: "LTRIM", {false, true}: "RTRIM"}[[2]bool{left, right}]
 			return p.fill(name+"({0}, {1})", textType, args...)
 		}

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // ErrNeedsColumns means that a query could be printed if the columns of its
@@ -25,26 +25,26 @@ type Table struct {
 	// SQL is a quoted name or a parenthesised query. Empty means the name as written.
 	SQL string
 	// Columns have the target's spellings of their types, or none. Nil means unknown.
-	Columns []sqlast.Column
+	Columns []sqltree.Column
 }
 
 // Options configures Print.
 type Options struct {
 	// From is the statement's dialect. Empty means DuckDB.
-	From sqlast.Dialect
-	To   sqlast.Dialect
+	From sqltree.Dialect
+	To   sqltree.Dialect
 	// Table, if set, is asked about every name in FROM that is not a CTE's.
 	Table func(name []string) Table
 }
 
 // Print returns a SELECT in the target's dialect. Parameters are printed as
-// they are. A construct with no faithful form gives a *sqlast.Error.
-func Print(s *sqlast.Statement, opts Options) (string, error) {
+// they are. A construct with no faithful form gives a *sqltree.Error.
+func Print(s *sqltree.Statement, opts Options) (string, error) {
 	p, err := newPrinter(opts)
 	if err != nil {
 		return "", err
 	}
-	if s.Kind != sqlast.KindSelect || s.Query == nil {
+	if s.Kind != sqltree.KindSelect || s.Query == nil {
 		p.refuse("a statement that is not a SELECT", "write it in the engine's own dialect")
 		return "", p.err
 	}
@@ -62,7 +62,7 @@ func Print(s *sqlast.Statement, opts Options) (string, error) {
 // value would keep one of its own, and later models would print 0 for 0.00.
 func (p *printer) declareScales(b *block) {
 	scaled := func(c column) bool { return c.kind == decimalKind && c.scale != anyScale }
-	if p.to != sqlast.Postgres || len(opened(b.items)) > 0 || !slices.ContainsFunc(b.items, scaled) {
+	if p.to != sqltree.Postgres || len(opened(b.items)) > 0 || !slices.ContainsFunc(b.items, scaled) {
 		return
 	}
 	p.nest(b) // GROUP BY and DISTINCT refer to the items as they are
@@ -75,10 +75,10 @@ func (p *printer) declareScales(b *block) {
 
 // Macro returns a macro for models that are written in the target's dialect.
 // Its body must call no other macro.
-func Macro(ctx context.Context, parser sqlast.Parser, m sqlast.Macro, to sqlast.Dialect) (sqlast.Macro, error) {
-	out := sqlast.Macro{Name: m.Name, Offset: m.Offset}
+func Macro(ctx context.Context, parser sqltree.Parser, m sqltree.Macro, to sqltree.Dialect) (sqltree.Macro, error) {
+	out := sqltree.Macro{Name: m.Name, Offset: m.Offset}
 	// The casts go into the body, since the target's own may round differently.
-	print := func(text, returns string, params []sqlast.MacroParam) (string, error) {
+	print := func(text, returns string, params []sqltree.MacroParam) (string, error) {
 		if returns != "" {
 			text = "CAST((" + text + "\n) AS " + returns + ")"
 		}
@@ -90,7 +90,7 @@ func Macro(ctx context.Context, parser sqlast.Parser, m sqlast.Macro, to sqlast.
 	}
 	var err error
 	for _, param := range m.Params {
-		translated := sqlast.MacroParam{Name: param.Name}
+		translated := sqltree.MacroParam{Name: param.Name}
 		if param.Default != "" {
 			if translated.Default, err = print(param.Default, "", nil); err != nil {
 				return m, err
@@ -104,7 +104,7 @@ func Macro(ctx context.Context, parser sqlast.Parser, m sqlast.Macro, to sqlast.
 	return out, nil
 }
 
-func printExpr(ctx context.Context, parser sqlast.Parser, text string, params []sqlast.MacroParam, to sqlast.Dialect) (string, error) {
+func printExpr(ctx context.Context, parser sqltree.Parser, text string, params []sqltree.MacroParam, to sqltree.Dialect) (string, error) {
 	p, err := newPrinter(Options{To: to})
 	if err != nil {
 		return "", err
@@ -113,12 +113,12 @@ func printExpr(ctx context.Context, parser sqlast.Parser, text string, params []
 	if err != nil {
 		return "", err
 	}
-	var body *sqlast.Select
+	var body *sqltree.Select
 	if s.Query != nil {
-		body, _ = s.Query.Body.(*sqlast.Select)
+		body, _ = s.Query.Body.(*sqltree.Select)
 	}
 	if body == nil || len(body.Items) != 1 {
-		return "", &sqlast.Error{Offset: -1, Message: "its body is not one expression"}
+		return "", &sqltree.Error{Offset: -1, Message: "its body is not one expression"}
 	}
 	p.params = map[string]value{}
 	for _, param := range params {
@@ -127,47 +127,47 @@ func printExpr(ctx context.Context, parser sqlast.Parser, text string, params []
 			v.sql = to.Quote(param.Name)
 		}
 		if param.Type != "" {
-			v = p.plainCast(v, parseType(param.Type, sqlast.DuckDB))
+			v = p.plainCast(v, parseType(param.Type, sqltree.DuckDB))
 		}
-		p.params[sqlast.Fold(param.Name)] = v
+		p.params[sqltree.Fold(param.Name)] = v
 	}
 	sql, err := p.finish(p.expr(body.Items[0].Expr).sql)
-	if located := (*sqlast.Error)(nil); errors.As(err, &located) {
+	if located := (*sqltree.Error)(nil); errors.As(err, &located) {
 		located.Offset = -1 // it is not a place in the caller's text
 	}
 	return sql, err
 }
 
 // Type returns the target's name, in a CAST, for one of DuckDB's types.
-func Type(name string, to sqlast.Dialect) (string, error) {
-	if to == "" || to == sqlast.DuckDB {
+func Type(name string, to sqltree.Dialect) (string, error) {
+	if to == "" || to == sqltree.DuckDB {
 		return name, nil
 	}
-	if element, ok := strings.CutSuffix(name, "[]"); ok && (to == sqlast.Postgres || to == sqlast.Trino) {
+	if element, ok := strings.CutSuffix(name, "[]"); ok && (to == sqltree.Postgres || to == sqltree.Trino) {
 		spelt, err := Type(element, to)
 		if err != nil {
 			return "", err
 		}
 		return fmt.Sprintf(forms{pg: "%s[]", trino: "ARRAY(%s)"}.pick(to), spelt), nil
 	}
-	if to == sqlast.Postgres {
-		switch sqlast.Fold(name) {
+	if to == sqltree.Postgres {
+		switch sqltree.Fold(name) {
 		case "smallint", "int2", "tinyint":
 			return "SMALLINT", nil
 		case "json":
 			return "JSON", nil
 		}
 	}
-	if spelt := parseType(name, sqlast.DuckDB).spell(to); spelt != "" {
+	if spelt := parseType(name, sqltree.DuckDB).spell(to); spelt != "" {
 		return spelt, nil
 	}
-	return "", &sqlast.Error{Offset: -1, Message: fmt.Sprintf("the type %s has no faithful form in %s", name, to)}
+	return "", &sqltree.Error{Offset: -1, Message: fmt.Sprintf("the type %s has no faithful form in %s", name, to)}
 }
 
 // printer holds the state of one translation. After a fault it carries on
 // with placeholders, and the first fault is reported.
 type printer struct {
-	to    sqlast.Dialect
+	to    sqltree.Dialect
 	table func(name []string) Table
 	scope *scope
 	// params are a macro's, by folded name.
@@ -186,7 +186,7 @@ func newPrinter(opts Options) (*printer, error) {
 		p.table = func([]string) Table { return Table{} }
 	}
 	switch {
-	case opts.From != "" && opts.From != sqlast.DuckDB:
+	case opts.From != "" && opts.From != sqltree.DuckDB:
 		p.fail(fmt.Sprintf("SQL in the %s dialect is not translated: run it on an engine of that kind, or write it in the default dialect", opts.From))
 	case textType.spell(opts.To) == "":
 		p.fail(fmt.Sprintf("there is no translation to the dialect %q", opts.To))
@@ -205,7 +205,7 @@ func (p *printer) finish(sql string) (string, error) {
 }
 
 // at makes errors point at a node, until the returned function is called.
-func (p *printer) at(n sqlast.Node) (restore func()) {
+func (p *printer) at(n sqltree.Node) (restore func()) {
 	offset, construct := p.offset, p.construct
 	if at := n.Pos().Offset(); at >= 0 {
 		p.offset = at
@@ -222,7 +222,7 @@ func (p *printer) naming(construct string) (restore func()) {
 
 func (p *printer) fail(message string) value {
 	if p.err == nil {
-		p.err = &sqlast.Error{Offset: p.offset, Message: message}
+		p.err = &sqltree.Error{Offset: p.offset, Message: message}
 	}
 	return value{sql: "NULL"}
 }
@@ -236,7 +236,7 @@ func (p *printer) refuse(construct string, advice ...string) value {
 
 func (p *printer) need(construct string) {
 	if p.needs == nil {
-		located := &sqlast.Error{Offset: p.offset, Message: fmt.Sprintf("%s cannot be printed for %s", construct, p.to)}
+		located := &sqltree.Error{Offset: p.offset, Message: fmt.Sprintf("%s cannot be printed for %s", construct, p.to)}
 		p.needs = fmt.Errorf("%w: %w", located, ErrNeedsColumns)
 	}
 }

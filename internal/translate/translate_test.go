@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/translate"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 var update = flag.Bool("update", false, "rewrite testdata/bigquery.golden")
@@ -17,7 +17,7 @@ var update = flag.Bool("update", false, "rewrite testdata/bigquery.golden")
 // No BigQuery server checks this output; the test only shows when it changes.
 func TestBigQueryGolden(t *testing.T) {
 	duck := openDuckDB(t)
-	opts := translate.Options{To: sqlast.BigQuery, Table: func(name []string) translate.Table {
+	opts := translate.Options{To: sqltree.BigQuery, Table: func(name []string) translate.Table {
 		columns := must(duck.Describe(t.Context(), "FROM "+name[0]))(t)
 		for i, c := range columns {
 			columns[i].Type = strings.Replace(c.Type, "TIMESTAMP", "DATETIME", 1)
@@ -43,8 +43,8 @@ func TestBigQueryGolden(t *testing.T) {
 
 func TestRefusalsNameAndPlaceTheConstruct(t *testing.T) {
 	duck := openDuckDB(t)
-	opts := translate.Options{To: sqlast.Postgres, Table: func([]string) translate.Table {
-		return translate.Table{Columns: []sqlast.Column{{Name: "a", Type: "text"}, {Name: "f", Type: "double precision"}}}
+	opts := translate.Options{To: sqltree.Postgres, Table: func([]string) translate.Table {
+		return translate.Table{Columns: []sqltree.Column{{Name: "a", Type: "text"}, {Name: "f", Type: "double precision"}}}
 	}}
 	for _, c := range []struct{ sql, at, says string }{
 		{"SELECT 1, levenshtein(a, a) FROM t", "levenshtein", "levenshtein"},
@@ -57,7 +57,7 @@ func TestRefusalsNameAndPlaceTheConstruct(t *testing.T) {
 		{"SELECT " + strings.Repeat("round(", 40) + "f" + strings.Repeat(")", 40) + " FROM t", "round", "nested this deeply"},
 	} {
 		_, err := translate.Print(must(duck.Parse(t.Context(), c.sql))(t), opts)
-		var located *sqlast.Error
+		var located *sqltree.Error
 		if !errors.As(err, &located) || errors.Is(err, translate.ErrNeedsColumns) || !strings.Contains(err.Error(), c.says) ||
 			located.Offset < 0 || !strings.HasPrefix(c.sql[located.Offset:], c.at) {
 			t.Errorf("%s: got %#v, want %q at %q", c.sql, err, c.says, c.at)
@@ -75,21 +75,21 @@ func TestUnknownColumns(t *testing.T) {
 		"SELECT * FROM t JOIN u USING (a)":           true,
 		"SELECT * FROM t QUALIFY rank() OVER () = 1": true,
 	} {
-		_, err := translate.Print(must(duck.Parse(t.Context(), sql))(t), translate.Options{To: sqlast.MySQL})
+		_, err := translate.Print(must(duck.Parse(t.Context(), sql))(t), translate.Options{To: sqltree.MySQL})
 		if errors.Is(err, translate.ErrNeedsColumns) != needs || !needs && err != nil {
 			t.Errorf("%s: got %v", sql, err)
 		}
 	}
-	_, err := translate.Print(must(duck.Parse(t.Context(), "SELECT * EXCLUDE (a), hash(1) FROM t"))(t), translate.Options{To: sqlast.MySQL})
+	_, err := translate.Print(must(duck.Parse(t.Context(), "SELECT * EXCLUDE (a), hash(1) FROM t"))(t), translate.Options{To: sqltree.MySQL})
 	if err == nil || errors.Is(err, translate.ErrNeedsColumns) {
 		t.Errorf("a refusal must outrank the want of columns, got %v", err)
 	}
 }
 
 func TestType(t *testing.T) {
-	for to, want := range map[sqlast.Dialect]string{
-		sqlast.Postgres: "DOUBLE PRECISION DECIMAL(18, 3) TEXT", sqlast.MySQL: "DOUBLE DECIMAL(18, 3) CHAR",
-		sqlast.Trino: "DOUBLE DECIMAL(18, 3) VARCHAR", sqlast.BigQuery: "FLOAT64 NUMERIC STRING",
+	for to, want := range map[sqltree.Dialect]string{
+		sqltree.Postgres: "DOUBLE PRECISION DECIMAL(18, 3) TEXT", sqltree.MySQL: "DOUBLE DECIMAL(18, 3) CHAR",
+		sqltree.Trino: "DOUBLE DECIMAL(18, 3) VARCHAR", sqltree.BigQuery: "FLOAT64 NUMERIC STRING",
 	} {
 		var got []string
 		for _, name := range []string{"double", "NUMERIC", "varchar(3)"} {

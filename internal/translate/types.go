@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // kind is a family of types whose members translate alike. The numbers, and
@@ -101,8 +101,8 @@ var (
 )
 
 // parseType reads a type as the dialect spells it.
-func parseType(spelling string, d sqlast.Dialect) typ {
-	full := strings.ReplaceAll(sqlast.Fold(strings.TrimSpace(spelling)), `"`, "")
+func parseType(spelling string, d sqltree.Dialect) typ {
+	full := strings.ReplaceAll(sqltree.Fold(strings.TrimSpace(spelling)), `"`, "")
 	if full == "" {
 		return typ{}
 	}
@@ -110,24 +110,24 @@ func parseType(spelling string, d sqlast.Dialect) typ {
 	t, ok := typeNames[name]
 	size := typeSize.FindStringSubmatch(full)
 	switch {
-	case d == sqlast.MySQL && strings.HasPrefix(full, "enum("):
+	case d == sqltree.MySQL && strings.HasPrefix(full, "enum("):
 		return typ{kind: textKind, collated: true}
 	case !ok:
 		return typ{kind: otherKind}
-	case d == sqlast.MySQL && full == "tinyint(1)":
+	case d == sqltree.MySQL && full == "tinyint(1)":
 		return boolType
-	case d == sqlast.BigQuery && name == "timestamp":
+	case d == sqltree.BigQuery && name == "timestamp":
 		return instantType
 	case t.kind == textKind:
-		t.collated = d == sqlast.MySQL && strings.Contains(full, " collate ") &&
+		t.collated = d == sqltree.MySQL && strings.Contains(full, " collate ") &&
 			!strings.HasSuffix(full, "nopad_bin") && !strings.HasSuffix(full, "0900_bin")
 	case t.kind == decimalKind && size != nil:
 		t.precision, t.scale = digits(size[1]), digits(size[2])
-	case t.kind == decimalKind && t.precision == 0 && d == sqlast.DuckDB:
+	case t.kind == decimalKind && t.precision == 0 && d == sqltree.DuckDB:
 		t.precision, t.scale = 18, 3
 	case t.kind == decimalKind && t.precision == 0:
 		t.precision, t.scale = 38, anyScale
-	case d == sqlast.DuckDB && size != nil && t.kind != intKind && (t.kind != timestampKind || size[1] != "6"):
+	case d == sqltree.DuckDB && size != nil && t.kind != intKind && (t.kind != timestampKind || size[1] != "6"):
 		return typ{kind: otherKind} // such as TIMESTAMP(3), which rounds
 	}
 	return t
@@ -143,7 +143,7 @@ func digits(s string) int {
 }
 
 // spell returns the type's name in a CAST, or "" if the dialect lacks it.
-func (t typ) spell(d sqlast.Dialect) string {
+func (t typ) spell(d sqltree.Dialect) string {
 	var f forms
 	switch t.kind {
 	case boolKind:

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // value is a printed expression. Its SQL needs no parentheses around it.
@@ -66,16 +66,16 @@ type forms struct{ std, pg, my, trino, bq string }
 // none marks a target that has no faithful form.
 const none = "-"
 
-func (f forms) pick(d sqlast.Dialect) string {
+func (f forms) pick(d sqltree.Dialect) string {
 	var own string
 	switch d {
-	case sqlast.Postgres:
+	case sqltree.Postgres:
 		own = f.pg
-	case sqlast.MySQL:
+	case sqltree.MySQL:
 		own = f.my
-	case sqlast.Trino:
+	case sqltree.Trino:
 		own = f.trino
-	case sqlast.BigQuery:
+	case sqltree.BigQuery:
 		own = f.bq
 	}
 	switch own {
@@ -129,13 +129,13 @@ const maxExpression = 4 << 20
 func (p *printer) str(s string) value {
 	v := value{typ: textType, literal: true, text: s}
 	switch {
-	case p.to == sqlast.BigQuery:
+	case p.to == sqltree.BigQuery:
 		v.sql = "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`, "\x00", `\x00`).Replace(s) + "'"
-	case p.to == sqlast.MySQL:
+	case p.to == sqltree.MySQL:
 		v.sql = "'" + strings.NewReplacer(`\`, `\\`, `'`, `''`, "\x00", `\0`).Replace(s) + "'"
-	case p.to == sqlast.Postgres && strings.Contains(s, "\x00"):
+	case p.to == sqltree.Postgres && strings.Contains(s, "\x00"):
 		return p.refuse("a string that holds a zero byte")
-	case p.to == sqlast.Postgres && strings.Contains(s, `\`):
+	case p.to == sqltree.Postgres && strings.Contains(s, `\`):
 		v.sql = "E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(s) + "'"
 	default:
 		v.sql = "'" + strings.ReplaceAll(s, `'`, `''`) + "'"
@@ -163,7 +163,7 @@ func (p *printer) whole(v value, least int, role string) int {
 
 // ordered makes text sort byte by byte, whatever the database's locale.
 func (p *printer) ordered(v value) value {
-	if p.to != sqlast.Postgres {
+	if p.to != sqltree.Postgres {
 		return v
 	}
 	p.hint(v)
@@ -175,7 +175,7 @@ func (p *printer) ordered(v value) value {
 
 // unordered keeps the collation that ordered gave out of a result.
 func (p *printer) unordered(v value) value {
-	if p.to != sqlast.Postgres || v.kind != textKind {
+	if p.to != sqltree.Postgres || v.kind != textKind {
 		return v
 	}
 	return p.fill(`({0} COLLATE "default")`, v.typ, v)

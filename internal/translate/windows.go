@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // windowFunctions holds the functions that exist only over a window.
@@ -23,7 +23,7 @@ var windowFunctions = byName(map[string]struct {
 	"nth_value":                  {2, 2, typ{}, true},
 })
 
-func (p *printer) windowFunction(c *sqlast.Call, exprs []sqlast.Expr) value {
+func (p *printer) windowFunction(c *sqltree.Call, exprs []sqltree.Expr) value {
 	name := c.Name
 	if name == "first" || name == "last" {
 		name += "_value"
@@ -32,7 +32,7 @@ func (p *printer) windowFunction(c *sqlast.Call, exprs []sqlast.Expr) value {
 	if !ok || len(exprs) < f.least || len(exprs) > f.most || c.Distinct || c.Filter != nil || c.OrderBy != nil {
 		return p.refuse("this use of " + p.construct + " over a window")
 	}
-	if f.result == doubleType && p.to == sqlast.MySQL {
+	if f.result == doubleType && p.to == sqltree.MySQL {
 		return p.fraction(name, c.Over)
 	}
 	args, over := p.exprs(exprs), p.over(c.Over, f.framed)
@@ -49,16 +49,16 @@ func (p *printer) windowFunction(c *sqlast.Call, exprs []sqlast.Expr) value {
 		args[2] = p.cast(args[2], t)
 	}
 	switch {
-	case c.IgnoreNulls && p.to == sqlast.BigQuery && !f.framed:
+	case c.IgnoreNulls && p.to == sqltree.BigQuery && !f.framed:
 		return p.refuse("IGNORE NULLS")
 	case c.IgnoreNulls:
 		defer p.naming("IGNORE NULLS")()
 		return p.form(forms{trino: name + "({0}) IGNORE NULLS{1}", bq: name + "({0} IGNORE NULLS){1}"}, t, list(args, ", "), raw(over))
-	case len(args) == 3 && p.to == sqlast.MySQL: // MariaDB takes no default
+	case len(args) == 3 && p.to == sqltree.MySQL: // MariaDB takes no default
 		return p.fill(fmt.Sprintf("CASE WHEN %s(1, {1}){3} IS NULL THEN {2} ELSE %[1]s({0}, {1}){3} END", name), t, append(args, raw(over))...)
 	}
 	v := p.fill(name+"({0}){1}", t, list(args, ", "), raw(over))
-	if p.to == sqlast.MySQL && f.result.kind.known() {
+	if p.to == sqltree.MySQL && f.result.kind.known() {
 		return p.plainCast(v, t) // MySQL's ranks are unsigned
 	}
 	return v
@@ -68,7 +68,7 @@ func (p *printer) windowFunction(c *sqlast.Call, exprs []sqlast.Expr) value {
 const anyOrder = " ORDER BY (1 = 1)"
 
 // over prints an OVER clause, with a space before it.
-func (p *printer) over(w *sqlast.Window, framed bool) string {
+func (p *printer) over(w *sqltree.Window, framed bool) string {
 	p.scope.uses.windows++
 	var partition []value
 	for _, v := range p.exprs(w.PartitionBy) {
@@ -79,9 +79,9 @@ func (p *printer) over(w *sqlast.Window, framed bool) string {
 	keys := p.keys(w.OrderBy)
 	order := p.orderBy(keys)
 	switch {
-	case framed && w.Frame != nil && w.Frame.Unit == sqlast.FrameRange && (w.Frame.Start.Offset != nil || w.Frame.End.Offset != nil):
+	case framed && w.Frame != nil && w.Frame.Unit == sqltree.FrameRange && (w.Frame.Start.Offset != nil || w.Frame.End.Offset != nil):
 		order = p.rangeOrder(keys, order)
-	case order == "" && !framed && p.to != sqlast.Postgres:
+	case order == "" && !framed && p.to != sqltree.Postgres:
 		order = anyOrder
 	}
 	var sql string
@@ -100,7 +100,7 @@ func (p *printer) over(w *sqlast.Window, framed bool) string {
 // order. So each gets a first key of its own that is always true. The block's
 // first window needs none, unless it has no key at all and so suits every sort.
 func (p *printer) separateSort(partition []value, order string) []value {
-	if p.to != sqlast.MySQL {
+	if p.to != sqltree.MySQL {
 		return partition
 	}
 	sort := list(partition, ", ").sql + order
@@ -115,9 +115,9 @@ func (p *printer) separateSort(partition []value, order string) []value {
 }
 
 // fraction counts out percent_rank or cume_dist, which MariaDB gives to ten places.
-func (p *printer) fraction(name string, w *sqlast.Window) value {
-	ordered := raw(p.over(&sqlast.Window{PartitionBy: w.PartitionBy, OrderBy: w.OrderBy}, false))
-	whole := raw(p.over(&sqlast.Window{PartitionBy: w.PartitionBy}, true))
+func (p *printer) fraction(name string, w *sqltree.Window) value {
+	ordered := raw(p.over(&sqltree.Window{PartitionBy: w.PartitionBy, OrderBy: w.OrderBy}, false))
+	whole := raw(p.over(&sqltree.Window{PartitionBy: w.PartitionBy}, true))
 	if name == "cume_dist" {
 		return p.fill("(CAST(COUNT(*){0} AS DOUBLE) / COUNT(*){1})", doubleType, ordered, whole)
 	}
@@ -127,7 +127,7 @@ func (p *printer) fraction(name string, w *sqlast.Window) value {
 // rangeOrder orders a RANGE frame, which takes one key, so that MySQL has no
 // room for a second one that places the NULLs.
 func (p *printer) rangeOrder(keys []key, order string) string {
-	if p.to != sqlast.MySQL || len(keys) != 1 {
+	if p.to != sqltree.MySQL || len(keys) != 1 {
 		return order
 	}
 	k := keys[0]
@@ -140,12 +140,12 @@ func (p *printer) rangeOrder(keys []key, order string) string {
 	return p.orderBy([]key{k})
 }
 
-func (p *printer) frame(f *sqlast.Frame) string {
+func (p *printer) frame(f *sqltree.Frame) string {
 	defer p.naming("a window frame")()
-	if f.Exclude != "" && p.to != sqlast.Postgres {
+	if f.Exclude != "" && p.to != sqltree.Postgres {
 		p.refuse("EXCLUDE in a window frame")
 	}
-	if f.Unit == sqlast.FrameGroups && p.to != sqlast.Postgres && p.to != sqlast.Trino {
+	if f.Unit == sqltree.FrameGroups && p.to != sqltree.Postgres && p.to != sqltree.Trino {
 		p.refuse("a GROUPS frame")
 	}
 	sql := fmt.Sprintf(" %s BETWEEN %s AND %s", f.Unit, p.bound(f.Start), p.bound(f.End))
@@ -155,7 +155,7 @@ func (p *printer) frame(f *sqlast.Frame) string {
 	return sql
 }
 
-func (p *printer) bound(b sqlast.Bound) string {
+func (p *printer) bound(b sqltree.Bound) string {
 	if b.Offset == nil {
 		return string(b.Kind)
 	}
@@ -163,8 +163,8 @@ func (p *printer) bound(b sqlast.Bound) string {
 	switch {
 	case v.literal && v.kind.numeric():
 		v.sql = v.text
-	case v.steps != nil && p.to == sqlast.Postgres:
-	case len(v.steps) == 1 && v.steps[0].count.literal && v.steps[0].unit != "microsecond" && p.to == sqlast.Trino:
+	case v.steps != nil && p.to == sqltree.Postgres:
+	case len(v.steps) == 1 && v.steps[0].count.literal && v.steps[0].unit != "microsecond" && p.to == sqltree.Trino:
 		v.sql = "INTERVAL '" + v.steps[0].count.text + "' " + strings.ToUpper(v.steps[0].unit)
 	default:
 		p.refuse("this bound of a window frame")

@@ -13,7 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/extensions"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Kind is a family of types.
@@ -237,7 +237,7 @@ func structOf(members []string) *Type {
 		if f.Type == nil {
 			return nil
 		}
-		t.Fields, members[i] = append(t.Fields, f), sqlast.DuckDB.Quote(name)+" "+f.Type.SQL
+		t.Fields, members[i] = append(t.Fields, f), sqltree.DuckDB.Quote(name)+" "+f.Type.SQL
 	}
 	t.SQL, t.arrow = "STRUCT("+strings.Join(members, ", ")+")", arrow.StructOf(arrowFields(t.Fields)...)
 	return t
@@ -262,7 +262,7 @@ func enumOf(args []string) *Type {
 	t := &Type{Kind: Enum, arrow: arrow.BinaryTypes.String}
 	for i, arg := range args {
 		label, rest, ok := unquote(arg, "'")
-		literal, err := sqlast.DuckDB.Literal(label)
+		literal, err := sqltree.DuckDB.Literal(label)
 		if !ok || rest != "" || err != nil {
 			return nil
 		}

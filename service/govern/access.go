@@ -9,8 +9,8 @@ import (
 
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/service/internal/names"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // grants holds the host's allow-lists, folded.
@@ -22,7 +22,7 @@ type grants struct {
 func newGrants(opts Options) (grants, error) {
 	g := grants{functions: folded(opts.Functions)}
 	for i, pattern := range slices.Concat(opts.Write, opts.Read) {
-		parts := strings.Split(sqlast.Fold(pattern), ".")
+		parts := strings.Split(sqltree.Fold(pattern), ".")
 		name, ok := qualify(parts)
 		if !ok || strings.Contains(name.Catalog+name.Schema, "*") || name.Table != "*" && strings.Contains(name.Table, "*") || slices.Contains(parts, "") {
 			return g, invalid("the grant %q must be like schema.table, schema.* or catalog.schema.table", pattern)
@@ -92,7 +92,7 @@ func (g *Governor) access(ctx context.Context, self string, viewers ...actor) (*
 
 // fullName is that of one of the workspace's own models.
 func (g *Governor) fullName(local string) string {
-	if g.opts.Namespace != "" && strings.HasPrefix(sqlast.Fold(local), "main.") {
+	if g.opts.Namespace != "" && strings.HasPrefix(sqltree.Fold(local), "main.") {
 		local = local[len("main."):]
 	}
 	return names.Full(g.opts.Namespace, local)
@@ -133,7 +133,7 @@ func (a *access) read(ctx context.Context, ref []string) (string, error) {
 // plainName refuses names that the database, or the planner, could take for something else.
 func plainName(parts []string) error {
 	if slices.ContainsFunc(parts, func(p string) bool { return p == "" || strings.ContainsAny(p, `./\:*?[`) }) {
-		return forbidden("%s looks like a path, and files cannot be used", sqlast.DuckDB.Quote(parts...))
+		return forbidden("%s looks like a path, and files cannot be used", sqltree.DuckDB.Quote(parts...))
 	}
 	return nil
 }
@@ -162,7 +162,7 @@ func (a *access) table(ctx context.Context, parts []string, write, mustExist boo
 	}
 	n, ok := qualify(parts)
 	// Elsewhere than on DuckDB, a bare name's schema depends on the session.
-	ok = ok && (len(parts) > 1 || a.wh.Home().Dialect().SQL == sqlast.DuckDB)
+	ok = ok && (len(parts) > 1 || a.wh.Home().Dialect().SQL == sqltree.DuckDB)
 	if !ok || !granted(list, n) || a.reserved(n) || a.owned(n) {
 		return refusal
 	}
@@ -192,7 +192,7 @@ func (a *access) reserved(n engine.Name) bool {
 	return strings.Contains(n.Schema, "__") || starts(n.Schema, "_", "pg_") || n.Schema == "information_schema" ||
 		n.Catalog == "system" || n.Catalog == "temp" || slices.Contains(a.catalogs, n.Schema) ||
 		starts(n.Table, "duckdb_", "pg_", "pragma_", "sqlite_") ||
-		n.Catalog == "" && slices.Contains(a.tenants, n.Schema) && n.Schema != sqlast.Fold(a.opts.Namespace)
+		n.Catalog == "" && slices.Contains(a.tenants, n.Schema) && n.Schema != sqltree.Fold(a.opts.Namespace)
 }
 
 // permit refuses a statement that names anything that it may not. In a check, this is allowed.

@@ -6,16 +6,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // usage is what a statement does.
 type usage struct {
 	// role is the least that may run it.
 	role          Role
-	reads, writes []sqlast.TableRef
+	reads, writes []sqltree.TableRef
 	// summary is of the statement or, in CREATE TABLE AS, of its query. Other DDL has none.
-	summary *sqlast.Summary
+	summary *sqltree.Summary
 	ddl     *ddl
 }
 
@@ -25,7 +25,7 @@ func (g *Governor) classify(ctx context.Context, sql string) (usage, error) {
 	if err != nil {
 		return usage{}, err
 	}
-	if stmt.Kind != sqlast.KindOther {
+	if stmt.Kind != sqltree.KindOther {
 		return g.classifyTree(stmt)
 	}
 	d, err := parseDDL(sql)
@@ -38,7 +38,7 @@ func (g *Governor) classify(ctx context.Context, sql string) (usage, error) {
 			return usage{}, err
 		}
 	}
-	u.role, u.writes, u.ddl = d.role, []sqlast.TableRef{{Name: d.table}}, d
+	u.role, u.writes, u.ddl = d.role, []sqltree.TableRef{{Name: d.table}}, d
 	return u, nil
 }
 
@@ -47,47 +47,47 @@ func (g *Governor) classifySelect(ctx context.Context, sql string) (usage, error
 	if err != nil {
 		return usage{}, err
 	}
-	if stmt.Kind != sqlast.KindSelect {
+	if stmt.Kind != sqltree.KindSelect {
 		return usage{}, forbidden("the SQL must be one SELECT that only reads")
 	}
 	return g.classifyTree(stmt)
 }
 
-func (g *Governor) parse(ctx context.Context, sql string) (*sqlast.Statement, error) {
+func (g *Governor) parse(ctx context.Context, sql string) (*sqltree.Statement, error) {
 	parser, err := g.wh.Parser(ctx)
 	if err != nil {
 		return nil, err
 	}
 	stmt, err := parser.Parse(ctx, sql)
-	if bad, ok := errors.AsType[*sqlast.Error](err); ok {
+	if bad, ok := errors.AsType[*sqltree.Error](err); ok {
 		line := 1 + strings.Count(sql[:min(max(bad.Offset, 0), len(sql))], "\n")
 		return nil, invalid("line %d: %s", line, bad.Message)
 	}
 	return stmt, err
 }
 
-func (g *Governor) classifyTree(stmt *sqlast.Statement) (usage, error) {
+func (g *Governor) classifyTree(stmt *sqltree.Statement) (usage, error) {
 	var refusal error
-	tables := map[*sqlast.Call]bool{}
-	sqlast.Walk(stmt.Query, func(n sqlast.Node) bool {
+	tables := map[*sqltree.Call]bool{}
+	sqltree.Walk(stmt.Query, func(n sqltree.Node) bool {
 		if refusal == nil {
 			refusal = g.refuseNode(n, tables)
 		}
 		return refusal == nil
 	})
-	if refusal == nil && g.wh.Home().Dialect().SQL != sqlast.DuckDB {
+	if refusal == nil && g.wh.Home().Dialect().SQL != sqltree.DuckDB {
 		refusal = refuseOnServer(stmt)
 	}
 	if refusal != nil {
 		return usage{}, refusal
 	}
-	sum, err := sqlast.Summarize(stmt)
+	sum, err := sqltree.Summarize(stmt)
 	if err != nil {
 		return usage{}, forbidden("%w", err)
 	}
 	u := usage{role: Admin, reads: sum.Tables, writes: sum.Writes, summary: sum}
 	writes := 1
-	if stmt.Kind == sqlast.KindSelect {
+	if stmt.Kind == sqltree.KindSelect {
 		u.role, writes = Member, 0
 	}
 	switch {
@@ -105,27 +105,27 @@ func (g *Governor) classifyTree(stmt *sqlast.Statement) (usage, error) {
 var tableFunctions = []string{"range", "generate_series", "unnest", "json_each", "json_tree"}
 
 // refuseNode notes in tables the calls that stand in a FROM clause.
-func (g *Governor) refuseNode(n sqlast.Node, tables map[*sqlast.Call]bool) error {
+func (g *Governor) refuseNode(n sqltree.Node, tables map[*sqltree.Call]bool) error {
 	switch n := n.(type) {
-	case *sqlast.Opaque:
+	case *sqltree.Opaque:
 		return forbidden("%s cannot be classified, so it is not allowed", n.What)
-	case *sqlast.Write:
+	case *sqltree.Write:
 		if n.Target == nil {
 			return forbidden("writing a file is not allowed")
 		}
-	case *sqlast.Pivot:
-		if slices.ContainsFunc(n.On, func(c sqlast.PivotColumn) bool { return c.Enum != "" }) {
+	case *sqltree.Pivot:
+		if slices.ContainsFunc(n.On, func(c sqltree.PivotColumn) bool { return c.Enum != "" }) {
 			return forbidden("a PIVOT over a named type is not allowed: list the values")
 		}
-	case *sqlast.Cast:
+	case *sqltree.Cast:
 		if strings.Contains(n.Type, ".") {
 			return forbidden("the type %s belongs to a schema, so it is not allowed", n.Type)
 		}
-	case *sqlast.TableFunc:
+	case *sqltree.TableFunc:
 		if tables[n.Call] = true; !slices.Contains(tableFunctions, n.Call.Name) {
 			return forbidden("the table function %s() is not allowed", n.Call.Name)
 		}
-	case *sqlast.Call:
+	case *sqltree.Call:
 		if len(n.Qualifier) > 0 { // it may name a macro in some schema
 			return forbidden("%s.%s() is not allowed: call functions by their bare names", strings.Join(n.Qualifier, "."), n.Name)
 		}
@@ -145,15 +145,15 @@ var introspective = strings.Fields(`col_description duckdb_format_sql index_key 
 	json_serialize_sql make_type obj_description shobj_description to_aggregate_state`)
 
 // harmless reports whether a call is of a built-in function that works on its arguments alone.
-func harmless(call *sqlast.Call) bool {
+func harmless(call *sqltree.Call) bool {
 	if slices.Contains(clockAndChance, call.Name) {
 		return true
 	}
-	if !sqlast.DuckDB.IsBuiltin(call.Name) || slices.Contains(introspective, call.Name) {
+	if !sqltree.DuckDB.IsBuiltin(call.Name) || slices.Contains(introspective, call.Name) {
 		return false
 	}
 	// A summary names only the first volatile construct, so ask about this call alone.
-	alone := &sqlast.Select{Items: []sqlast.Item{{Expr: &sqlast.Call{Name: call.Name}}}}
-	sum, err := sqlast.Summarize(&sqlast.Statement{SQL: "SELECT 1", Dialect: sqlast.DuckDB, Kind: sqlast.KindSelect, Query: &sqlast.Query{Body: alone}})
+	alone := &sqltree.Select{Items: []sqltree.Item{{Expr: &sqltree.Call{Name: call.Name}}}}
+	sum, err := sqltree.Summarize(&sqltree.Statement{SQL: "SELECT 1", Dialect: sqltree.DuckDB, Kind: sqltree.KindSelect, Query: &sqltree.Query{Body: alone}})
 	return err == nil && sum.Volatile == ""
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // ddl is a statement about a table's shape. The parser gives no tree for those,
@@ -31,15 +31,15 @@ type part struct {
 type ddlReader struct {
 	ddl
 	sql    string
-	tokens []sqlast.Token
+	tokens []sqltree.Token
 }
 
 func parseDDL(sql string) (*ddl, error) {
-	tokens, err := sqlast.Lex(sqlast.DuckDB, sql)
+	tokens, err := sqltree.Lex(sqltree.DuckDB, sql)
 	if err != nil {
 		return nil, invalid("%w", err)
 	}
-	r := &ddlReader{ddl: ddl{role: Admin}, sql: sql, tokens: slices.DeleteFunc(tokens, func(t sqlast.Token) bool { return t.Kind == sqlast.TokenComment })}
+	r := &ddlReader{ddl: ddl{role: Admin}, sql: sql, tokens: slices.DeleteFunc(tokens, func(t sqltree.Token) bool { return t.Kind == sqltree.TokenComment })}
 	if n := len(r.tokens); n > 0 && r.tokens[n-1].Is(";") {
 		r.tokens = r.tokens[:n-1]
 	}
@@ -95,7 +95,7 @@ func (r *ddlReader) alteration() bool {
 // accept takes the words, if they come next.
 func (r *ddlReader) accept(words string) bool {
 	list := strings.Fields(words)
-	if len(r.tokens) < len(list) || !slices.EqualFunc(r.tokens[:len(list)], list, sqlast.Token.Is) {
+	if len(r.tokens) < len(list) || !slices.EqualFunc(r.tokens[:len(list)], list, sqltree.Token.Is) {
 		return false
 	}
 	r.tokens, r.parts = r.tokens[len(list):], append(r.parts, part{sql: words})
@@ -104,7 +104,7 @@ func (r *ddlReader) accept(words string) bool {
 
 // name takes a dotted name of up to that many parts.
 func (r *ddlReader) name(parts int) (name []string) {
-	for len(r.tokens) > 0 && (r.tokens[0].Kind == sqlast.TokenWord || r.tokens[0].Kind == sqlast.TokenQuoted) {
+	for len(r.tokens) > 0 && (r.tokens[0].Kind == sqltree.TokenWord || r.tokens[0].Kind == sqltree.TokenQuoted) {
 		name, r.tokens = append(name, r.tokens[0].Value()), r.tokens[1:]
 		if len(name) == parts || len(r.tokens) == 0 || !r.tokens[0].Is(".") {
 			r.parts = append(r.parts, part{name: name})
@@ -139,13 +139,13 @@ func (r *ddlReader) typeName() bool {
 	return slices.ContainsFunc(columnTypes, r.accept) && (!r.accept("(") || number() && (!r.accept(",") || number()) && r.accept(")"))
 }
 
-func (d *ddl) render(dialect sqlast.Dialect) string {
+func (d *ddl) render(dialect sqltree.Dialect) string {
 	words := make([]string, len(d.parts))
 	for i, p := range d.parts {
 		switch {
 		case p.name == nil:
 			words[i] = p.sql
-		case dialect == sqlast.DuckDB:
+		case dialect == sqltree.DuckDB:
 			words[i] = dialect.Quote(p.name...)
 		default:
 			words[i] = dialect.Quote(folded(p.name)...)
@@ -156,7 +156,7 @@ func (d *ddl) render(dialect sqlast.Dialect) string {
 
 // Settings implements [materialize.Materializer].
 func (d *ddl) Settings() (materialize.Settings, error) {
-	return materialize.Settings{Kind: "statement", Values: map[string]string{"ddl": d.render(sqlast.DuckDB)}}, nil
+	return materialize.Settings{Kind: "statement", Values: map[string]string{"ddl": d.render(sqltree.DuckDB)}}, nil
 }
 
 // Traits implements [materialize.Describer]. Of the deliveries whose SQL is a

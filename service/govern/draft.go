@@ -10,7 +10,7 @@ import (
 
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // DraftSilver writes a model that tidies a table or model, for the user to review
@@ -69,16 +69,16 @@ func draft(ref []string, columns []engine.Column) Definition {
 		for n := 2; slices.Contains(names, name); n++ {
 			name = fmt.Sprint(stem, "_", n)
 		}
-		item := sqlast.DuckDB.Quote(c.Name)
+		item := sqltree.DuckDB.Quote(c.Name)
 		if textType.MatchString(c.Type) {
 			item = "nullif(trim(" + item + "), '')"
 		}
-		if item != sqlast.DuckDB.Quote(name) {
-			item += " AS " + sqlast.DuckDB.Quote(name)
+		if item != sqltree.DuckDB.Quote(name) {
+			item += " AS " + sqltree.DuckDB.Quote(name)
 		}
 		items, names = append(items, item), append(names, name)
 	}
-	d.SQL = "SELECT\n  " + strings.Join(items, ",\n  ") + "\nFROM " + sqlast.DuckDB.Quote(ref...)
+	d.SQL = "SELECT\n  " + strings.Join(items, ",\n  ") + "\nFROM " + sqltree.DuckDB.Quote(ref...)
 	for _, id := range []string{"id", strings.TrimSuffix(base, "s") + "_id"} {
 		if slices.Contains(names, id) && d.Checks == nil {
 			d.Checks = []Check{{Kind: CheckNotNull, Columns: []string{id}, Severity: new(check.Warn)}, {Kind: CheckUnique, Columns: []string{id}, Severity: new(check.Warn)}}

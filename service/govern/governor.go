@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/service/internal/fault"
 	"github.com/interlace-go/interlace/service/internal/store"
 	"github.com/interlace-go/interlace/service/schedule"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // format is the version of the stored records.
@@ -282,7 +282,7 @@ func (g *Governor) register(list []*Saved, put func(...interlace.Model) error) e
 func folded(names []string) []string {
 	names = slices.Clone(names)
 	for i, name := range names {
-		names[i] = sqlast.Fold(name)
+		names[i] = sqltree.Fold(name)
 	}
 	return names
 }

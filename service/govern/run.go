@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/service/internal/fault"
 	"github.com/interlace-go/interlace/service/schedule"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // model returns what the registry holds for s.
@@ -159,7 +159,7 @@ func (g *Governor) upstreams(ctx context.Context, viewer actor, models []string)
 	}
 	var full []string
 	for _, name := range models {
-		model := a.lookup([]string{sqlast.Fold(name)})
+		model := a.lookup([]string{sqltree.Fold(name)})
 		if err := a.readModel(model, name); err != nil {
 			return nil, err
 		}
@@ -178,7 +178,7 @@ func (g *Governor) Query(ctx context.Context, user, query string) (*sql.Rows, er
 	if err := checkText("the SQL", query, maxSQL); err != nil {
 		return nil, err
 	}
-	if d := g.wh.Home().Dialect().SQL; d != sqlast.DuckDB {
+	if d := g.wh.Home().Dialect().SQL; d != sqltree.DuckDB {
 		// Another engine might split the text differently than the parser did.
 		return nil, invalid("ad hoc queries need a DuckDB warehouse, not %s", d)
 	}
@@ -199,7 +199,7 @@ func (g *Governor) Query(ctx context.Context, user, query string) (*sql.Rows, er
 			return nil, err
 		}
 	}
-	return g.wh.Query(ctx, u.summary.Rewrite(query, sqlast.Rewrites{Table: func(i int) string { return views[i] }}).SQL)
+	return g.wh.Query(ctx, u.summary.Rewrite(query, sqltree.Rewrites{Table: func(i int) string { return views[i] }}).SQL)
 }
 
 // source returns the quoted name of the view or table that a reference may read.

@@ -5,41 +5,41 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // refuseOnServer refuses what PostgreSQL could read differently than DuckDB's
 // parser has: it minds the case of a quoted name, and takes x.f for the call f(x).
-func refuseOnServer(stmt *sqlast.Statement) error {
+func refuseOnServer(stmt *sqltree.Statement) error {
 	var what string
 	mixedCase := func(names ...string) {
 		if !slices.Equal(names, folded(names)) {
 			what = "a table or CTE name that is not in lower case"
 		}
 	}
-	sqlast.Walk(stmt.Query, func(n sqlast.Node) bool {
+	sqltree.Walk(stmt.Query, func(n sqltree.Node) bool {
 		switch n := n.(type) {
-		case *sqlast.CTE:
+		case *sqltree.CTE:
 			mixedCase(n.Name)
-		case *sqlast.TableName:
+		case *sqltree.TableName:
 			mixedCase(n.Name...)
-		case *sqlast.TableFunc:
+		case *sqltree.TableFunc:
 			what = "a function in FROM"
-		case *sqlast.Operation:
-			if n.Op == sqlast.OpField {
+		case *sqltree.Operation:
+			if n.Op == sqltree.OpField {
 				what = "a field of an expression"
 			}
 		}
 		return what == ""
 	})
-	tokens, err := sqlast.Lex(sqlast.DuckDB, stmt.SQL)
+	tokens, err := sqltree.Lex(sqltree.DuckDB, stmt.SQL)
 	if err != nil {
 		return invalid("%w", err)
 	}
 	end := 0
 	for _, t := range tokens {
 		bare := stmt.SQL[end:t.Start]
-		if end = t.End; t.Kind != sqlast.TokenString && t.Kind != sqlast.TokenQuoted && t.Kind != sqlast.TokenComment {
+		if end = t.End; t.Kind != sqltree.TokenString && t.Kind != sqltree.TokenQuoted && t.Kind != sqltree.TokenComment {
 			bare += t.Text
 		}
 		if strings.ContainsFunc(bare, func(r rune) bool { return r > unicode.MaxASCII }) {

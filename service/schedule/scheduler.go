@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/service/internal/store"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // format is the version of the stored records.
@@ -103,7 +103,7 @@ func New(ctx context.Context, wh *interlace.Warehouse, reg *interlace.Registry, 
 	if opts.Workers < 0 || opts.Attempts < 0 || opts.Backoff < 0 || opts.Retention < 0 || opts.Poll < 0 {
 		return nil, invalid("the scheduler's options cannot be negative")
 	}
-	opts.Env = cmp.Or(sqlast.Fold(opts.Env), interlace.Prod)
+	opts.Env = cmp.Or(sqltree.Fold(opts.Env), interlace.Prod)
 	opts.Workers, opts.Attempts = cmp.Or(opts.Workers, 4), cmp.Or(opts.Attempts, 3)
 	opts.Backoff, opts.Retention = cmp.Or(opts.Backoff, 30*time.Second), cmp.Or(opts.Retention, 90*day)
 	opts.Poll, opts.Logger = cmp.Or(opts.Poll, 2*time.Second), cmp.Or(opts.Logger, slog.Default())

@@ -11,13 +11,13 @@ import (
 	"github.com/pingcap/tidb/pkg/parser/opcode"
 	driver "github.com/pingcap/tidb/pkg/parser/test_driver" // TiDB's value types for use outside its server
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
-var operators = map[opcode.Op]sqlast.Operator{
-	opcode.LogicAnd: sqlast.OpAnd, opcode.LogicOr: sqlast.OpOr, opcode.LogicXor: "XOR", opcode.Not: sqlast.OpNot, opcode.Not2: sqlast.OpNot,
-	opcode.EQ: sqlast.OpEq, opcode.NE: sqlast.OpNe, opcode.NullEQ: sqlast.OpNotDistinct,
-	opcode.LT: sqlast.OpLt, opcode.LE: sqlast.OpLe, opcode.GT: sqlast.OpGt, opcode.GE: sqlast.OpGe,
+var operators = map[opcode.Op]sqltree.Operator{
+	opcode.LogicAnd: sqltree.OpAnd, opcode.LogicOr: sqltree.OpOr, opcode.LogicXor: "XOR", opcode.Not: sqltree.OpNot, opcode.Not2: sqltree.OpNot,
+	opcode.EQ: sqltree.OpEq, opcode.NE: sqltree.OpNe, opcode.NullEQ: sqltree.OpNotDistinct,
+	opcode.LT: sqltree.OpLt, opcode.LE: sqltree.OpLe, opcode.GT: sqltree.OpGt, opcode.GE: sqltree.OpGe,
 	opcode.Plus: "+", opcode.Minus: "-", opcode.Mul: "*", opcode.Div: "/", opcode.IntDiv: "//", opcode.Mod: "%",
 	opcode.And: "&", opcode.Or: "|", opcode.Xor: "^", opcode.BitNeg: "~", opcode.LeftShift: "<<", opcode.RightShift: ">>",
 }
@@ -26,15 +26,15 @@ var opposites = map[opcode.Op]opcode.Op{
 	opcode.EQ: opcode.NE, opcode.NE: opcode.EQ, opcode.LT: opcode.GE, opcode.GE: opcode.LT, opcode.GT: opcode.LE, opcode.LE: opcode.GT,
 }
 
-func (c *converter) exprs(nodes ...ast.ExprNode) []sqlast.Expr {
-	out := make([]sqlast.Expr, len(nodes))
+func (c *converter) exprs(nodes ...ast.ExprNode) []sqltree.Expr {
+	out := make([]sqltree.Expr, len(nodes))
 	for i, n := range nodes {
 		out[i] = c.expr(n)
 	}
 	return out
 }
 
-func (c *converter) expr(node ast.ExprNode) sqlast.Expr {
+func (c *converter) expr(node ast.ExprNode) sqltree.Expr {
 	if node == nil {
 		return nil
 	}
@@ -47,31 +47,31 @@ func (c *converter) expr(node ast.ExprNode) sqlast.Expr {
 	if e := c.call(node); e != nil {
 		return e
 	}
-	return &sqlast.Opaque{Span: c.place(node), What: strings.TrimPrefix(fmt.Sprintf("%T", node), "*ast."), Children: c.children(node)}
+	return &sqltree.Opaque{Span: c.place(node), What: strings.TrimPrefix(fmt.Sprintf("%T", node), "*ast."), Children: c.children(node)}
 }
 
-func (c *converter) leaf(node ast.ExprNode) sqlast.Expr {
+func (c *converter) leaf(node ast.ExprNode) sqltree.Expr {
 	switch n := node.(type) {
 	case *ast.ColumnNameExpr:
 		name := nameOf(n.Name.Schema, n.Name.Table, n.Name.Name)
 		if len(name) == 0 {
 			return nil
 		}
-		return &sqlast.ColumnName{Span: c.spelled(c.first(n), name), Name: name}
+		return &sqltree.ColumnName{Span: c.spelled(c.first(n), name), Name: name}
 	case *driver.ParamMarkerExpr:
-		if t := c.token(c.starts[n.Offset]); t.Kind == sqlast.TokenParam {
-			return &sqlast.Param{Span: sqlast.Span{Start: t.Start, End: t.End}, Name: t.Value()}
+		if t := c.token(c.starts[n.Offset]); t.Kind == sqltree.TokenParam {
+			return &sqltree.Param{Span: sqltree.Span{Start: t.Start, End: t.End}, Name: t.Value()}
 		}
 	case *driver.ValueExpr:
 		return c.constant(n)
 	case *ast.PositionExpr:
 		if n.P != nil {
-			return &sqlast.Opaque{What: "a parameter as a column's number", Children: []sqlast.Node{c.expr(n.P)}}
+			return &sqltree.Opaque{What: "a parameter as a column's number", Children: []sqltree.Node{c.expr(n.P)}}
 		}
-		return &sqlast.Const{Kind: sqlast.IntegerConst, Value: strconv.Itoa(n.N)}
+		return &sqltree.Const{Kind: sqltree.IntegerConst, Value: strconv.Itoa(n.N)}
 	case *ast.TimeUnitExpr, *ast.TrimDirectionExpr, *ast.GetFormatSelectorExpr:
 		if word, ok := restored(n); ok { // a keyword among a function's arguments
-			return &sqlast.Cast{Expr: &sqlast.Const{Kind: sqlast.StringConst, Value: word}, Type: "KEYWORD"}
+			return &sqltree.Cast{Expr: &sqltree.Const{Kind: sqltree.StringConst, Value: word}, Type: "KEYWORD"}
 		}
 	}
 	return nil
@@ -85,42 +85,42 @@ func restored(n interface {
 	return b.String(), err == nil
 }
 
-func (c *converter) constant(n *driver.ValueExpr) sqlast.Expr {
-	out := &sqlast.Const{Span: c.place(n)}
+func (c *converter) constant(n *driver.ValueExpr) sqltree.Expr {
+	out := &sqltree.Const{Span: c.place(n)}
 	text, ok := restored(n)
 	switch kind := n.Kind(); {
 	case !ok:
 		return nil
 	case kind == driver.KindNull:
-		out.Kind = sqlast.NullConst
+		out.Kind = sqltree.NullConst
 	case text == "TRUE" || text == "FALSE":
-		out.Kind, out.Value = sqlast.BoolConst, strings.ToLower(text)
+		out.Kind, out.Value = sqltree.BoolConst, strings.ToLower(text)
 	case kind == driver.KindInt64 || kind == driver.KindUint64:
-		out.Kind, out.Value = sqlast.IntegerConst, text
+		out.Kind, out.Value = sqltree.IntegerConst, text
 	case kind == driver.KindMysqlDecimal || kind == driver.KindFloat64:
-		out.Kind, out.Value = sqlast.NumberConst, text
+		out.Kind, out.Value = sqltree.NumberConst, text
 	case kind == driver.KindString && !strings.HasPrefix(c.token(c.first(n)).Text, "_"):
-		out.Kind, out.Value = sqlast.StringConst, n.GetString()
+		out.Kind, out.Value = sqltree.StringConst, n.GetString()
 	default:
 		return nil
 	}
 	return out
 }
 
-func negated(not bool, e sqlast.Expr) sqlast.Expr {
+func negated(not bool, e sqltree.Expr) sqltree.Expr {
 	if not {
-		return &sqlast.Operation{Span: e.Pos(), Op: sqlast.OpNot, Args: []sqlast.Expr{e}}
+		return &sqltree.Operation{Span: e.Pos(), Op: sqltree.OpNot, Args: []sqltree.Expr{e}}
 	}
 	return e
 }
 
-func (c *converter) operation(node ast.ExprNode) sqlast.Expr {
+func (c *converter) operation(node ast.ExprNode) sqltree.Expr {
 	span := c.place(node)
-	apply := func(op sqlast.Operator, args ...ast.ExprNode) *sqlast.Operation {
-		return &sqlast.Operation{Span: span, Op: op, Args: c.exprs(args...)}
+	apply := func(op sqltree.Operator, args ...ast.ExprNode) *sqltree.Operation {
+		return &sqltree.Operation{Span: span, Op: op, Args: c.exprs(args...)}
 	}
-	anyOf := func(left ast.ExprNode, op sqlast.Operator, query ast.ExprNode) sqlast.Expr {
-		return &sqlast.Subquery{Span: span, Kind: sqlast.AnySubquery, Left: c.expr(left), Op: op, Query: c.query(query)}
+	anyOf := func(left ast.ExprNode, op sqltree.Operator, query ast.ExprNode) sqltree.Expr {
+		return &sqltree.Subquery{Span: span, Kind: sqltree.AnySubquery, Left: c.expr(left), Op: op, Query: c.query(query)}
 	}
 	switch n := node.(type) {
 	case *ast.ParenthesesExpr:
@@ -134,26 +134,26 @@ func (c *converter) operation(node ast.ExprNode) sqlast.Expr {
 			return apply(op, n.V)
 		}
 	case *ast.IsNullExpr:
-		return negated(n.Not, apply(sqlast.OpIsNull, n.Expr))
+		return negated(n.Not, apply(sqltree.OpIsNull, n.Expr))
 	case *ast.IsTruthExpr:
-		return negated(n.Not, apply(sqlast.Operator("IS "+strings.ToUpper(strconv.FormatBool(n.True != 0))), n.Expr))
+		return negated(n.Not, apply(sqltree.Operator("IS "+strings.ToUpper(strconv.FormatBool(n.True != 0))), n.Expr))
 	case *ast.BetweenExpr:
-		return negated(n.Not, apply(sqlast.OpBetween, n.Expr, n.Left, n.Right))
+		return negated(n.Not, apply(sqltree.OpBetween, n.Expr, n.Left, n.Right))
 	case *ast.PatternRegexpExpr:
 		return negated(n.Not, apply("REGEXP", n.Expr, n.Pattern))
 	case *ast.PatternLikeOrIlikeExpr:
-		like := apply(map[bool]sqlast.Operator{true: sqlast.OpLike, false: sqlast.OpILike}[n.IsLike], n.Expr, n.Pattern)
-		like.Args = append(like.Args, &sqlast.Const{Kind: sqlast.StringConst, Value: string(rune(n.Escape))})
+		like := apply(map[bool]sqltree.Operator{true: sqltree.OpLike, false: sqltree.OpILike}[n.IsLike], n.Expr, n.Pattern)
+		like.Args = append(like.Args, &sqltree.Const{Kind: sqltree.StringConst, Value: string(rune(n.Escape))})
 		return negated(n.Not, like)
 	case *ast.SetCollationExpr:
-		collate := apply(sqlast.OpCollate, n.Expr)
-		collate.Args = append(collate.Args, &sqlast.Const{Kind: sqlast.StringConst, Value: n.Collate})
+		collate := apply(sqltree.OpCollate, n.Expr)
+		collate.Args = append(collate.Args, &sqltree.Const{Kind: sqltree.StringConst, Value: n.Collate})
 		return collate
 	case *ast.PatternInExpr:
 		if n.Sel != nil {
-			return negated(n.Not, anyOf(n.Expr, sqlast.OpEq, n.Sel))
+			return negated(n.Not, anyOf(n.Expr, sqltree.OpEq, n.Sel))
 		}
-		return negated(n.Not, apply(sqlast.OpIn, append([]ast.ExprNode{n.Expr}, n.List...)...))
+		return negated(n.Not, apply(sqltree.OpIn, append([]ast.ExprNode{n.Expr}, n.List...)...))
 	case *ast.CompareSubqueryExpr:
 		if opposite, ok := opposites[n.Op]; ok && n.All {
 			return negated(true, anyOf(n.L, operators[opposite], n.R))
@@ -161,40 +161,40 @@ func (c *converter) operation(node ast.ExprNode) sqlast.Expr {
 			return anyOf(n.L, operators[n.Op], n.R)
 		}
 	case *ast.ExistsSubqueryExpr:
-		return negated(n.Not, &sqlast.Subquery{Span: span, Kind: sqlast.ExistsSubquery, Query: c.query(n.Sel)})
+		return negated(n.Not, &sqltree.Subquery{Span: span, Kind: sqltree.ExistsSubquery, Query: c.query(n.Sel)})
 	case *ast.SubqueryExpr:
-		return &sqlast.Subquery{Span: span, Kind: sqlast.ScalarSubquery, Query: c.query(n)}
+		return &sqltree.Subquery{Span: span, Kind: sqltree.ScalarSubquery, Query: c.query(n)}
 	case *ast.CaseExpr:
 		return c.caseExpr(n)
 	}
 	return nil
 }
 
-func (c *converter) caseExpr(n *ast.CaseExpr) sqlast.Expr {
-	out, subject := &sqlast.Case{Span: c.place(n), Else: c.expr(n.ElseClause)}, c.expr(n.Value)
+func (c *converter) caseExpr(n *ast.CaseExpr) sqltree.Expr {
+	out, subject := &sqltree.Case{Span: c.place(n), Else: c.expr(n.ElseClause)}, c.expr(n.Value)
 	for _, w := range n.WhenClauses {
 		condition := c.expr(w.Expr)
 		if subject != nil {
-			condition = &sqlast.Operation{Op: sqlast.OpEq, Args: []sqlast.Expr{subject, condition}}
+			condition = &sqltree.Operation{Op: sqltree.OpEq, Args: []sqltree.Expr{subject, condition}}
 		}
-		out.Whens = append(out.Whens, sqlast.When{If: condition, Then: c.expr(w.Result)})
+		out.Whens = append(out.Whens, sqltree.When{If: condition, Then: c.expr(w.Result)})
 	}
 	return out
 }
 
-func (c *converter) call(node ast.ExprNode) sqlast.Expr {
-	newCall := func(args []ast.ExprNode, name ...string) *sqlast.Call {
+func (c *converter) call(node ast.ExprNode) sqltree.Expr {
+	newCall := func(args []ast.ExprNode, name ...string) *sqltree.Call {
 		last := len(name) - 1
-		call := &sqlast.Call{Span: c.callSpan(node, name), Name: sqlast.Fold(name[last]), Qualifier: name[:last]}
+		call := &sqltree.Call{Span: c.callSpan(node, name), Name: sqltree.Fold(name[last]), Qualifier: name[:last]}
 		for _, arg := range c.exprs(args...) {
-			call.Args = append(call.Args, sqlast.Item{Expr: arg})
+			call.Args = append(call.Args, sqltree.Item{Expr: arg})
 		}
 		return call
 	}
 	switch n := node.(type) {
 	case *ast.FuncCallExpr:
 		if literal, ok := map[string]string{ast.DateLiteral: "DATE", ast.TimeLiteral: "TIME", ast.TimestampLiteral: "TIMESTAMP"}[n.FnName.O]; ok {
-			return &sqlast.Cast{Span: c.place(n), Expr: c.expr(n.Args[0]), Type: literal + " LITERAL"}
+			return &sqltree.Cast{Span: c.place(n), Expr: c.expr(n.Args[0]), Type: literal + " LITERAL"}
 		}
 		return newCall(n.Args, append(nameOf(n.Schema), n.FnName.O)...)
 	case *ast.RowExpr:
@@ -212,19 +212,19 @@ func (c *converter) call(node ast.ExprNode) sqlast.Expr {
 		return call
 	case *ast.VariableExpr:
 		// DuckDB's name for reading a variable, which a summary knows to be volatile.
-		read := &sqlast.Call{Span: c.place(n), Name: "getvariable"}
-		return &sqlast.Opaque{Span: read.Span, What: "a variable", Children: append(c.children(n), read)}
+		read := &sqltree.Call{Span: c.place(n), Name: "getvariable"}
+		return &sqltree.Opaque{Span: read.Span, What: "a variable", Children: append(c.children(n), read)}
 	case *ast.FuncCastExpr:
 		var typ strings.Builder
 		n.Tp.RestoreAsCastType(format.NewRestoreCtx(format.DefaultRestoreFlags, &typ), n.ExplicitCharSet)
-		return &sqlast.Cast{Span: c.place(n), Expr: c.expr(n.Expr), Type: typ.String()}
+		return &sqltree.Cast{Span: c.place(n), Expr: c.expr(n.Expr), Type: typ.String()}
 	}
 	return nil
 }
 
 // window resolves a window through at most depth named ones.
-func (c *converter) window(spec ast.WindowSpec, depth int) *sqlast.Window {
-	w, base := &sqlast.Window{}, spec.Ref
+func (c *converter) window(spec ast.WindowSpec, depth int) *sqltree.Window {
+	w, base := &sqltree.Window{}, spec.Ref
 	if spec.OnlyAlias {
 		base = spec.Name
 	}
@@ -243,20 +243,20 @@ func (c *converter) window(spec ast.WindowSpec, depth int) *sqlast.Window {
 	}
 	w.OrderBy = append(w.OrderBy, c.orders(spec.OrderBy)...)
 	if f := spec.Frame; f != nil {
-		unit := map[ast.FrameType]sqlast.FrameUnit{ast.Rows: sqlast.FrameRows, ast.Ranges: sqlast.FrameRange, ast.Groups: sqlast.FrameGroups}[f.Type]
-		w.Frame = &sqlast.Frame{Unit: unit, Start: c.bound(f.Extent.Start), End: c.bound(f.Extent.End)}
+		unit := map[ast.FrameType]sqltree.FrameUnit{ast.Rows: sqltree.FrameRows, ast.Ranges: sqltree.FrameRange, ast.Groups: sqltree.FrameGroups}[f.Type]
+		w.Frame = &sqltree.Frame{Unit: unit, Start: c.bound(f.Extent.Start), End: c.bound(f.Extent.End)}
 	}
 	return w
 }
 
-func (c *converter) bound(b ast.FrameBound) sqlast.Bound {
-	kind := map[ast.BoundType]sqlast.BoundKind{ast.Preceding: sqlast.Preceding, ast.Following: sqlast.Following, ast.CurrentRow: sqlast.CurrentRow}[b.Type]
+func (c *converter) bound(b ast.FrameBound) sqltree.Bound {
+	kind := map[ast.BoundType]sqltree.BoundKind{ast.Preceding: sqltree.Preceding, ast.Following: sqltree.Following, ast.CurrentRow: sqltree.CurrentRow}[b.Type]
 	if b.UnBounded {
-		return sqlast.Bound{Kind: "UNBOUNDED " + kind}
+		return sqltree.Bound{Kind: "UNBOUNDED " + kind}
 	}
 	offset := c.expr(b.Expr)
 	if b.Unit != ast.TimeUnitInvalid {
-		offset = &sqlast.Interval{Value: offset, Unit: b.Unit.String()}
+		offset = &sqltree.Interval{Value: offset, Unit: b.Unit.String()}
 	}
-	return sqlast.Bound{Kind: kind, Offset: offset}
+	return sqltree.Bound{Kind: kind, Offset: offset}
 }

@@ -2,7 +2,7 @@
 // TiDB's parser. Models in that dialect then get the same dependencies, macros,
 // lineage and change proofs as any other:
 //
-//	interlace.Config{Parsers: map[sqlast.Dialect]sqlast.Parser{sqlast.MySQL: mysql.Parser{}}}
+//	interlace.Config{Parsers: map[sqltree.Dialect]sqltree.Parser{sqltree.MySQL: mysql.Parser{}}}
 //
 // Where MySQL resolves names in a way of its own, the tree holds an opaque node,
 // so that nothing is proved that might be false.
@@ -18,15 +18,15 @@ import (
 	"github.com/pingcap/tidb/pkg/parser"
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
-// Parser is a [sqlast.Parser] for MySQL and MariaDB in their default SQL mode.
+// Parser is a [sqltree.Parser] for MySQL and MariaDB in their default SQL mode.
 // The zero value is ready, and safe for concurrent use.
 type Parser struct{}
 
 // Parse reads exactly one statement, in which $name is a parameter.
-func (Parser) Parse(ctx context.Context, sql string) (*sqlast.Statement, error) {
+func (Parser) Parse(ctx context.Context, sql string) (*sqltree.Statement, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func (Parser) Parse(ctx context.Context, sql string) (*sqlast.Statement, error) 
 	if err != nil {
 		return nil, err
 	}
-	s := &sqlast.Statement{SQL: sql, Dialect: sqlast.MySQL, Kind: kindOf(node)}
+	s := &sqltree.Statement{SQL: sql, Dialect: sqltree.MySQL, Kind: kindOf(node)}
 	if _, ok := node.(ast.DMLNode); !ok {
 		return s, nil
 	}
@@ -56,10 +56,10 @@ func (Parser) Parse(ctx context.Context, sql string) (*sqlast.Statement, error) 
 type converter struct {
 	// text is the statement with each parameter replaced by a marker of the same length.
 	text   string
-	tokens []sqlast.Token
+	tokens []sqltree.Token
 	// starts gives the token that starts at a byte.
 	starts map[int]int
-	tables map[*ast.TableName]sqlast.Span
+	tables map[*ast.TableName]sqltree.Span
 	// windows are the named windows of the SELECT that is being converted.
 	windows []ast.WindowSpec
 	// doubt names something in the statement that rules out every proof.
@@ -69,29 +69,29 @@ type converter struct {
 var hidesQuery = regexp.MustCompile(`(?i)\b(from|join)\b`)
 
 func newConverter(sql string) (*converter, error) {
-	tokens, err := sqlast.Lex(sqlast.MySQL, sql)
+	tokens, err := sqltree.Lex(sqltree.MySQL, sql)
 	if err != nil {
 		return nil, err
 	}
 	c, text, depth := &converter{starts: map[int]int{}}, []byte(sql), 0
 	for _, t := range tokens {
 		switch {
-		case t.Kind == sqlast.TokenComment:
+		case t.Kind == sqltree.TokenComment:
 			if strings.HasPrefix(t.Text, "/*!") || strings.HasPrefix(t.Text, "/*M!") {
 				if c.doubt = "an executable comment"; hidesQuery.MatchString(t.Text) {
-					return nil, &sqlast.Error{Offset: t.Start, Message: "an executable comment may hide a table: move its SQL out of the comment"}
+					return nil, &sqltree.Error{Offset: t.Start, Message: "an executable comment may hide a table: move its SQL out of the comment"}
 				}
 			}
 			continue
-		case t.Kind == sqlast.TokenParam:
+		case t.Kind == sqltree.TokenParam:
 			copy(text[t.Start:], "?"+strings.Repeat(" ", len(t.Text)-1))
 		case t.Is("?"):
-			return nil, &sqlast.Error{Offset: t.Start, Message: "a parameter needs a name: write $name"}
+			return nil, &sqltree.Error{Offset: t.Start, Message: "a parameter needs a name: write $name"}
 		case t.Is(")"):
 			depth--
 		case t.Is("("):
-			if depth++; depth > sqlast.MaxNesting {
-				return nil, &sqlast.Error{Offset: t.Start, Message: fmt.Sprintf("brackets nest more than %d deep", sqlast.MaxNesting)}
+			if depth++; depth > sqltree.MaxNesting {
+				return nil, &sqltree.Error{Offset: t.Start, Message: fmt.Sprintf("brackets nest more than %d deep", sqltree.MaxNesting)}
 			}
 		}
 		c.starts[t.Start] = len(c.tokens)
@@ -105,7 +105,7 @@ func parse(text string) (node ast.StmtNode, err error) {
 	defer func() {
 		// TiDB's stand-alone value types panic on a number of very many digits.
 		if cause := recover(); cause != nil {
-			err = &sqlast.Error{Offset: -1, Message: fmt.Sprintf("the MySQL parser cannot read this statement: %v", cause)}
+			err = &sqltree.Error{Offset: -1, Message: fmt.Sprintf("the MySQL parser cannot read this statement: %v", cause)}
 		}
 	}()
 	nodes, _, err := parser.New().ParseSQL(text)
@@ -113,7 +113,7 @@ func parse(text string) (node ast.StmtNode, err error) {
 		return nil, syntaxError(text, err)
 	}
 	if len(nodes) != 1 {
-		return nil, &sqlast.Error{Offset: -1, Message: fmt.Sprintf("found %d statements where one is needed", len(nodes))}
+		return nil, &sqltree.Error{Offset: -1, Message: fmt.Sprintf("found %d statements where one is needed", len(nodes))}
 	}
 	return nodes[0], nil
 }
@@ -122,10 +122,10 @@ func parse(text string) (node ast.StmtNode, err error) {
 // of the text, or as much as fits and then the length of the rest.
 var near = regexp.MustCompile(`(?s)^line \d+ column \d+ near "(.*)"[^"]*?(?:\(total length (\d+)\))?\s*$`)
 
-func syntaxError(text string, err error) *sqlast.Error {
+func syntaxError(text string, err error) *sqltree.Error {
 	m := near.FindStringSubmatch(err.Error())
 	if m == nil {
-		return &sqlast.Error{Offset: -1, Message: err.Error()}
+		return &sqltree.Error{Offset: -1, Message: err.Error()}
 	}
 	rest := len(m[1])
 	if n, err := strconv.Atoi(m[2]); err == nil {
@@ -133,28 +133,28 @@ func syntaxError(text string, err error) *sqlast.Error {
 	}
 	offset := max(len(text)-rest, 0)
 	if words := strings.Fields(text[offset:]); len(words) > 0 {
-		return &sqlast.Error{Offset: offset, Message: fmt.Sprintf("syntax error at or near %q", words[0])}
+		return &sqltree.Error{Offset: offset, Message: fmt.Sprintf("syntax error at or near %q", words[0])}
 	}
-	return &sqlast.Error{Offset: offset, Message: "syntax error at end of input"}
+	return &sqltree.Error{Offset: offset, Message: "syntax error at end of input"}
 }
 
-func kindOf(node ast.StmtNode) sqlast.StatementKind {
+func kindOf(node ast.StmtNode) sqltree.StatementKind {
 	switch n := node.(type) {
 	case *ast.SelectStmt, *ast.SetOprStmt:
 		for _, s := range find[*ast.SelectStmt](n) {
 			if s.SelectIntoOpt != nil {
-				return sqlast.KindOther
+				return sqltree.KindOther
 			}
 		}
-		return sqlast.KindSelect
+		return sqltree.KindSelect
 	case *ast.InsertStmt:
-		return sqlast.KindInsert
+		return sqltree.KindInsert
 	case *ast.UpdateStmt:
-		return sqlast.KindUpdate
+		return sqltree.KindUpdate
 	case *ast.DeleteStmt:
-		return sqlast.KindDelete
+		return sqltree.KindDelete
 	}
-	return sqlast.KindOther
+	return sqltree.KindOther
 }
 
 // visitor adapts a function that says whether to look inside a node.

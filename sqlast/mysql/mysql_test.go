@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/sqlast/mysql"
 )
 
-func parse(t *testing.T, sql string) *sqlast.Statement {
+func parse(t *testing.T, sql string) *sqltree.Statement {
 	t.Helper()
 	s, err := mysql.Parser{}.Parse(t.Context(), sql)
 	if err != nil {
@@ -20,9 +20,9 @@ func parse(t *testing.T, sql string) *sqlast.Statement {
 	return s
 }
 
-func summarize(t *testing.T, sql string) *sqlast.Summary {
+func summarize(t *testing.T, sql string) *sqltree.Summary {
 	t.Helper()
-	s, err := sqlast.Summarize(parse(t, sql))
+	s, err := sqltree.Summarize(parse(t, sql))
 	if err != nil {
 		t.Fatalf("%s: %v", sql, err)
 	}
@@ -41,7 +41,7 @@ func TestRewrite(t *testing.T) {
 		"WITH RECURSIVE r AS (SELECT 1 n FROM t x UNION SELECT n FROM r UNION SELECT n FROM r) SELECT * FROM r": "WITH RECURSIVE r AS (SELECT 1 n FROM <t> x UNION SELECT n FROM r UNION SELECT n FROM r) SELECT * FROM r",
 	} {
 		s := summarize(t, sql)
-		got := s.Rewrite(sql, sqlast.Rewrites{
+		got := s.Rewrite(sql, sqltree.Rewrites{
 			Table: func(i int) string { return "<" + strings.Join(s.Tables[i].Name, ".") + ">" },
 			Param: func(string) string { return "7" },
 		})
@@ -52,9 +52,9 @@ func TestRewrite(t *testing.T) {
 }
 
 func TestSummary(t *testing.T) {
-	for sql, want := range map[string]sqlast.StatementKind{
-		"(SELECT 1) UNION (SELECT 2)": sqlast.KindSelect, "SELECT 1 INTO OUTFILE 'x'": sqlast.KindOther,
-		"UPDATE t JOIN u USING (a) SET b = 1": sqlast.KindUpdate, "DROP TABLE t": sqlast.KindOther,
+	for sql, want := range map[string]sqltree.StatementKind{
+		"(SELECT 1) UNION (SELECT 2)": sqltree.KindSelect, "SELECT 1 INTO OUTFILE 'x'": sqltree.KindOther,
+		"UPDATE t JOIN u USING (a) SET b = 1": sqltree.KindUpdate, "DROP TABLE t": sqltree.KindOther,
 	} {
 		if got := summarize(t, sql).Kind; got != want {
 			t.Errorf("%s is %s, want %s", sql, got, want)
@@ -76,27 +76,27 @@ func TestErrors(t *testing.T) {
 		"SELECT 1 /*M! FROM t */": 9, "SELECT FROM " + strings.Repeat("x ", 2000): 7,
 	} {
 		_, err := mysql.Parser{}.Parse(t.Context(), sql)
-		if located := (*sqlast.Error)(nil); !errors.As(err, &located) || located.Offset != offset {
+		if located := (*sqltree.Error)(nil); !errors.As(err, &located) || located.Offset != offset {
 			t.Errorf("%.30q: got %#v, want an error at %d", sql, err, offset)
 		}
 	}
 }
 
 func TestMacros(t *testing.T) {
-	macro := sqlast.Macro{Name: "twice", Params: []sqlast.MacroParam{{Name: "x"}}, Body: "x * 2"}
-	text, err := sqlast.Expand(t.Context(), mysql.Parser{}, sqlast.MySQL, "SELECT twice(twice(a + $n)) AS b, 'twice(1)' FROM t",
-		func(name string) (sqlast.Macro, bool) { return macro, name == macro.Name })
+	macro := sqltree.Macro{Name: "twice", Params: []sqltree.MacroParam{{Name: "x"}}, Body: "x * 2"}
+	text, err := sqltree.Expand(t.Context(), mysql.Parser{}, sqltree.MySQL, "SELECT twice(twice(a + $n)) AS b, 'twice(1)' FROM t",
+		func(name string) (sqltree.Macro, bool) { return macro, name == macro.Name })
 	if got := strings.NewReplacer("(", "", ")", "").Replace(text.SQL); err != nil || got != "SELECT a + $n * 2 * 2 AS b, 'twice1' FROM t" || !strings.Contains(text.SQL, "(a + $n)") {
 		t.Errorf("got %q, %v", text.SQL, err)
 	}
 }
 
-func inputs(name []string) sqlast.Input {
-	return sqlast.Input{ID: name[0], Columns: []sqlast.Column{{Name: "a"}, {Name: "b"}, {Name: "c"}}}
+func inputs(name []string) sqltree.Input {
+	return sqltree.Input{ID: name[0], Columns: []sqltree.Column{{Name: "a"}, {Name: "b"}, {Name: "c"}}}
 }
 
 func TestLineage(t *testing.T) {
-	lineage := sqlast.Trace(parse(t, "SELECT IFNULL(t.a, 0) DIV 2 AS x, u.a FROM t JOIN u ON t.b = u.b"), inputs)
+	lineage := sqltree.Trace(parse(t, "SELECT IFNULL(t.a, 0) DIV 2 AS x, u.a FROM t JOIN u ON t.b = u.b"), inputs)
 	got := fmt.Sprint(lineage.Needs([]string{"x"}))
 	if got != "[{t a} {t b} {u b}]" {
 		t.Errorf("x needs %s", got)
@@ -104,8 +104,8 @@ func TestLineage(t *testing.T) {
 }
 
 func TestProofs(t *testing.T) {
-	diff := func(old, new string) sqlast.Diff {
-		return sqlast.Compare(sqlast.Version{Statement: parse(t, old), Inputs: inputs}, sqlast.Version{Statement: parse(t, new), Inputs: inputs})
+	diff := func(old, new string) sqltree.Diff {
+		return sqltree.Compare(sqltree.Version{Statement: parse(t, old), Inputs: inputs}, sqltree.Version{Statement: parse(t, new), Inputs: inputs})
 	}
 	if d := diff("SELECT a FROM t WHERE b > 1", "select `a`, DATE_FORMAT(c, '%Y') AS d from t where (b > 1)"); d.Rows || d.Changed != nil || !slices.Equal(d.Added, []string{"d"}) {
 		t.Errorf("an added column: %+v", d)

@@ -5,10 +5,10 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
-func (c *converter) statement(node ast.StmtNode, kind sqlast.StatementKind) *sqlast.Query {
+func (c *converter) statement(node ast.StmtNode, kind sqltree.StatementKind) *sqltree.Query {
 	var with *ast.WithClause
 	var targets *ast.TableRefsClause
 	switch n := node.(type) {
@@ -28,7 +28,7 @@ func (c *converter) statement(node ast.StmtNode, kind sqlast.StatementKind) *sql
 		}
 		return q
 	}
-	write := &sqlast.Write{Kind: kind}
+	write := &sqltree.Write{Kind: kind}
 	skip := []ast.Node{with}
 	if tables := find[*ast.TableName](targets); targets.TableRefs.Right == nil && len(tables) == 1 {
 		write.Target = c.table(tables[0])
@@ -36,18 +36,18 @@ func (c *converter) statement(node ast.StmtNode, kind sqlast.StatementKind) *sql
 	}
 	write.Reads = c.children(node, skip...)
 	if write.Target == nil {
-		return &sqlast.Query{With: c.with(with), Body: &sqlast.Opaque{What: "a write to a join", Children: write.Reads}}
+		return &sqltree.Query{With: c.with(with), Body: &sqltree.Opaque{What: "a write to a join", Children: write.Reads}}
 	}
-	return &sqlast.Query{With: c.with(with), Body: write}
+	return &sqltree.Query{With: c.with(with), Body: write}
 }
 
 // doubted keeps a query's tables, and rules out proofs about it.
-func doubted(what string, parts ...sqlast.Node) *sqlast.Query {
-	return &sqlast.Query{Body: &sqlast.Opaque{What: what, Children: parts}}
+func doubted(what string, parts ...sqltree.Node) *sqltree.Query {
+	return &sqltree.Query{Body: &sqltree.Opaque{What: what, Children: parts}}
 }
 
 // children converts the nearest queries, sources and expressions inside a node.
-func (c *converter) children(parent ast.Node, skip ...ast.Node) (out []sqlast.Node) {
+func (c *converter) children(parent ast.Node, skip ...ast.Node) (out []sqltree.Node) {
 	parent.Accept(visitor(func(n ast.Node) bool {
 		if n == parent || slices.Contains(skip, n) {
 			return n == parent
@@ -69,7 +69,7 @@ func (c *converter) children(parent ast.Node, skip ...ast.Node) (out []sqlast.No
 	return out
 }
 
-func (c *converter) query(node ast.Node) *sqlast.Query {
+func (c *converter) query(node ast.Node) *sqltree.Query {
 	switch n := node.(type) {
 	case *ast.SubqueryExpr:
 		return c.query(n.Query)
@@ -77,7 +77,7 @@ func (c *converter) query(node ast.Node) *sqlast.Query {
 		outer := c.windows
 		c.windows = n.WindowSpecs
 		defer func() { c.windows = outer }()
-		return c.clauses(&sqlast.Query{Body: c.selectBody(n)}, n.With, n.OrderBy, n.Limit)
+		return c.clauses(&sqltree.Query{Body: c.selectBody(n)}, n.With, n.OrderBy, n.Limit)
 	case *ast.SetOprStmt:
 		return c.clauses(c.query(n.SelectList), n.With, n.OrderBy, n.Limit)
 	case *ast.SetOprSelectList:
@@ -86,12 +86,12 @@ func (c *converter) query(node ast.Node) *sqlast.Query {
 	return doubted("this kind of statement", c.children(node)...)
 }
 
-func (c *converter) clauses(q *sqlast.Query, with *ast.WithClause, order *ast.OrderByClause, limit *ast.Limit) *sqlast.Query {
+func (c *converter) clauses(q *sqltree.Query, with *ast.WithClause, order *ast.OrderByClause, limit *ast.Limit) *sqltree.Query {
 	if with == nil && order == nil && limit == nil {
 		return q
 	}
 	if q.With != nil || q.OrderBy != nil || q.Limit != nil {
-		q = &sqlast.Query{Body: &sqlast.Select{Items: []sqlast.Item{{Expr: &sqlast.Star{}}}, From: &sqlast.Derived{Query: q}}}
+		q = &sqltree.Query{Body: &sqltree.Select{Items: []sqltree.Item{{Expr: &sqltree.Star{}}}, From: &sqltree.Derived{Query: q}}}
 	}
 	q.With, q.OrderBy = c.with(with), c.orders(order)
 	if limit != nil {
@@ -100,18 +100,18 @@ func (c *converter) clauses(q *sqlast.Query, with *ast.WithClause, order *ast.Or
 	return q
 }
 
-func (c *converter) with(with *ast.WithClause) (ctes []*sqlast.CTE) {
+func (c *converter) with(with *ast.WithClause) (ctes []*sqltree.CTE) {
 	if with == nil {
 		return nil
 	}
 	for _, n := range with.CTEs {
-		cte := &sqlast.CTE{Name: n.Name.O, Columns: nameOf(n.ColNameList...), Query: c.query(n.Query)}
-		if union, ok := cte.Query.Body.(*sqlast.SetOp); ok && with.IsRecursive && union.Op == sqlast.Union {
+		cte := &sqltree.CTE{Name: n.Name.O, Columns: nameOf(n.ColNameList...), Query: c.query(n.Query)}
+		if union, ok := cte.Query.Body.(*sqltree.SetOp); ok && with.IsRecursive && union.Op == sqltree.Union {
 			cte.Recursive = true
 			// Only the last operand sees the CTE in our tree, and any but the first may in MySQL.
-			if _, many := union.Operands[0].Body.(*sqlast.SetOp); many {
+			if _, many := union.Operands[0].Body.(*sqltree.SetOp); many {
 				rest := doubted("a recursive CTE of more than two parts", union.Operands[0], union.Operands[1])
-				union.Operands = []*sqlast.Query{doubted("a recursive CTE of more than two parts"), rest}
+				union.Operands = []*sqltree.Query{doubted("a recursive CTE of more than two parts"), rest}
 			}
 		}
 		ctes = append(ctes, cte)
@@ -119,13 +119,13 @@ func (c *converter) with(with *ast.WithClause) (ctes []*sqlast.CTE) {
 	return ctes
 }
 
-var setOperators = map[ast.SetOprType]sqlast.SetOp{
-	ast.Union: {Op: sqlast.Union}, ast.UnionAll: {Op: sqlast.Union, All: true},
-	ast.Except: {Op: sqlast.Except}, ast.ExceptAll: {Op: sqlast.Except, All: true},
-	ast.Intersect: {Op: sqlast.Intersect}, ast.IntersectAll: {Op: sqlast.Intersect, All: true},
+var setOperators = map[ast.SetOprType]sqltree.SetOp{
+	ast.Union: {Op: sqltree.Union}, ast.UnionAll: {Op: sqltree.Union, All: true},
+	ast.Except: {Op: sqltree.Except}, ast.ExceptAll: {Op: sqltree.Except, All: true},
+	ast.Intersect: {Op: sqltree.Intersect}, ast.IntersectAll: {Op: sqltree.Intersect, All: true},
 }
 
-func operatorBefore(operand ast.Node) sqlast.SetOp {
+func operatorBefore(operand ast.Node) sqltree.SetOp {
 	var op *ast.SetOprType
 	switch n := operand.(type) {
 	case *ast.SelectStmt:
@@ -134,39 +134,39 @@ func operatorBefore(operand ast.Node) sqlast.SetOp {
 		op = n.AfterSetOperator
 	}
 	if op == nil {
-		return sqlast.SetOp{}
+		return sqltree.SetOp{}
 	}
 	return setOperators[*op]
 }
 
 // setOperation splits TiDB's flat list at the operator that applies last. INTERSECT binds tightest.
-func (c *converter) setOperation(operands []ast.Node) *sqlast.Query {
+func (c *converter) setOperation(operands []ast.Node) *sqltree.Query {
 	if len(operands) == 1 {
 		return c.query(operands[0])
 	}
 	split := len(operands) - 1
 	for i := split; i > 0; i-- {
-		if operatorBefore(operands[i]).Op != sqlast.Intersect {
+		if operatorBefore(operands[i]).Op != sqltree.Intersect {
 			split = i
 			break
 		}
 	}
 	op := operatorBefore(operands[split])
-	op.Operands = []*sqlast.Query{c.setOperation(operands[:split]), c.setOperation(operands[split:])}
-	return &sqlast.Query{Body: &op}
+	op.Operands = []*sqltree.Query{c.setOperation(operands[:split]), c.setOperation(operands[split:])}
+	return &sqltree.Query{Body: &op}
 }
 
-func (c *converter) selectBody(n *ast.SelectStmt) sqlast.Body {
+func (c *converter) selectBody(n *ast.SelectStmt) sqltree.Body {
 	if n.Kind == ast.SelectStmtKindValues {
-		return &sqlast.Opaque{What: "VALUES", Children: c.children(n, n.With, n.OrderBy, n.Limit)}
+		return &sqltree.Opaque{What: "VALUES", Children: c.children(n, n.With, n.OrderBy, n.Limit)}
 	}
-	s := &sqlast.Select{Distinct: n.Distinct, Where: c.expr(n.Where)}
+	s := &sqltree.Select{Distinct: n.Distinct, Where: c.expr(n.Where)}
 	if n.From != nil {
 		s.From = c.source(n.From.TableRefs)
 	}
 	if n.Kind == ast.SelectStmtKindTable {
-		s.Items = []sqlast.Item{{Expr: &sqlast.Star{}}}
-		if t, ok := s.From.(*sqlast.TableName); ok {
+		s.Items = []sqltree.Item{{Expr: &sqltree.Star{}}}
+		if t, ok := s.From.(*sqltree.TableName); ok {
 			t.Bare = true
 		}
 		return s
@@ -194,23 +194,23 @@ func (c *converter) selectBody(n *ast.SelectStmt) sqlast.Body {
 
 func joinsByName(j *ast.Join) bool { return j.NaturalJoin || len(j.Using) > 0 }
 
-func (c *converter) item(f *ast.SelectField) sqlast.Item {
+func (c *converter) item(f *ast.SelectField) sqltree.Item {
 	if f.WildCard == nil {
-		return sqlast.Item{Name: f.AsName.O, Expr: c.expr(f.Expr)}
+		return sqltree.Item{Name: f.AsName.O, Expr: c.expr(f.Expr)}
 	}
-	star, qualifier := &sqlast.Star{Table: f.WildCard.Table.O}, nameOf(f.WildCard.Schema, f.WildCard.Table)
+	star, qualifier := &sqltree.Star{Table: f.WildCard.Table.O}, nameOf(f.WildCard.Schema, f.WildCard.Table)
 	if first, ok := c.starts[f.Offset]; ok {
-		star.Span = sqlast.Span{Start: f.Offset, End: c.token(first + 2*len(qualifier)).End}
+		star.Span = sqltree.Span{Start: f.Offset, End: c.token(first + 2*len(qualifier)).End}
 	}
 	if len(qualifier) < 2 {
-		return sqlast.Item{Expr: star}
+		return sqltree.Item{Expr: star}
 	}
 	// The name lets a rewrite find the qualifier.
-	name := &sqlast.ColumnName{Span: star.Span, Name: append(qualifier, "*")}
-	return sqlast.Item{Expr: &sqlast.Opaque{Span: star.Span, What: "* qualified by a schema", Children: []sqlast.Node{name}}}
+	name := &sqltree.ColumnName{Span: star.Span, Name: append(qualifier, "*")}
+	return sqltree.Item{Expr: &sqltree.Opaque{Span: star.Span, What: "* qualified by a schema", Children: []sqltree.Node{name}}}
 }
 
-func (c *converter) groupBy(s *sqlast.Select, clause *ast.GroupByClause) {
+func (c *converter) groupBy(s *sqltree.Select, clause *ast.GroupByClause) {
 	var indexes []int
 	for i, item := range clause.Items {
 		s.GroupBy, indexes = append(s.GroupBy, c.expr(item.Expr)), append(indexes, i)
@@ -223,48 +223,48 @@ func (c *converter) groupBy(s *sqlast.Select, clause *ast.GroupByClause) {
 	}
 }
 
-func (c *converter) orders(clause *ast.OrderByClause) (orders []sqlast.Order) {
+func (c *converter) orders(clause *ast.OrderByClause) (orders []sqltree.Order) {
 	if clause == nil {
 		return nil
 	}
 	for _, item := range clause.Items {
-		orders = append(orders, sqlast.Order{Expr: c.expr(item.Expr), Desc: item.Desc})
+		orders = append(orders, sqltree.Order{Expr: c.expr(item.Expr), Desc: item.Desc})
 	}
 	return orders
 }
 
-func (c *converter) table(n *ast.TableName) *sqlast.TableName {
+func (c *converter) table(n *ast.TableName) *sqltree.TableName {
 	if len(n.PartitionNames) > 0 || n.TableSample != nil || n.AsOf != nil {
 		c.doubt = "a read of part of a table"
 	}
-	return &sqlast.TableName{Span: c.tables[n], Name: nameOf(n.Schema, n.Name)}
+	return &sqltree.TableName{Span: c.tables[n], Name: nameOf(n.Schema, n.Name)}
 }
 
-func (c *converter) source(node ast.Node) sqlast.Source {
+func (c *converter) source(node ast.Node) sqltree.Source {
 	switch n := node.(type) {
 	case *ast.Join:
 		return c.join(n)
 	case *ast.TableName:
 		return c.table(n)
 	case *ast.TableSource:
-		alias := sqlast.Alias{Name: n.AsName.O}
+		alias := sqltree.Alias{Name: n.AsName.O}
 		switch inner := n.Source.(type) {
 		case *ast.TableName:
 			t := c.table(inner)
 			t.Alias = alias
 			return t
 		case *ast.SelectStmt, *ast.SetOprStmt:
-			return &sqlast.Derived{Query: c.query(inner), Alias: alias}
+			return &sqltree.Derived{Query: c.query(inner), Alias: alias}
 		}
 	}
-	return &sqlast.Opaque{What: "this kind of source", Children: c.children(node)}
+	return &sqltree.Opaque{What: "this kind of source", Children: c.children(node)}
 }
 
-func (c *converter) join(n *ast.Join) sqlast.Source {
+func (c *converter) join(n *ast.Join) sqltree.Source {
 	if n.Right == nil {
 		return c.source(n.Left)
 	}
-	j := &sqlast.Join{Kind: sqlast.InnerJoin, Left: c.source(n.Left), Right: c.source(n.Right), Natural: n.NaturalJoin}
+	j := &sqltree.Join{Kind: sqltree.InnerJoin, Left: c.source(n.Left), Right: c.source(n.Right), Natural: n.NaturalJoin}
 	if n.On != nil {
 		j.On = c.expr(n.On.Expr)
 	}
@@ -273,11 +273,11 @@ func (c *converter) join(n *ast.Join) sqlast.Source {
 	}
 	switch {
 	case n.Tp == ast.LeftJoin:
-		j.Kind = sqlast.LeftJoin
+		j.Kind = sqltree.LeftJoin
 	case n.Tp == ast.RightJoin:
-		j.Kind = sqlast.RightJoin
+		j.Kind = sqltree.RightJoin
 	case n.On == nil && !joinsByName(n):
-		j.Kind = sqlast.CrossJoin
+		j.Kind = sqltree.CrossJoin
 	}
 	return j
 }

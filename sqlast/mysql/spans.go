@@ -7,12 +7,12 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
-func (c *converter) token(i int) sqlast.Token {
+func (c *converter) token(i int) sqltree.Token {
 	if i < 0 || i >= len(c.tokens) {
-		return sqlast.Token{}
+		return sqltree.Token{}
 	}
 	return c.tokens[i]
 }
@@ -27,15 +27,15 @@ func nameOf(parts ...ast.CIStr) (name []string) {
 }
 
 // spelled returns the span of a dotted name that starts at a token, or the zero Span.
-func (c *converter) spelled(first int, name []string) sqlast.Span {
+func (c *converter) spelled(first int, name []string) sqltree.Span {
 	last := first + 2*len(name) - 2
 	for i, part := range name {
 		at := first + 2*i
 		if !strings.EqualFold(c.token(at).Value(), part) || at < last && !c.token(at+1).Is(".") {
-			return sqlast.Span{}
+			return sqltree.Span{}
 		}
 	}
-	return sqlast.Span{Start: c.token(first).Start, End: c.token(last).End}
+	return sqltree.Span{Start: c.token(first).Start, End: c.token(last).End}
 }
 
 // first returns the token that an expression starts with, or -1.
@@ -47,13 +47,13 @@ func (c *converter) first(n ast.Node) int {
 }
 
 // place is a span that serves to place an error.
-func (c *converter) place(n ast.Node) sqlast.Span {
+func (c *converter) place(n ast.Node) sqltree.Span {
 	t := c.token(c.first(n))
-	return sqlast.Span{Start: t.Start, End: t.End}
+	return sqltree.Span{Start: t.Start, End: t.End}
 }
 
 // callSpan runs from a function's name to its closing parenthesis.
-func (c *converter) callSpan(n ast.Node, name []string) sqlast.Span {
+func (c *converter) callSpan(n ast.Node, name []string) sqltree.Span {
 	first := c.first(n)
 	span, open := c.spelled(first, name), first+2*len(name)-1
 	if span.Offset() < 0 || !c.token(open).Is("(") {
@@ -83,15 +83,15 @@ func (c *converter) locateTables(root ast.Node) error {
 	}
 	var candidates []int
 	for i, t := range c.tokens {
-		if (t.Kind == sqlast.TokenWord || t.Kind == sqlast.TokenQuoted) && names[t.Value()] && !c.token(i+1).Is(".") {
+		if (t.Kind == sqltree.TokenWord || t.Kind == sqltree.TokenQuoted) && names[t.Value()] && !c.token(i+1).Is(".") {
 			candidates = append(candidates, i)
 		}
 	}
-	c.tables = map[*ast.TableName]sqlast.Span{}
+	c.tables = map[*ast.TableName]sqltree.Span{}
 	c.probe(tables, candidates)
 	for _, t := range tables {
 		if c.tables[t].Offset() < 0 {
-			return &sqlast.Error{Offset: -1, Message: fmt.Sprintf("cannot find the table %s in the text: put its name in backticks", t.Name.O)}
+			return &sqltree.Error{Offset: -1, Message: fmt.Sprintf("cannot find the table %s in the text: put its name in backticks", t.Name.O)}
 		}
 	}
 	return nil
@@ -150,7 +150,7 @@ func (c *converter) confusable(root ast.Node) bool {
 		spellings[t.L] = t.O
 	}
 	for _, column := range find[*ast.ColumnNameExpr](root) {
-		if name := sqlast.Fold(column.Name.Name.O); strings.ContainsFunc(name, hasOtherCase) {
+		if name := sqltree.Fold(column.Name.Name.O); strings.ContainsFunc(name, hasOtherCase) {
 			return true
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Statement is what goes to the driver.
@@ -30,15 +30,15 @@ func (s Statement) origin(offset int) int {
 
 // Replace puts with(i) in the place of the ith of n question marks. Without
 // arguments the text stays as it is, so a question mark can be an operator.
-func Replace(d sqlast.Dialect, text string, n int, with func(i int) (string, error)) (Statement, error) {
+func Replace(d sqltree.Dialect, text string, n int, with func(i int) (string, error)) (Statement, error) {
 	if n == 0 {
 		return Statement{SQL: text}, nil
 	}
-	tokens, err := sqlast.Lex(d, text)
+	tokens, err := sqltree.Lex(d, text)
 	if err != nil {
 		return Statement{}, err
 	}
-	marks := slices.DeleteFunc(tokens, func(t sqlast.Token) bool { return !t.Is("?") })
+	marks := slices.DeleteFunc(tokens, func(t sqltree.Token) bool { return !t.Is("?") })
 	if len(marks) != n {
 		return Statement{}, fmt.Errorf("the statement has %d question marks, but %d arguments", len(marks), n)
 	}
@@ -63,13 +63,13 @@ func Replace(d sqlast.Dialect, text string, n int, with func(i int) (string, err
 
 // Bare returns a statement without the semicolons and comments that end it.
 // Text that cannot be split into tokens is left for the database to refuse.
-func Bare(d sqlast.Dialect, text string) string {
-	tokens, err := sqlast.Lex(d, text)
+func Bare(d sqltree.Dialect, text string) string {
+	tokens, err := sqltree.Lex(d, text)
 	if err != nil {
 		return text
 	}
 	for _, t := range slices.Backward(tokens) {
-		if t.Kind != sqlast.TokenComment && !t.Is(";") {
+		if t.Kind != sqltree.TokenComment && !t.Is(";") {
 			return text[:t.End]
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/engine/internal/cell"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Load implements [engine.Session].
@@ -54,10 +54,10 @@ func checkLoad(d *engine.Dialect, table engine.Name, rows array.RecordReader) er
 		switch {
 		case f.Name == "":
 			return fmt.Errorf("load %s: column %d has no name", table, i+1)
-		case seen[sqlast.Fold(f.Name)]:
+		case seen[sqltree.Fold(f.Name)]:
 			return cell.ColumnError(f.Name, errors.New("the stream has two columns of this name"))
 		}
-		seen[sqlast.Fold(f.Name)] = true
+		seen[sqltree.Fold(f.Name)] = true
 		if err := CheckNames(d, f.Name); err != nil {
 			return err
 		}

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/node"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Spelling is a style of header.
@@ -189,10 +189,10 @@ func (s *splitter) strays() error {
 	if !strings.Contains(s.rest, "@") && !mentionsUs(s.rest) {
 		return nil
 	}
-	tokens, _ := sqlast.Lex(sqlast.DuckDB, s.rest) // the planner reports an unclosed quote
+	tokens, _ := sqltree.Lex(sqltree.DuckDB, s.rest) // the planner reports an unclosed quote
 	at, offset := s.at, 0
 	for _, t := range tokens {
-		if t.Kind != sqlast.TokenComment {
+		if t.Kind != sqltree.TokenComment {
 			continue
 		}
 		at, offset = at.After(s.rest[offset:t.Start]), t.Start

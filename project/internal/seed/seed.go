@@ -15,8 +15,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/textfile"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 const maxColumns = 10_000
@@ -34,7 +34,7 @@ func errorAt(line int, format string, args ...any) error {
 }
 
 func clip(text string) string { return fmt.Sprintf("%.60s", text) }
-func fold(name string) string { return sqlast.Fold(name) }
+func fold(name string) string { return sqltree.Fold(name) }
 
 // Column is a column's name and DuckDB type.
 type Column struct {

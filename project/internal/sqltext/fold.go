@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // InlineQueries replaces each query(text) by that text, if it is put together
@@ -34,8 +34,8 @@ func (ts tokens) constant(depth int) (string, bool) {
 	case depth > MaxNesting || last < 0:
 		return "", false
 	case last == 0:
-		return ts[0].Value(), ts[0].Kind == sqlast.TokenNumber || ts[0].Kind == sqlast.TokenString && strings.ContainsAny(ts[0].Text[:1], "'$")
-	case last == 1 && ts[0].Is("-") && ts[1].Kind == sqlast.TokenNumber:
+		return ts[0].Value(), ts[0].Kind == sqltree.TokenNumber || ts[0].Kind == sqltree.TokenString && strings.ContainsAny(ts[0].Text[:1], "'$")
+	case last == 1 && ts[0].Is("-") && ts[1].Kind == sqltree.TokenNumber:
 		return "-" + ts[1].Text, true
 	case ts.find("||") <= last:
 		parts, ok := constants(ts.split("||"), depth)
@@ -46,7 +46,7 @@ func (ts tokens) constant(depth int) (string, bool) {
 		return "", false
 	}
 	args, ok := constants(ts[2:last].split(","), depth)
-	if verb := verbs[sqlast.Fold(ts[0].Text)]; verb != nil && ok && len(args) > 0 {
+	if verb := verbs[sqltree.Fold(ts[0].Text)]; verb != nil && ok && len(args) > 0 {
 		return fill(verb, args[0], args[1:])
 	}
 	return strings.Join(args, ""), ok && ts[0].Is("concat")

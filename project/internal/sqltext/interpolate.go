@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // MaxExpansion limits the text that interpolation makes.
@@ -51,7 +51,7 @@ func Interpolate(s Source, replace func(Mark) (length int, with string, err erro
 		for len(ts) > 0 && base+ts[0].End <= i {
 			ts = ts[1:]
 		}
-		if ts.at(0).Kind == sqlast.TokenComment {
+		if ts.at(0).Kind == sqltree.TokenComment {
 			continue
 		}
 		mark := newMark(s.Text, i, ts.at(0))
@@ -83,16 +83,16 @@ func separated(before, with string, m Mark) string {
 }
 
 func lexAll(text string) tokens {
-	all, _ := sqlast.Lex(sqlast.DuckDB, text) // the planner reports an unclosed quote
+	all, _ := sqltree.Lex(sqltree.DuckDB, text) // the planner reports an unclosed quote
 	return all
 }
 
-func newMark(text string, i int, in sqlast.Token) Mark {
+func newMark(text string, i int, in sqltree.Token) Mark {
 	m := Mark{Rest: text[i:], Joined: i > 0 && isAlnum(text[i-1])}
 	switch in.Kind {
-	case sqlast.TokenQuoted:
+	case sqltree.TokenQuoted:
 		m.Quote, m.Quoted = `"`, true
-	case sqlast.TokenString:
+	case sqltree.TokenString:
 		m.Quoted, m.backslashes = true, in.Text[0]|0x20 == 'e'
 		if in.Text[0] != '$' {
 			m.Quote = "'"

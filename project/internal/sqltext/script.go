@@ -3,7 +3,7 @@ package sqltext
 import (
 	"fmt"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Script is a configuration file's statements, sorted by what they define.
@@ -34,7 +34,7 @@ type TableMacro struct {
 // ParseScript sorts a file's statements.
 func ParseScript(s Source) (Script, error) {
 	var out Script
-	if _, err := sqlast.Lex(sqlast.DuckDB, s.Text); err != nil {
+	if _, err := sqltree.Lex(sqltree.DuckDB, s.Text); err != nil {
 		return out, s.Errorf(0, "%w", err)
 	}
 	at, offset := s.At, 0
@@ -45,13 +45,13 @@ func ParseScript(s Source) (Script, error) {
 		end := ts.closing(name + 1)
 		switch {
 		case ts[0].Is("set") && ts.at(1).Is("variable") && len(ts) > 4:
-			out.Variables = append(out.Variables, Variable{Source{oneLine(ts[4:].text(s.Text)), at}, sqlast.Fold(ts[2].Value())})
+			out.Variables = append(out.Variables, Variable{Source{oneLine(ts[4:].text(s.Text)), at}, sqltree.Fold(ts[2].Value())})
 		case !ts[0].Is("create") || name > len(ts):
 			out.Others = append(out.Others, statement)
 		case ts.at(name+1).Is("(") && ts.at(end+1).Is("as") && ts.at(end+2).Is("table"):
 			m := TableMacro{Source: Source{ts[end+3:].text(s.Text), at}, Name: ts[name].Value()}
 			for _, param := range ts[name+2 : end].split(",") {
-				m.params = append(m.params, sqlast.Fold(param[0].Value()))
+				m.params = append(m.params, sqltree.Fold(param[0].Value()))
 				m.defaults = append(m.defaults, param[min(param.find(":=")+1, len(param)):].text(s.Text))
 			}
 			out.Tables = append(out.Tables, m)
@@ -78,7 +78,7 @@ func (m TableMacro) Apply(args []string) (string, error) {
 	e, ts := editor{source: m.Text}, lex(m.Text)
 	for i, t := range ts {
 		before, after := ts.at(i-1), ts.at(i+1)
-		value, ok := values[sqlast.Fold(t.Value())]
+		value, ok := values[sqltree.Fold(t.Value())]
 		if ok && isName(t) && !before.Is(".") && !before.Is("as") && !after.Is(".") && !after.Is("(") && !after.Is(":=") {
 			e.replace(t.Start, t.End, value)
 		}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Field is a typed column of a fetch, push or events model.
@@ -26,7 +26,7 @@ var (
 
 // ParseCall reads lib or lib('a', 'b').
 func ParseCall(s Source) (Call, error) {
-	if _, err := sqlast.Lex(sqlast.DuckDB, s.Text); err != nil {
+	if _, err := sqltree.Lex(sqltree.DuckDB, s.Text); err != nil {
 		return Call{}, s.Errorf(0, "%w", err)
 	}
 	call, rest, err := s.call(lex(s.Text))
@@ -49,7 +49,7 @@ func (s Source) call(ts tokens) (call Call, rest tokens, err error) {
 		return call, nil, s.Errorf(ts[1].Start, "the ( after %s is not closed", call.Lib)
 	}
 	for _, arg := range ts[2:end].split(",") {
-		if len(arg) != 1 || arg[0].Kind != sqlast.TokenString && arg[0].Kind != sqlast.TokenNumber {
+		if len(arg) != 1 || arg[0].Kind != sqltree.TokenString && arg[0].Kind != sqltree.TokenNumber {
 			return call, nil, s.Errorf(arg[0].Start, "the arguments of %s must be quoted text, not %s", call.Lib, arg.text(s.Text))
 		}
 		call.Args = append(call.Args, arg[0].Value())
@@ -135,7 +135,7 @@ func (s Source) branch(ts tokens, depth int) ([]Field, error) {
 }
 
 func (s Source) statement() (tokens, error) {
-	if _, err := sqlast.Lex(sqlast.DuckDB, s.Text); err != nil {
+	if _, err := sqltree.Lex(sqltree.DuckDB, s.Text); err != nil {
 		return nil, s.Errorf(0, "%w", err)
 	}
 	ts := lex(s.Text).trimSemicolons()
@@ -165,10 +165,10 @@ func (s Source) fields(list tokens, bare bool) ([]Field, error) {
 		if bare {
 			f.Source = operand[len(operand)-1].Value()
 		}
-		if seen[sqlast.Fold(f.Name)] {
+		if seen[sqltree.Fold(f.Name)] {
 			return nil, s.Errorf(item[0].Start, "the alias %s is used twice", f.Name)
 		}
-		seen[sqlast.Fold(f.Name)] = true
+		seen[sqltree.Fold(f.Name)] = true
 		fields = append(fields, f)
 	}
 	if len(fields) == 0 {
@@ -202,7 +202,7 @@ func cast(ts tokens) (operand, typ tokens) {
 		case depth > 0 || t.Is("."):
 		case t.Is("::"):
 			last = i
-		case t.Kind == sqlast.TokenSymbol || slices.ContainsFunc(operatorWords, t.Is):
+		case t.Kind == sqltree.TokenSymbol || slices.ContainsFunc(operatorWords, t.Is):
 			return nil, nil // in a + b::INT the cast holds only b
 		}
 	}
@@ -236,10 +236,10 @@ func ParseEvents(s Source) ([]Field, error) {
 		switch {
 		case !isName(item[0]) || !IsType(f.Type) || typ.find(constraintWords...) < len(typ):
 			return nil, s.Errorf(item[0].Start, "%s must have the form `name TYPE [NOT NULL]`, with no other constraint", item.text(s.Text))
-		case seen[sqlast.Fold(f.Name)]:
+		case seen[sqltree.Fold(f.Name)]:
 			return nil, s.Errorf(item[0].Start, "the column %s is declared twice", f.Name)
 		}
-		seen[sqlast.Fold(f.Name)] = true
+		seen[sqltree.Fold(f.Name)] = true
 		fields = append(fields, f)
 	}
 	if len(fields) == 0 {

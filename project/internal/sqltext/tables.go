@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Tables returns the dotted name after each FROM and JOIN.
@@ -34,7 +34,7 @@ func Rename(text, name, with string) string {
 	last := old[len(old)-1]
 	qualifies := false
 	for i, t := range ts {
-		qualifies = qualifies || isName(t) && sqlast.Fold(t.Value()) == sqlast.Fold(last.Value()) && ts.at(i+1).Is(".") && !strings.HasPrefix(text[t.Start:], name)
+		qualifies = qualifies || isName(t) && sqltree.Fold(t.Value()) == sqltree.Fold(last.Value()) && ts.at(i+1).Is(".") && !strings.HasPrefix(text[t.Start:], name)
 	}
 	for i := 0; i < len(ts); i++ {
 		if !strings.HasPrefix(text[ts[i].Start:], name) || ts.at(i+len(old)-1).Text != last.Text {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/node"
-	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Source is SQL with its place.
@@ -24,18 +24,18 @@ func (s Source) Errorf(offset int, format string, args ...any) error {
 }
 
 // tokens is a run of tokens with no comments.
-type tokens []sqlast.Token
+type tokens []sqltree.Token
 
 // lex stops quietly at an unclosed quote, which the planner reports.
 func lex(text string) tokens {
-	all, _ := sqlast.Lex(sqlast.DuckDB, text)
-	return slices.DeleteFunc(all, func(t sqlast.Token) bool { return t.Kind == sqlast.TokenComment })
+	all, _ := sqltree.Lex(sqltree.DuckDB, text)
+	return slices.DeleteFunc(all, func(t sqltree.Token) bool { return t.Kind == sqltree.TokenComment })
 }
 
 // at returns the zero Token outside the run.
-func (ts tokens) at(i int) sqlast.Token {
+func (ts tokens) at(i int) sqltree.Token {
 	if i < 0 || i >= len(ts) {
-		return sqlast.Token{}
+		return sqltree.Token{}
 	}
 	return ts[i]
 }
@@ -54,7 +54,7 @@ func (ts tokens) trimSemicolons() tokens {
 	return ts
 }
 
-func nesting(t sqlast.Token) int {
+func nesting(t sqltree.Token) int {
 	switch {
 	case t.Is("("), t.Is("["), t.Is("{"):
 		return 1
@@ -100,11 +100,13 @@ func (ts tokens) split(separator string) []tokens {
 	return parts
 }
 
-func isName(t sqlast.Token) bool { return t.Kind == sqlast.TokenWord || t.Kind == sqlast.TokenQuoted }
+func isName(t sqltree.Token) bool {
+	return t.Kind == sqltree.TokenWord || t.Kind == sqltree.TokenQuoted
+}
 
 // Split cuts text at each separator that is outside brackets, quotes and comments.
 func Split(text, separator string) []string {
-	if _, err := sqlast.Lex(sqlast.DuckDB, text); err != nil {
+	if _, err := sqltree.Lex(sqltree.DuckDB, text); err != nil {
 		return []string{text} // whole, so that whoever reads it finds the fault
 	}
 	var parts []string
@@ -117,7 +119,7 @@ func Split(text, separator string) []string {
 // Trim drops trailing comments and semicolons, so that text can go in parentheses.
 func Trim(text string) string {
 	ts := lex(text).trimSemicolons()
-	if _, err := sqlast.Lex(sqlast.DuckDB, text); err != nil || len(ts) == 0 {
+	if _, err := sqltree.Lex(sqltree.DuckDB, text); err != nil || len(ts) == 0 {
 		return text
 	}
 	return text[:ts[len(ts)-1].End]
@@ -130,7 +132,7 @@ func StartsWith(text string, words ...string) bool {
 
 // Name reads text as one name, quoted or not.
 func Name(text string) (string, bool) {
-	ts, err := sqlast.Lex(sqlast.DuckDB, text)
+	ts, err := sqltree.Lex(sqltree.DuckDB, text)
 	if err != nil || len(ts) != 1 || !isName(ts[0]) {
 		return "", false
 	}
@@ -155,17 +157,17 @@ func Bare(name string) string {
 	if plainName.MatchString(name) {
 		return name
 	}
-	return sqlast.DuckDB.Quote(name)
+	return sqltree.DuckDB.Quote(name)
 }
 
 // IsType reports whether text has the form of a type's name and of nothing more.
 func IsType(text string) bool {
-	ts, err := sqlast.Lex(sqlast.DuckDB, text)
+	ts, err := sqltree.Lex(sqltree.DuckDB, text)
 	depth := 0
 	for _, t := range ts {
 		depth += nesting(t)
-		stray := t.Kind == sqlast.TokenSymbol && nesting(t) == 0 && !t.Is(".") && (depth == 0 || !t.Is(","))
-		if depth < 0 || stray || t.Kind == sqlast.TokenComment {
+		stray := t.Kind == sqltree.TokenSymbol && nesting(t) == 0 && !t.Is(".") && (depth == 0 || !t.Is(","))
+		if depth < 0 || stray || t.Kind == sqltree.TokenComment {
 			return false
 		}
 	}
@@ -174,7 +176,7 @@ func IsType(text string) bool {
 
 // oneLine returns text without comments, and without line breaks outside quotes.
 func oneLine(text string) string {
-	if _, err := sqlast.Lex(sqlast.DuckDB, text); err != nil {
+	if _, err := sqltree.Lex(sqltree.DuckDB, text); err != nil {
 		return text
 	}
 	var b strings.Builder
@@ -212,7 +214,7 @@ func (e *editor) String() string { return e.out.String() + e.source[e.done:] }
 // argument, such as __ref("orders"). It leaves those for which with returns "".
 // A call with other arguments reaches with as "".
 func Calls(s Source, functions []string, with func(function, argument string, at node.Pos) string) string {
-	folded := sqlast.Fold(s.Text)
+	folded := sqltree.Fold(s.Text)
 	if !slices.ContainsFunc(functions, func(f string) bool { return strings.Contains(folded, f) }) {
 		return s.Text
 	}
@@ -224,9 +226,9 @@ func Calls(s Source, functions []string, with func(function, argument string, at
 		}
 		at, offset = at.After(s.Text[offset:t.Start]), t.Start
 		arg := ts.at(i + 2)
-		if arg.Kind != sqlast.TokenQuoted && arg.Kind != sqlast.TokenString || !ts.at(i+3).Is(")") {
-			with(sqlast.Fold(t.Text), "", at)
-		} else if text := with(sqlast.Fold(t.Text), arg.Value(), at); text != "" {
+		if arg.Kind != sqltree.TokenQuoted && arg.Kind != sqltree.TokenString || !ts.at(i+3).Is(")") {
+			with(sqltree.Fold(t.Text), "", at)
+		} else if text := with(sqltree.Fold(t.Text), arg.Value(), at); text != "" {
 			e.replace(t.Start, ts[i+3].End, text)
 		}
 	}
@@ -238,7 +240,7 @@ func Called(text string) (names []string) {
 	ts := lex(text)
 	for i, t := range ts {
 		if isName(t) && ts.at(i+1).Is("(") {
-			names = append(names, sqlast.Fold(t.Value()))
+			names = append(names, sqltree.Fold(t.Value()))
 		}
 	}
 	return names

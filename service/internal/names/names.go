@@ -5,12 +5,12 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Key is equal for all the spellings of one model's full name.
 func Key(name string) string {
-	schema, rest, ok := strings.Cut(sqlast.Fold(name), ".")
+	schema, rest, ok := strings.Cut(sqltree.Fold(name), ".")
 	if !ok {
 		schema, rest = "main", schema
 	}

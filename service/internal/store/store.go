@@ -11,7 +11,7 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 const schema = "_interlace"
@@ -80,7 +80,7 @@ func (s *Store) definition() []statement {
 		{sql: `CREATE TABLE ` + s.log + ` (scope TEXT NOT NULL, kind TEXT NOT NULL, subject TEXT NOT NULL, id BIGINT NOT NULL,
 			at_micros BIGINT NOT NULL, label TEXT NOT NULL, amount BIGINT NOT NULL, body TEXT NOT NULL)`},
 	}
-	if s.home.Dialect().SQL == sqlast.Postgres {
+	if s.home.Dialect().SQL == sqltree.Postgres {
 		for _, on := range []string{s.records + ` (scope, kind, stamp)`, s.records + ` (scope, kind, id)`, s.log + ` (scope, kind, subject, id)`, s.log + ` (scope, kind, id)`} {
 			list = append(list, statement{sql: `CREATE INDEX ON ` + on})
 		}

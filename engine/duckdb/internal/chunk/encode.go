@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	capi "github.com/duckdb/duckdb-go-bindings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Encoder fills data chunks from the batches of one schema.
@@ -42,7 +42,7 @@ func (e *Encoder) Types() (types []capi.LogicalType, free func()) { return types
 func (e *Encoder) Unchecked() (names []string) {
 	for i, column := range e.columns {
 		if column.unchecked {
-			names = append(names, sqlast.DuckDB.Quote(e.fields[i].Name))
+			names = append(names, sqltree.DuckDB.Quote(e.fields[i].Name))
 		}
 	}
 	return names
@@ -134,7 +134,7 @@ func newEncoders(what string, fields []arrow.Field) (encoders []encoder, err err
 	seen := make(map[string]bool, len(fields))
 	encoders = make([]encoder, len(fields))
 	for i, f := range fields {
-		switch key := sqlast.Fold(f.Name); {
+		switch key := sqltree.Fold(f.Name); {
 		case key == "" || strings.Contains(key, "\x00"):
 			return nil, fmt.Errorf("%s %d needs a name, and one without a NUL byte", what, i+1)
 		case seen[key]:
@@ -226,7 +226,7 @@ func namesOf(fields []arrow.Field) []string {
 func definition(names []string, encoders []encoder) string {
 	list := make([]string, len(encoders))
 	for i, e := range encoders {
-		list[i] = sqlast.DuckDB.Quote(names[i]) + " " + e.sql
+		list[i] = sqltree.DuckDB.Quote(names[i]) + " " + e.sql
 	}
 	return "(" + strings.Join(list, ", ") + ")"
 }

@@ -3,13 +3,13 @@ package parse
 import (
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
-var patternOperators = map[string]sqlast.Operator{
-	"~~": sqlast.OpLike, "like_escape": sqlast.OpLike,
-	"~~*": sqlast.OpILike, "ilike_escape": sqlast.OpILike,
-	"~~~": sqlast.OpGlob,
+var patternOperators = map[string]sqltree.Operator{
+	"~~": sqltree.OpLike, "like_escape": sqltree.OpLike,
+	"~~*": sqltree.OpILike, "ilike_escape": sqltree.OpILike,
+	"~~~": sqltree.OpGlob,
 }
 
 var takesLambda = map[string]bool{
@@ -19,18 +19,18 @@ var takesLambda = map[string]bool{
 }
 
 // call reads what plain and window functions share.
-func (c *converter) call(o object) *sqlast.Call {
+func (c *converter) call(o object) *sqltree.Call {
 	path := o.name("catalog", "schema", "function_name")
-	call := &sqlast.Call{Span: c.span(o), Distinct: o.flag("distinct")}
+	call := &sqltree.Call{Span: c.span(o), Distinct: o.flag("distinct")}
 	if n := len(path) - 1; n >= 0 {
-		call.Name = sqlast.Fold(path[n])
+		call.Name = sqltree.Fold(path[n])
 		call.Qualifier = append(call.Qualifier, path[:n]...)
 	}
 	args := o.list("arguments")
 	for i, entry := range args {
 		arg := object(entry)
 		e := arg.child("expression")
-		item := sqlast.Item{Name: arg.str("name")}
+		item := sqltree.Item{Name: arg.str("name")}
 		if item.Name == "" {
 			item.Name = e.str("alias")
 		}
@@ -44,7 +44,7 @@ func (c *converter) call(o object) *sqlast.Call {
 	return call
 }
 
-func (c *converter) function(o object) sqlast.Expr {
+func (c *converter) function(o object) sqltree.Expr {
 	call := c.call(o)
 	call.Filter = c.field(o, "filter")
 	call.OrderBy = c.orders(o.child("order_bys"), "orders")
@@ -57,8 +57,8 @@ func (c *converter) function(o object) sqlast.Expr {
 	return call
 }
 
-func operator(call *sqlast.Call) sqlast.Expr {
-	e := &sqlast.Operation{Span: call.Span, Op: sqlast.Operator(call.Name)}
+func operator(call *sqltree.Call) sqltree.Expr {
+	e := &sqltree.Operation{Span: call.Span, Op: sqltree.Operator(call.Name)}
 	for _, arg := range call.Args {
 		e.Args = append(e.Args, arg.Expr)
 	}
@@ -68,31 +68,31 @@ func operator(call *sqlast.Call) sqlast.Expr {
 		return e
 	}
 	if e.Op = op; plain != call.Name {
-		return &sqlast.Operation{Span: e.Span, Op: sqlast.OpNot, Args: []sqlast.Expr{e}}
+		return &sqltree.Operation{Span: e.Span, Op: sqltree.OpNot, Args: []sqltree.Expr{e}}
 	}
 	return e
 }
 
 // interval recovers INTERVAL n unit from the calls and casts that DuckDB makes of it.
-func interval(call *sqlast.Call) *sqlast.Interval {
+func interval(call *sqltree.Call) *sqltree.Interval {
 	unit := strings.TrimSuffix(strings.TrimPrefix(call.Name, "to_"), "s")
 	unit = strings.NewReplacer("centurie", "century", "millennia", "millennium").Replace(unit)
 	value := call.Args[0].Expr
 	for value.Pos().Offset() < 0 {
-		if cast, ok := value.(*sqlast.Cast); ok {
+		if cast, ok := value.(*sqltree.Cast); ok {
 			if value = cast.Expr; cast.Type == "DOUBLE" {
 				break
 			}
-		} else if trunc, ok := value.(*sqlast.Call); ok && trunc.Name == "trunc" && len(trunc.Args) == 1 {
+		} else if trunc, ok := value.(*sqltree.Call); ok && trunc.Name == "trunc" && len(trunc.Args) == 1 {
 			value = trunc.Args[0].Expr
 		} else {
 			break
 		}
 	}
-	return &sqlast.Interval{Span: call.Span, Value: value, Unit: strings.ToUpper(unit)}
+	return &sqltree.Interval{Span: call.Span, Value: value, Unit: strings.ToUpper(unit)}
 }
 
-func (c *converter) window(o object) *sqlast.Call {
+func (c *converter) window(o object) *sqltree.Call {
 	call := c.call(o)
 	if call.Name == "count" && len(call.Args) == 0 {
 		call.Name = "count_star"
@@ -101,18 +101,18 @@ func (c *converter) window(o object) *sqlast.Call {
 	call.OrderBy = c.orders(o, "arg_orders")
 	call.IgnoreNulls = o.flag("ignore_nulls")
 	delete(o, "has_ignore_nulls")
-	call.Over = &sqlast.Window{PartitionBy: c.exprs(o, "partitions"), OrderBy: c.orders(o, "orders")}
+	call.Over = &sqltree.Window{PartitionBy: c.exprs(o, "partitions"), OrderBy: c.orders(o, "orders")}
 
 	// With no bound to give the unit, every unit means the whole partition.
-	f := sqlast.Frame{Unit: sqlast.FrameRows}
+	f := sqltree.Frame{Unit: sqltree.FrameRows}
 	f.Start, f.End = c.bound(o, "start", &f), c.bound(o, "end", &f)
 	if exclude := o.str("exclude_clause"); exclude != "NO_OTHER" {
-		f.Exclude = sqlast.FrameExclusion(strings.ReplaceAll(exclude, "_", " "))
+		f.Exclude = sqltree.FrameExclusion(strings.ReplaceAll(exclude, "_", " "))
 	}
-	standard := sqlast.Frame{
-		Unit:  sqlast.FrameRange,
-		Start: sqlast.Bound{Kind: sqlast.UnboundedPreceding},
-		End:   sqlast.Bound{Kind: sqlast.CurrentRow},
+	standard := sqltree.Frame{
+		Unit:  sqltree.FrameRange,
+		Start: sqltree.Bound{Kind: sqltree.UnboundedPreceding},
+		End:   sqltree.Bound{Kind: sqltree.CurrentRow},
 	}
 	if f != standard {
 		call.Over.Frame = &f
@@ -120,12 +120,12 @@ func (c *converter) window(o object) *sqlast.Call {
 	return call
 }
 
-func (c *converter) bound(o object, key string, f *sqlast.Frame) sqlast.Bound {
+func (c *converter) bound(o object, key string, f *sqltree.Frame) sqltree.Bound {
 	kind := strings.TrimPrefix(o.str(key), "EXPR_")
-	for _, unit := range []sqlast.FrameUnit{sqlast.FrameRows, sqlast.FrameRange, sqlast.FrameGroups} {
+	for _, unit := range []sqltree.FrameUnit{sqltree.FrameRows, sqltree.FrameRange, sqltree.FrameGroups} {
 		if rest, ok := strings.CutSuffix(kind, "_"+string(unit)); ok {
 			kind, f.Unit = rest, unit
 		}
 	}
-	return sqlast.Bound{Kind: sqlast.BoundKind(strings.ReplaceAll(kind, "_", " ")), Offset: c.field(o, key+"_expr")}
+	return sqltree.Bound{Kind: sqltree.BoundKind(strings.ReplaceAll(kind, "_", " ")), Offset: c.field(o, key+"_expr")}
 }

@@ -6,14 +6,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // schemas resolves names from specs such as "up: id a* b", where a star marks a changed column.
 // A table without a spec has unknown columns.
-func schemas(specs ...string) sqlast.Resolver {
-	return func(name []string) sqlast.Input {
-		in := sqlast.Input{ID: sqlast.Fold(name[len(name)-1])}
+func schemas(specs ...string) sqltree.Resolver {
+	return func(name []string) sqltree.Input {
+		in := sqltree.Input{ID: sqltree.Fold(name[len(name)-1])}
 		for _, spec := range specs {
 			list, ok := strings.CutPrefix(spec, in.ID+":")
 			if !ok {
@@ -21,7 +21,7 @@ func schemas(specs ...string) sqlast.Resolver {
 			}
 			for field := range strings.FieldsSeq(list) {
 				column, changed := strings.CutSuffix(field, "*")
-				if in.Columns = append(in.Columns, sqlast.Column{Name: column, Type: "INTEGER"}); changed {
+				if in.Columns = append(in.Columns, sqltree.Column{Name: column, Type: "INTEGER"}); changed {
 					in.Changed = append(in.Changed, column)
 				}
 			}
@@ -72,7 +72,7 @@ func TestCompareEdits(t *testing.T) {
 		"SELECT {1|1} FROM (SUMMARIZE up)":                                                                         "nothing can be proved about DESCRIBE, SHOW or SUMMARIZE",
 	} {
 		old, edited := sides(text)
-		got := sqlast.Compare(sqlast.Version{Statement: d.parse(t, old), Inputs: in}, sqlast.Version{Statement: d.parse(t, edited), Inputs: in})
+		got := sqltree.Compare(sqltree.Version{Statement: d.parse(t, old), Inputs: in}, sqltree.Version{Statement: d.parse(t, edited), Inputs: in})
 		if got.Reason != want {
 			t.Errorf("%s:\n got %q\nwant %q", text, got.Reason, want)
 		}
@@ -107,9 +107,9 @@ func TestCompareInputs(t *testing.T) {
 		{"SELECT a FROM query_table('up')", "id a* b", "column a changed"},
 	} {
 		s := d.parse(t, c.sql)
-		got := sqlast.Compare(
-			sqlast.Version{Statement: s, Inputs: schemas("up: id a b", "other: id k")},
-			sqlast.Version{Statement: s, Inputs: schemas("up: "+c.up, "other: id k")})
+		got := sqltree.Compare(
+			sqltree.Version{Statement: s, Inputs: schemas("up: id a b", "other: id k")},
+			sqltree.Version{Statement: s, Inputs: schemas("up: "+c.up, "other: id k")})
 		if got.Reason != c.want {
 			t.Errorf("%s with %s:\n got %q\nwant %q", c.sql, c.up, got.Reason, c.want)
 		}
@@ -118,11 +118,11 @@ func TestCompareInputs(t *testing.T) {
 
 func TestCompareParamsAndTypes(t *testing.T) {
 	s := open(t).parse(t, "SELECT $A AS a, x FROM ext")
-	version := func(literal, typ string) sqlast.Version {
-		output := []sqlast.Column{{Name: "a", Type: "INTEGER"}, {Name: "x", Type: typ}}
-		return sqlast.Version{Statement: s, Params: map[string]string{"a": literal}, Output: output}
+	version := func(literal, typ string) sqltree.Version {
+		output := []sqltree.Column{{Name: "a", Type: "INTEGER"}, {Name: "x", Type: typ}}
+		return sqltree.Version{Statement: s, Params: map[string]string{"a": literal}, Output: output}
 	}
-	if got := sqlast.Compare(version("1", "DATE"), version("2", "TIME")); !slices.Equal(got.Changed, []string{"a", "x"}) {
+	if got := sqltree.Compare(version("1", "DATE"), version("2", "TIME")); !slices.Equal(got.Changed, []string{"a", "x"}) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -136,27 +136,27 @@ func TestTrace(t *testing.T) {
 		"SELECT o FROM other o":                                                "[{o [{other *} {other id} {other k}]}] rows [] whole [other]",
 		"SELECT 1 FROM (SUMMARIZE up), other":                                  "[] rows [{other *} {up *}] whole [other up]",
 	} {
-		l := sqlast.Trace(d.parse(t, text), schemas("up: id a b", "other: id k"))
+		l := sqltree.Trace(d.parse(t, text), schemas("up: id a b", "other: id k"))
 		if got := fmt.Sprint(l.Columns, " rows ", l.Rows, " whole ", l.Whole); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", text, got, want)
 		}
 	}
-	l := sqlast.Trace(d.parse(t, "SELECT a, b FROM up WHERE id > 0"), schemas("up: id a b"))
+	l := sqltree.Trace(d.parse(t, "SELECT a, b FROM up WHERE id > 0"), schemas("up: id a b"))
 	if got := fmt.Sprint(l.Needs([]string{"A"}), l.Needs([]string{})); got != "[{up a} {up id}] [{up id}]" {
 		t.Errorf("got %s", got)
 	}
 }
 
 // catalog resolves names among the database's own tables.
-func (d duck) catalog(t *testing.T) map[string][]sqlast.Column {
+func (d duck) catalog(t *testing.T) map[string][]sqltree.Column {
 	t.Helper()
 	_, rows, err := d.result("SELECT table_name, column_name, data_type FROM duckdb_columns() WHERE NOT internal ORDER BY 1, column_index")
 	if err != nil {
 		t.Fatal(err)
 	}
-	tables := map[string][]sqlast.Column{}
+	tables := map[string][]sqltree.Column{}
 	for _, r := range rows {
-		tables[r[0]] = append(tables[r[0]], sqlast.Column{Name: r[1], Type: r[2]})
+		tables[r[0]] = append(tables[r[0]], sqltree.Column{Name: r[1], Type: r[2]})
 	}
 	return tables
 }
@@ -165,9 +165,9 @@ func TestBenchmarkQueries(t *testing.T) {
 	for suite, setup := range map[string]string{"tpch": "CALL dbgen(sf = 0, schema = 'p')", "tpcds": "CALL dsdgen(sf = 0, schema = 'p')"} {
 		d := open(t, "CREATE SCHEMA p", setup)
 		tables := d.catalog(t)
-		resolver := func(changed func(table, column string) bool) sqlast.Resolver {
-			return func(name []string) sqlast.Input {
-				in := sqlast.Input{ID: sqlast.Fold(name[0])}
+		resolver := func(changed func(table, column string) bool) sqltree.Resolver {
+			return func(name []string) sqltree.Input {
+				in := sqltree.Input{ID: sqltree.Fold(name[0])}
 				in.Columns = tables[in.ID]
 				for _, c := range in.Columns {
 					if changed(in.ID, c.Name) {
@@ -185,20 +185,20 @@ func TestBenchmarkQueries(t *testing.T) {
 			name, text := suite+" "+q[0], q[1]
 			s, sum := d.parse(t, text), d.summarize(t, text)
 			// The tables exist only in schema p, so a reference that was missed does not bind.
-			out := sum.Rewrite(text, sqlast.Rewrites{Table: func(i int) string { return sqlast.DuckDB.Quote("p", sum.Tables[i].Name[0]) }})
+			out := sum.Rewrite(text, sqltree.Rewrites{Table: func(i int) string { return sqltree.DuckDB.Quote("p", sum.Tables[i].Name[0]) }})
 			_, described, err := d.result("DESCRIBE (" + out.SQL + ")")
-			old := sqlast.Version{Statement: s, Inputs: resolver(func(_, _ string) bool { return false })}
-			l := sqlast.Trace(s, old.Inputs)
+			old := sqltree.Version{Statement: s, Inputs: resolver(func(_, _ string) bool { return false })}
+			l := sqltree.Trace(s, old.Inputs)
 			if err != nil || sum.Volatile != "" || len(l.Columns) != len(described) {
 				t.Errorf("%s: volatile %q, %d columns traced of %d, error %v", name, sum.Volatile, len(l.Columns), len(described), err)
 			}
-			unnamed := resolver(func(_, column string) bool { return !strings.Contains(sqlast.Fold(text), column) })
-			if diff := sqlast.Compare(old, sqlast.Version{Statement: s, Inputs: unnamed}); diff.Reason != "" {
+			unnamed := resolver(func(_, column string) bool { return !strings.Contains(sqltree.Fold(text), column) })
+			if diff := sqltree.Compare(old, sqltree.Version{Statement: s, Inputs: unnamed}); diff.Reason != "" {
 				t.Errorf("%s, with every column that it does not name changed: %s", name, diff.Reason)
 			}
 			for _, ref := range l.Needs(nil)[:1] {
-				one := resolver(func(table, column string) bool { return ref == sqlast.ColumnRef{Input: table, Column: column} })
-				if diff := sqlast.Compare(old, sqlast.Version{Statement: s, Inputs: one}); diff.Reason == "" {
+				one := resolver(func(table, column string) bool { return ref == sqltree.ColumnRef{Input: table, Column: column} })
+				if diff := sqltree.Compare(old, sqltree.Version{Statement: s, Inputs: one}); diff.Reason == "" {
 					t.Errorf("%s is proved not to read %v", name, ref)
 				}
 			}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 var edits = flag.Int("edits", 400, "how many random edits TestCompareAgreesWithDuckDB tries")
@@ -96,7 +96,7 @@ var upstreams = []struct {
 
 // side is one version of a query, with its result.
 type side struct {
-	sqlast.Version
+	sqltree.Version
 	rows [][]string
 }
 
@@ -105,7 +105,7 @@ func (s side) project(names []string) []string {
 	for _, row := range s.rows {
 		line := ""
 		for _, name := range names {
-			line += row[slices.IndexFunc(s.Output, func(c sqlast.Column) bool { return c.Name == name })] + "|"
+			line += row[slices.IndexFunc(s.Output, func(c sqltree.Column) bool { return c.Name == name })] + "|"
 		}
 		lines = append(lines, line)
 	}
@@ -124,8 +124,8 @@ func TestCompareAgreesWithDuckDB(t *testing.T) {
 		if err != nil {
 			return side{}, false
 		}
-		s := side{Version: sqlast.Version{Statement: stmt, Inputs: func(name []string) sqlast.Input {
-			in := sqlast.Input{ID: name[0], Columns: tables[name[0]]}
+		s := side{Version: sqltree.Version{Statement: stmt, Inputs: func(name []string) sqltree.Input {
+			in := sqltree.Input{ID: name[0], Columns: tables[name[0]]}
 			if in.ID == "up" {
 				in.Columns, in.Changed = tables[fmt.Sprint("up", version)], upstreams[version].changed
 			}
@@ -153,7 +153,7 @@ func TestCompareAgreesWithDuckDB(t *testing.T) {
 				continue
 			}
 			tried++
-			diff := sqlast.Compare(old.Version, now.Version)
+			diff := sqltree.Compare(old.Version, now.Version)
 			var same []string
 			for _, c := range now.Output {
 				if !slices.Contains(diff.Changed, c.Name) && !slices.Contains(diff.Added, c.Name) {
@@ -165,8 +165,8 @@ func TestCompareAgreesWithDuckDB(t *testing.T) {
 			}
 			wrong := !diff.Rows && !slices.Equal(old.project(same), now.project(same))
 			if version == 1 || version == 2 {
-				needs := sqlast.Trace(old.Statement, old.Inputs).Needs(nil)
-				read := slices.ContainsFunc(needs, func(c sqlast.ColumnRef) bool {
+				needs := sqltree.Trace(old.Statement, old.Inputs).Needs(nil)
+				read := slices.ContainsFunc(needs, func(c sqltree.ColumnRef) bool {
 					return c.Input == "up" && (c.Column == "*" || c.Column == upstreams[version].changed[0])
 				})
 				wrong = wrong || !read && diff.Reason != ""

@@ -3,7 +3,7 @@ package parse_test
 import (
 	"testing"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 func TestProofsFollowFieldNames(t *testing.T) {
@@ -27,7 +27,7 @@ func TestProofsFollowFieldNames(t *testing.T) {
 		if got := d.rows(t, old) == d.rows(t, edited); got != same {
 			t.Errorf("%s: DuckDB gives the same rows: %t", text, got)
 		}
-		diff := sqlast.Compare(sqlast.Version{Statement: d.parse(t, old)}, sqlast.Version{Statement: d.parse(t, edited)})
+		diff := sqltree.Compare(sqltree.Version{Statement: d.parse(t, old)}, sqltree.Version{Statement: d.parse(t, edited)})
 		if proved := diff.Reason == ""; proved != same {
 			t.Errorf("%s: got %q", text, diff.Reason)
 		}

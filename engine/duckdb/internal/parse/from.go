@@ -4,26 +4,26 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
-func (c *converter) from(o object) sqlast.Source {
+func (c *converter) from(o object) sqltree.Source {
 	kind := o.str("type")
 	if o == nil || kind == "EMPTY" && !o.unread() {
 		return nil
 	}
-	var s sqlast.Source
+	var s sqltree.Source
 	span := c.span(o)
-	alias := sqlast.Alias{Name: o.str("alias"), Columns: o.strings("column_name_alias")}
+	alias := sqltree.Alias{Name: o.str("alias"), Columns: o.strings("column_name_alias")}
 	switch kind {
 	case "BASE_TABLE":
 		s = c.tableName(o, alias)
 	case "SUBQUERY":
-		s = &sqlast.Derived{Span: span, Query: c.subquery(o, "subquery"), Alias: alias, Sample: sample(o.child("sample"))}
+		s = &sqltree.Derived{Span: span, Query: c.subquery(o, "subquery"), Alias: alias, Sample: sample(o.child("sample"))}
 	case "TABLE_FUNCTION":
 		s = c.tableFunc(o, alias)
 	case "EXPRESSION_LIST":
-		v := &sqlast.Values{Span: span, Alias: alias}
+		v := &sqltree.Values{Span: span, Alias: alias}
 		for _, row := range take[[]any](o, "values") {
 			v.Rows = append(v.Rows, c.exprs(object{"row": row}, "row"))
 		}
@@ -43,7 +43,7 @@ func (c *converter) from(o object) sqlast.Source {
 	return s
 }
 
-func sample(o object) *sqlast.Sample {
+func sample(o object) *sqltree.Sample {
 	if o == nil {
 		return nil
 	}
@@ -53,30 +53,30 @@ func sample(o object) *sqlast.Sample {
 		}
 		return fmt.Sprint(v)
 	}
-	s := &sqlast.Sample{Size: number(o.child("sample_size")["value"]), Percent: o.flag("is_percentage"), Method: o.str("method")}
+	s := &sqltree.Sample{Size: number(o.child("sample_size")["value"]), Percent: o.flag("is_percentage"), Method: o.str("method")}
 	if seed, ok := o["seed"].(float64); ok && seed >= 0 {
 		s.Seed = number(seed)
 	}
 	return s
 }
 
-func (c *converter) tableName(o object, alias sqlast.Alias) *sqlast.TableName {
-	t := &sqlast.TableName{
+func (c *converter) tableName(o object, alias sqltree.Alias) *sqltree.TableName {
+	t := &sqltree.TableName{
 		Span:   c.span(o),
 		Name:   o.name("catalog_name", "schema_name", "table_name"),
 		Alias:  alias,
 		Sample: sample(o.child("sample")),
 	}
 	if at := o.child("at_clause"); at != nil {
-		t.At = &sqlast.Item{Name: at.str("unit"), Expr: c.field(at, "expr")}
+		t.At = &sqltree.Item{Name: at.str("unit"), Expr: c.field(at, "expr")}
 	}
 	c.place(t)
 	return t
 }
 
 // place narrows a table's span to its name. DuckDB's takes in the alias, or is missing.
-func (c *converter) place(t *sqlast.TableName) {
-	located := t.Span != sqlast.Span{}
+func (c *converter) place(t *sqltree.TableName) {
+	located := t.Span != sqltree.Span{}
 	for i := c.indexAt(t.Start); i < len(c.tokens); i++ {
 		end := c.spells(i, t.Name)
 		introduced := c.is(i-1, "describe", "desc", "summarize", "show", "into", "truncate", "table", "update") || c.is(i-2, "delete")
@@ -84,11 +84,11 @@ func (c *converter) place(t *sqlast.TableName) {
 			continue
 		}
 		c.claimed[i] = true
-		t.Span = sqlast.Span{Start: c.tokens[i].Start, End: c.tokens[end-1].End}
+		t.Span = sqltree.Span{Start: c.tokens[i].Start, End: c.tokens[end-1].End}
 		t.Bare = c.is(i-1, "describe", "desc", "summarize", "show", "table")
 		return
 	}
-	t.Span = sqlast.Span{}
+	t.Span = sqltree.Span{}
 }
 
 // spells returns the token after a dotted name that starts at token i, or -1.
@@ -105,7 +105,7 @@ func (c *converter) spells(i int, name []string) int {
 		}
 		// A path in E'…' has escapes, which Value does not undo.
 		t := c.tokens[i]
-		if escaped := t.Kind == sqlast.TokenString && t.Text[0]|0x20 == 'e'; !escaped && sqlast.Fold(t.Value()) != sqlast.Fold(part) {
+		if escaped := t.Kind == sqltree.TokenString && t.Text[0]|0x20 == 'e'; !escaped && sqltree.Fold(t.Value()) != sqltree.Fold(part) {
 			return -1
 		}
 		i++
@@ -113,48 +113,48 @@ func (c *converter) spells(i int, name []string) int {
 	return i
 }
 
-func (c *converter) tableFunc(o object, alias sqlast.Alias) sqlast.Source {
+func (c *converter) tableFunc(o object, alias sqltree.Alias) sqltree.Source {
 	e := c.field(o, "function")
-	call, ok := e.(*sqlast.Call)
+	call, ok := e.(*sqltree.Call)
 	if !ok {
-		return &sqlast.Opaque{Span: c.span(o), What: "a table function", Children: []sqlast.Node{e}}
+		return &sqltree.Opaque{Span: c.span(o), What: "a table function", Children: []sqltree.Node{e}}
 	}
-	f := &sqlast.TableFunc{Span: c.span(o), Call: call, Alias: alias, Sample: sample(o.child("sample"))}
+	f := &sqltree.TableFunc{Span: c.span(o), Call: call, Alias: alias, Sample: sample(o.child("sample"))}
 	f.Ordinality = o.str("with_ordinality") == "WITH_ORDINALITY"
 	for i := c.indexAt(f.Start); i < len(c.tokens); i++ {
 		if end := c.spells(i, append(call.Qualifier[:len(call.Qualifier):len(call.Qualifier)], call.Name)); c.is(end, "(") {
-			call.Span = sqlast.Span{Start: c.tokens[i].Start, End: c.tokens[c.next(end)-1].End}
+			call.Span = sqltree.Span{Start: c.tokens[i].Start, End: c.tokens[c.next(end)-1].End}
 			break
 		}
 	}
 	for i, arg := range call.Args {
 		// Here name = value is a named argument.
-		if eq, ok := arg.Expr.(*sqlast.Operation); ok && eq.Op == sqlast.OpEq && arg.Name == "" {
-			if left, ok := eq.Args[0].(*sqlast.ColumnName); ok && len(left.Name) == 1 {
-				call.Args[i] = sqlast.Item{Name: left.Name[0], Expr: eq.Args[1]}
+		if eq, ok := arg.Expr.(*sqltree.Operation); ok && eq.Op == sqltree.OpEq && arg.Name == "" {
+			if left, ok := eq.Args[0].(*sqltree.ColumnName); ok && len(left.Name) == 1 {
+				call.Args[i] = sqltree.Item{Name: left.Name[0], Expr: eq.Args[1]}
 			}
 		}
 	}
 	if call.Name == "query" && len(call.Args) == 1 {
-		if text, ok := call.Args[0].Expr.(*sqlast.Const); ok && text.Kind == sqlast.StringConst {
+		if text, ok := call.Args[0].Expr.(*sqltree.Const); ok && text.Kind == sqltree.StringConst {
 			c.nested = append(c.nested, f)
 		}
 	}
 	return f
 }
 
-func (c *converter) join(o object) sqlast.Source {
-	j := &sqlast.Join{
-		Span: c.span(o), Kind: sqlast.JoinKind(o.str("join_type")),
+func (c *converter) join(o object) sqltree.Source {
+	j := &sqltree.Join{
+		Span: c.span(o), Kind: sqltree.JoinKind(o.str("join_type")),
 		Left: c.from(o.child("left")), Right: c.from(o.child("right")),
 		On: c.field(o, "condition"), Using: o.strings("using_columns"), Comma: o.flag("is_implicit"),
 	}
 	what := string(j.Kind)
 	switch j.Kind {
-	case sqlast.InnerJoin, sqlast.LeftJoin, sqlast.RightJoin, sqlast.FullJoin, sqlast.SemiJoin, sqlast.AntiJoin:
+	case sqltree.InnerJoin, sqltree.LeftJoin, sqltree.RightJoin, sqltree.FullJoin, sqltree.SemiJoin, sqltree.AntiJoin:
 		switch what = o.str("ref_type"); what {
 		case "CROSS", "POSITIONAL":
-			j.Kind = sqlast.JoinKind(what)
+			j.Kind = sqltree.JoinKind(what)
 			return j
 		case "REGULAR", "NATURAL", "ASOF":
 			j.Natural, j.AsOf = what == "NATURAL", what == "ASOF"
@@ -164,8 +164,8 @@ func (c *converter) join(o object) sqlast.Source {
 	return c.opaque(what+" JOIN", o, j)
 }
 
-func (c *converter) pivot(o object, alias sqlast.Alias) *sqlast.Pivot {
-	p := &sqlast.Pivot{
+func (c *converter) pivot(o object, alias sqltree.Alias) *sqltree.Pivot {
+	p := &sqltree.Pivot{
 		Span: c.span(o), Source: c.from(o.child("source")), Alias: alias,
 		Using: c.items(o, "aggregates"), GroupBy: o.strings("groups"),
 		ValueNames: o.strings("unpivot_names"), IncludeNulls: o.flag("include_nulls"),
@@ -177,22 +177,22 @@ func (c *converter) pivot(o object, alias sqlast.Alias) *sqlast.Pivot {
 	return p
 }
 
-func (c *converter) pivotColumn(o object) sqlast.PivotColumn {
-	col := sqlast.PivotColumn{Exprs: c.exprs(o, "pivot_expressions"), Names: o.strings("unpivot_names"), Enum: o.str("pivot_enum")}
+func (c *converter) pivotColumn(o object) sqltree.PivotColumn {
+	col := sqltree.PivotColumn{Exprs: c.exprs(o, "pivot_expressions"), Names: o.strings("unpivot_names"), Enum: o.str("pivot_enum")}
 	if col.Enum == anyValue {
 		col.Enum = ""
 	}
 	for _, entry := range o.list("entries") {
 		e := object(entry)
-		item := sqlast.Item{Name: e.str("alias"), Expr: c.field(e, "star_expr")}
+		item := sqltree.Item{Name: e.str("alias"), Expr: c.field(e, "star_expr")}
 		if item.Expr == nil {
 			item.Expr = pivotValues(e.list("values"))
 		}
 		col.In = append(col.In, item)
 	}
 	if len(col.In) == 1 {
-		if call, ok := col.In[0].Expr.(*sqlast.Call); ok && call.Name == anyValue && len(call.Args) == 1 {
-			if list, ok := call.Args[0].Expr.(*sqlast.Subquery); ok {
+		if call, ok := col.In[0].Expr.(*sqltree.Call); ok && call.Name == anyValue && len(call.Args) == 1 {
+			if list, ok := call.Args[0].Expr.(*sqltree.Subquery); ok {
 				col.In, col.Query = nil, list.Query
 			}
 		}
@@ -201,14 +201,14 @@ func (c *converter) pivotColumn(o object) sqlast.PivotColumn {
 }
 
 // pivotValues converts the bare words of an IN list, which DuckDB has already made strings.
-func pivotValues(values []map[string]any) sqlast.Expr {
-	row := &sqlast.Call{Name: "row"}
+func pivotValues(values []map[string]any) sqltree.Expr {
+	row := &sqltree.Call{Name: "row"}
 	for _, v := range values {
 		text, ok := v["value"].(string)
 		if !ok {
-			return &sqlast.Opaque{What: "a PIVOT value"}
+			return &sqltree.Opaque{What: "a PIVOT value"}
 		}
-		row.Args = append(row.Args, sqlast.Item{Expr: &sqlast.Const{Kind: sqlast.StringConst, Value: text}})
+		row.Args = append(row.Args, sqltree.Item{Expr: &sqltree.Const{Kind: sqltree.StringConst, Value: text}})
 	}
 	if len(row.Args) == 1 {
 		return row.Args[0].Expr

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 const hygieneMacros = `
@@ -28,18 +28,18 @@ CREATE MACRO own() AS (WITH t AS (SELECT 7 AS id) FROM query('SELECT id FROM t')
 CREATE MACRO again() AS (FROM query('SELECT again()'));
 `
 
-func hygiene(t *testing.T) (duck, func(string) (sqlast.Text, error)) {
+func hygiene(t *testing.T) (duck, func(string) (sqltree.Text, error)) {
 	d := open(t, "CREATE TABLE t AS FROM (VALUES (1, 30), (2, 20), (3, 10)) t(id, w)")
-	defs, err := sqlast.ParseMacros(hygieneMacros)
+	defs, err := sqltree.ParseMacros(hygieneMacros)
 	if err != nil {
 		t.Fatal(err)
 	}
-	byName := map[string]sqlast.Macro{}
+	byName := map[string]sqltree.Macro{}
 	for _, m := range defs {
 		byName[m.Name] = m
 	}
-	return d, func(text string) (sqlast.Text, error) {
-		return sqlast.Expand(t.Context(), d, sqlast.DuckDB, text, func(name string) (sqlast.Macro, bool) {
+	return d, func(text string) (sqltree.Text, error) {
+		return sqltree.Expand(t.Context(), d, sqltree.DuckDB, text, func(name string) (sqltree.Macro, bool) {
 			m, ok := byName[name]
 			return m, ok
 		})
@@ -102,7 +102,7 @@ func TestExpansionRefusesWhatItCannotKeep(t *testing.T) {
 		"FROM   query('SELECT two() OVER ()')": "takes no OVER",
 	} {
 		_, err := expand(text)
-		if e, ok := errors.AsType[*sqlast.Error](err); !ok || !strings.Contains(e.Message, want) || e.Offset != 13 {
+		if e, ok := errors.AsType[*sqltree.Error](err); !ok || !strings.Contains(e.Message, want) || e.Offset != 13 {
 			t.Errorf("%s: got %#v, want %q", text, err, want)
 		}
 	}

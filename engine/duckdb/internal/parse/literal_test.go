@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 func TestLiteralsReadBack(t *testing.T) {
@@ -29,13 +29,13 @@ func TestLiteralsReadBack(t *testing.T) {
 		{[]any{1, nil}, "INTEGER[]|[1, NULL]"},
 		{[]string{}, "VARCHAR[]|[]"},
 	} {
-		literal, err := sqlast.DuckDB.Literal(c.value)
+		literal, err := sqltree.DuckDB.Literal(c.value)
 		if got := d.rows(t, "SELECT typeof("+literal+"), "+literal+"::VARCHAR"); err != nil || got != c.want {
 			t.Errorf("%s: got %q, %v; want %q", literal, got, err, c.want)
 		}
 	}
 	for _, v := range []any{map[string]int{}, "\xff", struct{}{}} {
-		if literal, err := sqlast.DuckDB.Literal(v); err == nil {
+		if literal, err := sqltree.DuckDB.Literal(v); err == nil {
 			t.Errorf("%#v became %s", v, literal)
 		}
 	}

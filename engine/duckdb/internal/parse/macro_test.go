@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 const macros = `
@@ -32,23 +32,23 @@ CREATE MACRO pong(x) AS ping(x);
 CREATE MACRO quad(x) AS x + x + x + x;
 `
 
-func (d duck) expand(t *testing.T, text string) (sqlast.Text, error) {
+func (d duck) expand(t *testing.T, text string) (sqltree.Text, error) {
 	t.Helper()
 	src := macros + "CREATE MACRO level1(x) AS x;"
-	for i := 2; i <= sqlast.MaxMacroDepth+1; i++ {
+	for i := 2; i <= sqltree.MaxMacroDepth+1; i++ {
 		src += fmt.Sprintf("CREATE MACRO level%d(x) AS level%d(x) + 1;", i, i-1)
 	}
-	defs, err := sqlast.ParseMacros(src)
+	defs, err := sqltree.ParseMacros(src)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return sqlast.Expand(t.Context(), d, sqlast.DuckDB, text, func(name string) (sqlast.Macro, bool) {
+	return sqltree.Expand(t.Context(), d, sqltree.DuckDB, text, func(name string) (sqltree.Macro, bool) {
 		for _, m := range defs {
 			if m.Name == name {
 				return m, true
 			}
 		}
-		return sqlast.Macro{}, false
+		return sqltree.Macro{}, false
 	})
 }
 
@@ -108,7 +108,7 @@ func TestExpandRefuses(t *testing.T) {
 		strings.Repeat("level5(", 30) + "1" + strings.Repeat(")", 30): "brackets nest",
 	} {
 		_, err := d.expand(t, "SELECT "+call+" FROM acct")
-		if e, ok := errors.AsType[*sqlast.Error](err); !ok || !strings.Contains(e.Message, want) || e.Offset < 7 || e.Offset > 7+len(call) {
+		if e, ok := errors.AsType[*sqltree.Error](err); !ok || !strings.Contains(e.Message, want) || e.Offset < 7 || e.Offset > 7+len(call) {
 			t.Errorf("%.40s: got %#v, want %q", call, err, want)
 		}
 	}

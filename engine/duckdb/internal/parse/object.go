@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // object is a node of DuckDB's JSON. Reading a field removes it, so that whatever the converter
@@ -73,27 +73,27 @@ func (o object) unread() bool {
 
 type converter struct {
 	*source
-	claimed map[int]bool        // tokens already given to a table that came without an offset
-	nested  []*sqlast.TableFunc // calls of query('…')
+	claimed map[int]bool         // tokens already given to a table that came without an offset
+	nested  []*sqltree.TableFunc // calls of query('…')
 	writes  bool
 }
 
-func (c *converter) span(o object) sqlast.Span {
+func (c *converter) span(o object) sqltree.Span {
 	start, ok := o["query_location"].(float64)
 	if !ok || start > 1<<40 {
-		return sqlast.Span{}
+		return sqltree.Span{}
 	}
 	length, _ := o["query_location_length"].(float64)
-	return sqlast.Span{Start: c.origin(int(start)), End: c.origin(int(start + length))}
+	return sqltree.Span{Start: c.origin(int(start)), End: c.origin(int(start + length))}
 }
 
 // opaque keeps the known nodes, and every node that is left in o.
-func (c *converter) opaque(what string, o object, known ...sqlast.Node) *sqlast.Opaque {
-	return &sqlast.Opaque{Span: c.span(o), What: what, Children: append(known, c.rest(o)...)}
+func (c *converter) opaque(what string, o object, known ...sqltree.Node) *sqltree.Opaque {
+	return &sqltree.Opaque{Span: c.span(o), What: what, Children: append(known, c.rest(o)...)}
 }
 
-func (c *converter) rest(o object) []sqlast.Node {
-	var nodes []sqlast.Node
+func (c *converter) rest(o object) []sqltree.Node {
+	var nodes []sqltree.Node
 	for _, key := range slices.Sorted(maps.Keys(o)) {
 		nodes = append(nodes, c.search(o[key])...)
 	}
@@ -101,8 +101,8 @@ func (c *converter) rest(o object) []sqlast.Node {
 }
 
 // search converts the outermost queries, sources and expressions in a value of unknown shape.
-func (c *converter) search(v any) []sqlast.Node {
-	var nodes []sqlast.Node
+func (c *converter) search(v any) []sqltree.Node {
+	var nodes []sqltree.Node
 	switch v := v.(type) {
 	case []any:
 		for _, e := range v {
@@ -111,12 +111,12 @@ func (c *converter) search(v any) []sqlast.Node {
 	case map[string]any:
 		switch {
 		case v["class"] != nil:
-			return []sqlast.Node{c.expr(v)}
+			return []sqltree.Node{c.expr(v)}
 		case v["cte_map"] != nil:
-			return []sqlast.Node{c.query(v)}
+			return []sqltree.Node{c.query(v)}
 		case v["type"] != nil && v["query_location"] != nil:
 			if s := c.from(v); s != nil {
-				return []sqlast.Node{s}
+				return []sqltree.Node{s}
 			}
 		default:
 			return c.rest(v)

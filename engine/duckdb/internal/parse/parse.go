@@ -9,17 +9,17 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Statement parses one statement. The text reaches DuckDB only as a bound value, so it never runs.
-func Statement(ctx context.Context, db *Serializer, text string) (*sqlast.Statement, error) {
+func Statement(ctx context.Context, db *Serializer, text string) (*sqltree.Statement, error) {
 	src, err := scan(text)
 	if err != nil {
 		return nil, err
 	}
-	stmt := &sqlast.Statement{SQL: text, Dialect: sqlast.DuckDB, Kind: src.kind()}
-	if stmt.Kind != sqlast.KindSelect {
+	stmt := &sqltree.Statement{SQL: text, Dialect: sqltree.DuckDB, Kind: src.kind()}
+	if stmt.Kind != sqltree.KindSelect {
 		// The text as written gives the syntax errors.
 		r, err := src.serialize(ctx, db)
 		if err != nil {
@@ -28,7 +28,7 @@ func Statement(ctx context.Context, db *Serializer, text string) (*sqlast.Statem
 		if r.Error && !r.unsupported() {
 			return nil, r.failure(src)
 		}
-		if stmt.Kind == sqlast.KindOther {
+		if stmt.Kind == sqltree.KindOther {
 			return stmt, nil
 		}
 	}
@@ -42,29 +42,29 @@ func Statement(ctx context.Context, db *Serializer, text string) (*sqlast.Statem
 		return nil, err
 	}
 	for _, f := range c.nested {
-		arg := f.Call.Args[0].Expr.(*sqlast.Const)
+		arg := f.Call.Args[0].Expr.(*sqltree.Const)
 		if f.Query, err = Statement(ctx, db, arg.Value); err != nil {
 			return nil, within(err, arg.Offset())
 		}
-		if f.Query.Kind != sqlast.KindSelect {
-			stmt.Kind = sqlast.KindOther
+		if f.Query.Kind != sqltree.KindSelect {
+			stmt.Kind = sqltree.KindOther
 		}
 	}
 	return stmt, nil
 }
 
 // tree returns DuckDB's JSON for the statement, recast as a SELECT that it agrees to serialize.
-func (s *source) tree(ctx context.Context, db *Serializer, kind sqlast.StatementKind) (object, error) {
+func (s *source) tree(ctx context.Context, db *Serializer, kind sqltree.StatementKind) (object, error) {
 	s.patchTableKeyword()
 	switch kind {
-	case sqlast.KindMerge:
+	case sqltree.KindMerge:
 		s.patchMerge()
-	case sqlast.KindInsert, sqlast.KindUpdate, sqlast.KindDelete:
+	case sqltree.KindInsert, sqltree.KindUpdate, sqltree.KindDelete:
 		s.insert(s.tokens[0].Start, "WITH w AS (")
 		s.insert(s.tokens[len(s.tokens)-1].End, ") SELECT 1")
 	}
 	r, err := s.serialize(ctx, db)
-	if err == nil && r.Error && (r.unsupported() || kind != sqlast.KindSelect) && s.patchPivots() {
+	if err == nil && r.Error && (r.unsupported() || kind != sqltree.KindSelect) && s.patchPivots() {
 		r, err = s.serialize(ctx, db)
 	}
 	switch {
@@ -73,19 +73,19 @@ func (s *source) tree(ctx context.Context, db *Serializer, kind sqlast.Statement
 	case r.Error:
 		return nil, r.failure(s)
 	case len(r.Statements) != 1:
-		return nil, &sqlast.Error{Offset: -1, Message: fmt.Sprintf("found %d statements: write exactly one", len(r.Statements))}
+		return nil, &sqltree.Error{Offset: -1, Message: fmt.Sprintf("found %d statements: write exactly one", len(r.Statements))}
 	}
 	return r.Statements[0].Node, nil
 }
 
 // finish undoes the recasting of a write, and finds writes inside a SELECT.
-func (c *converter) finish(stmt *sqlast.Statement) error {
+func (c *converter) finish(stmt *sqltree.Statement) error {
 	switch stmt.Kind {
-	case sqlast.KindSelect:
+	case sqltree.KindSelect:
 		if c.writes {
-			stmt.Kind = sqlast.KindOther
+			stmt.Kind = sqltree.KindOther
 		}
-	case sqlast.KindMerge:
+	case sqltree.KindMerge:
 		return restoreMerge(stmt.Query)
 	default:
 		stmt.Query = stmt.Query.With[0].Query
@@ -111,7 +111,7 @@ func (r *reply) failure(s *source) error {
 	if n, err := strconv.Atoi(r.Position); err == nil {
 		offset = min(s.origin(n), s.tokens[len(s.tokens)-1].End)
 	}
-	return &sqlast.Error{Offset: offset, Message: r.Message}
+	return &sqltree.Error{Offset: offset, Message: r.Message}
 }
 
 func (s *source) serialize(ctx context.Context, db *Serializer) (*reply, error) {
@@ -130,10 +130,10 @@ func (s *source) serialize(ctx context.Context, db *Serializer) (*reply, error) 
 func scan(text string) (*source, error) {
 	for i, r := range text {
 		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(text[i:], "\uFFFD") {
-			return nil, &sqlast.Error{Offset: i, Message: fmt.Sprintf("byte 0x%02X is not UTF-8 text: save the SQL as UTF-8", text[i])}
+			return nil, &sqltree.Error{Offset: i, Message: fmt.Sprintf("byte 0x%02X is not UTF-8 text: save the SQL as UTF-8", text[i])}
 		}
 	}
-	all, err := sqlast.Lex(sqlast.DuckDB, text)
+	all, err := sqltree.Lex(sqltree.DuckDB, text)
 	if err != nil {
 		return nil, err
 	}
@@ -141,17 +141,17 @@ func scan(text string) (*source, error) {
 	ended := false
 	for _, t := range all {
 		switch {
-		case t.Kind == sqlast.TokenComment:
+		case t.Kind == sqltree.TokenComment:
 		case t.Is(";"):
 			ended = len(s.tokens) > 0
 		case ended:
-			return nil, &sqlast.Error{Offset: t.Start, Message: "a second statement starts here: write exactly one"}
+			return nil, &sqltree.Error{Offset: t.Start, Message: "a second statement starts here: write exactly one"}
 		default:
 			s.tokens = append(s.tokens, t)
 		}
 	}
 	if len(s.tokens) == 0 {
-		return nil, &sqlast.Error{Offset: -1, Message: "there is no statement: write exactly one"}
+		return nil, &sqltree.Error{Offset: -1, Message: "there is no statement: write exactly one"}
 	}
 	return s, s.matchBrackets()
 }

@@ -11,13 +11,13 @@ import (
 	_ "github.com/duckdb/duckdb-go/v2"
 
 	"github.com/interlace-go/interlace/engine/duckdb/internal/parse"
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // duck is an in-memory database and its parser.
 type duck struct{ *sql.DB }
 
-func (d duck) Parse(ctx context.Context, text string) (*sqlast.Statement, error) {
+func (d duck) Parse(ctx context.Context, text string) (*sqltree.Statement, error) {
 	return parse.Statement(ctx, &parse.Serializer{DB: d.DB}, text)
 }
 
@@ -42,7 +42,7 @@ func (d duck) exec(t testing.TB, text string) {
 	}
 }
 
-func (d duck) parse(t testing.TB, text string) *sqlast.Statement {
+func (d duck) parse(t testing.TB, text string) *sqltree.Statement {
 	t.Helper()
 	s, err := d.Parse(t.Context(), text)
 	if err != nil {
@@ -55,37 +55,37 @@ func TestKindsAndTableSpans(t *testing.T) {
 	d := open(t)
 	for _, c := range []struct {
 		sql    string
-		kind   sqlast.StatementKind
+		kind   sqltree.StatementKind
 		tables string
 	}{
-		{"\uFEFFSELECT 'é😀',\u00A01 FROM s . \"T\" x, y: u; -- done", sqlast.KindSelect, `s . "T"|u`},
-		{"FROM t: t, 'a.csv'", sqlast.KindSelect, "'a.csv'|t"},
-		{"TABLE t UNION ALL TABLE u", sqlast.KindSelect, "t|u"},
-		{"SUMMARIZE s.t", sqlast.KindSelect, "s.t"},
-		{"PIVOT t ON k USING sum(v)", sqlast.KindSelect, "t"},
-		{"FROM (PIVOT a JOIN b ON a.x = b.x ON k || j, m IN (1 AS one), n IN (FROM c)), d", sqlast.KindSelect, "a|b|c|d"},
-		{"WITH p AS (PIVOT (PIVOT t ON k) ON j) FROM p, u", sqlast.KindSelect, "p|t|u"},
-		{"FROM a JOIN b NEAREST 1 BY DISTANCE (FROM c)", sqlast.KindSelect, "a|b|c"},
-		{"(FROM a LIMIT 2) LIMIT (FROM b)", sqlast.KindSelect, "a|b"},
-		{"WITH x AS (DELETE FROM t RETURNING *) FROM x", sqlast.KindOther, "t|x"},
-		{"WITH x AS (COPY (FROM t) TO 'f.csv') SELECT 1", sqlast.KindOther, "t"},
-		{"FROM query('WITH x AS (DELETE FROM t RETURNING *) FROM x')", sqlast.KindOther, ""},
-		{"INSERT INTO s.t (a) FROM u ON CONFLICT (a) DO UPDATE SET a = (FROM v);", sqlast.KindInsert, "s.t|u|v"},
-		{"INSERT INTO t PIVOT u ON k", sqlast.KindInsert, "t|u"},
-		{"WITH w AS (FROM a) UPDATE t x SET n = 1 FROM w -- done", sqlast.KindUpdate, "a|t|w"},
-		{"DELETE FROM t USING u WHERE a IN (FROM v)", sqlast.KindDelete, "t|u|v"},
+		{"\uFEFFSELECT 'é😀',\u00A01 FROM s . \"T\" x, y: u; -- done", sqltree.KindSelect, `s . "T"|u`},
+		{"FROM t: t, 'a.csv'", sqltree.KindSelect, "'a.csv'|t"},
+		{"TABLE t UNION ALL TABLE u", sqltree.KindSelect, "t|u"},
+		{"SUMMARIZE s.t", sqltree.KindSelect, "s.t"},
+		{"PIVOT t ON k USING sum(v)", sqltree.KindSelect, "t"},
+		{"FROM (PIVOT a JOIN b ON a.x = b.x ON k || j, m IN (1 AS one), n IN (FROM c)), d", sqltree.KindSelect, "a|b|c|d"},
+		{"WITH p AS (PIVOT (PIVOT t ON k) ON j) FROM p, u", sqltree.KindSelect, "p|t|u"},
+		{"FROM a JOIN b NEAREST 1 BY DISTANCE (FROM c)", sqltree.KindSelect, "a|b|c"},
+		{"(FROM a LIMIT 2) LIMIT (FROM b)", sqltree.KindSelect, "a|b"},
+		{"WITH x AS (DELETE FROM t RETURNING *) FROM x", sqltree.KindOther, "t|x"},
+		{"WITH x AS (COPY (FROM t) TO 'f.csv') SELECT 1", sqltree.KindOther, "t"},
+		{"FROM query('WITH x AS (DELETE FROM t RETURNING *) FROM x')", sqltree.KindOther, ""},
+		{"INSERT INTO s.t (a) FROM u ON CONFLICT (a) DO UPDATE SET a = (FROM v);", sqltree.KindInsert, "s.t|u|v"},
+		{"INSERT INTO t PIVOT u ON k", sqltree.KindInsert, "t|u"},
+		{"WITH w AS (FROM a) UPDATE t x SET n = 1 FROM w -- done", sqltree.KindUpdate, "a|t|w"},
+		{"DELETE FROM t USING u WHERE a IN (FROM v)", sqltree.KindDelete, "t|u|v"},
 		{`MERGE INTO t AS x USING (FROM u) s ON x.a = CASE WHEN s.a THEN 1 END
 			WHEN MATCHED AND (FROM a) THEN UPDATE SET n = 1 > 2, m = (FROM b), k = DEFAULT
 			WHEN NOT MATCHED BY SOURCE THEN DELETE
-			WHEN NOT MATCHED THEN INSERT (n, m) VALUES (DEFAULT, (FROM c)) RETURNING *`, sqlast.KindMerge, "a|b|c|t|u"},
-		{"MERGE INTO t USING u USING (id) WHEN MATCHED THEN UPDATE WHEN NOT MATCHED THEN INSERT BY NAME", sqlast.KindMerge, "t|u"},
-		{"DROP TABLE t", sqlast.KindOther, ""},
-		{"CALL dbgen(sf = 0)", sqlast.KindOther, ""},
+			WHEN NOT MATCHED THEN INSERT (n, m) VALUES (DEFAULT, (FROM c)) RETURNING *`, sqltree.KindMerge, "a|b|c|t|u"},
+		{"MERGE INTO t USING u USING (id) WHEN MATCHED THEN UPDATE WHEN NOT MATCHED THEN INSERT BY NAME", sqltree.KindMerge, "t|u"},
+		{"DROP TABLE t", sqltree.KindOther, ""},
+		{"CALL dbgen(sf = 0)", sqltree.KindOther, ""},
 	} {
 		s := d.parse(t, c.sql)
 		var tables []string
-		sqlast.Walk(s.Query, func(n sqlast.Node) bool {
-			if name, ok := n.(*sqlast.TableName); ok {
+		sqltree.Walk(s.Query, func(n sqltree.Node) bool {
+			if name, ok := n.(*sqltree.TableName); ok {
 				tables = append(tables, c.sql[name.Start:name.End])
 			}
 			return true
@@ -107,10 +107,10 @@ func TestFaultsCarryOffsets(t *testing.T) {
 		"SELECT '\xff'":            "\xff'",
 		"INSERT INTO t SELEC 1":    "SELEC 1",
 		"SELECT * FROM query('(')": "'(')",
-		"SELECT " + strings.Repeat("(", sqlast.MaxNesting+1) + "1": "(1",
+		"SELECT " + strings.Repeat("(", sqltree.MaxNesting+1) + "1": "(1",
 	} {
 		_, err := d.Parse(t.Context(), text)
-		if e, ok := errors.AsType[*sqlast.Error](err); !ok || e.Offset < 0 || text[e.Offset:] != at {
+		if e, ok := errors.AsType[*sqltree.Error](err); !ok || e.Offset < 0 || text[e.Offset:] != at {
 			t.Errorf("%.40q: got %#v, want a fault at %q", text, err, at)
 		}
 	}
@@ -144,13 +144,13 @@ func TestOrdinarySyntaxIsNotOpaque(t *testing.T) {
 			x TABLESAMPLE 10%, y PIVOT (sum(v) FOR k IN ('a' AS q, b)), (UNPIVOT z ON a, b)
 		GROUP BY ROLLUP (a, b) HAVING a QUALIFY a ORDER BY ALL DESC NULLS FIRST LIMIT 10% OFFSET 1`)
 	var types []string
-	sqlast.Walk(s.Query, func(n sqlast.Node) bool {
+	sqltree.Walk(s.Query, func(n sqltree.Node) bool {
 		switch n := n.(type) {
-		case *sqlast.Opaque:
+		case *sqltree.Opaque:
 			t.Errorf("opaque: %s", n.What)
-		case *sqlast.Cast:
+		case *sqltree.Cast:
 			types = append(types, n.Type)
-		case *sqlast.Interval:
+		case *sqltree.Interval:
 			types = append(types, s.SQL[n.Value.Pos().Start:n.Value.Pos().End]+" "+n.Unit)
 		}
 		return true

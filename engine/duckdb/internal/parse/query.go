@@ -4,11 +4,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
-func (c *converter) query(o object) *sqlast.Query {
-	q := &sqlast.Query{}
+func (c *converter) query(o object) *sqltree.Query {
+	q := &sqltree.Query{}
 	for _, entry := range o.child("cte_map").list("map") {
 		q.With = append(q.With, c.cte(entry))
 	}
@@ -23,13 +23,13 @@ func (c *converter) query(o object) *sqlast.Query {
 	return q
 }
 
-func (c *converter) subquery(o object, key string) *sqlast.Query {
+func (c *converter) subquery(o object, key string) *sqltree.Query {
 	return c.query(o.child(key).child("node"))
 }
 
-func (c *converter) cte(entry object) *sqlast.CTE {
+func (c *converter) cte(entry object) *sqltree.CTE {
 	o := entry.child("value")
-	cte := &sqlast.CTE{Name: entry.str("key"), Columns: o.strings("aliases"), Key: c.exprs(o, "key_targets")}
+	cte := &sqltree.CTE{Name: entry.str("key"), Columns: o.strings("aliases"), Key: c.exprs(o, "key_targets")}
 	if m := o.str("materialized"); m != "CTE_MATERIALIZE_DEFAULT" {
 		cte.Materialized = new(m == "CTE_MATERIALIZE_ALWAYS")
 	}
@@ -45,8 +45,8 @@ func (c *converter) cte(entry object) *sqlast.CTE {
 	return cte
 }
 
-func (c *converter) modify(q *sqlast.Query, m object) {
-	sel, isSelect := q.Body.(*sqlast.Select)
+func (c *converter) modify(q *sqltree.Query, m object) {
+	sel, isSelect := q.Body.(*sqltree.Select)
 	limited := q.Limit != nil || q.Offset != nil
 	switch kind := m.str("type"); {
 	case kind == "DISTINCT_MODIFIER" && isSelect:
@@ -62,56 +62,56 @@ func (c *converter) modify(q *sqlast.Query, m object) {
 	}
 }
 
-func (c *converter) body(o object) sqlast.Body {
+func (c *converter) body(o object) sqltree.Body {
 	switch kind := o.str("type"); kind {
 	case "SELECT_NODE":
 		return c.selectBlock(o)
 	case "SET_OPERATION_NODE":
 		op, byName := strings.CutSuffix(o.str("setop_type"), "_BY_NAME")
-		return &sqlast.SetOp{Op: sqlast.SetOperator(op), ByName: byName, All: o.flag("setop_all"), Operands: c.operands(o)}
+		return &sqltree.SetOp{Op: sqltree.SetOperator(op), ByName: byName, All: o.flag("setop_all"), Operands: c.operands(o)}
 	case "RECURSIVE_CTE_NODE":
 		// The CTE has its own copy of these.
 		delete(o, "aliases")
 		delete(o, "key_targets")
-		return &sqlast.SetOp{Op: sqlast.Union, All: o.flag("union_all"), Operands: c.operands(o)}
+		return &sqltree.SetOp{Op: sqltree.Union, All: o.flag("union_all"), Operands: c.operands(o)}
 	case "INSERT_QUERY_NODE":
 		delete(o, "table_ref")
-		target := &sqlast.TableName{Name: o.name("catalog", "schema", "table")}
+		target := &sqltree.TableName{Name: o.name("catalog", "schema", "table")}
 		c.place(target)
-		return c.write(sqlast.KindInsert, target, o)
+		return c.write(sqltree.KindInsert, target, o)
 	case "UPDATE_QUERY_NODE":
-		target, _ := c.from(o.child("table")).(*sqlast.TableName)
-		return c.write(sqlast.KindUpdate, target, o)
+		target, _ := c.from(o.child("table")).(*sqltree.TableName)
+		return c.write(sqltree.KindUpdate, target, o)
 	case "DELETE_QUERY_NODE":
-		target, _ := c.from(o.child("table")).(*sqlast.TableName)
-		return c.write(sqlast.KindDelete, target, o)
+		target, _ := c.from(o.child("table")).(*sqltree.TableName)
+		return c.write(sqltree.KindDelete, target, o)
 	default:
 		// COPY, or a statement that we do not know to be a read.
-		return c.write(sqlast.KindOther, nil, o)
+		return c.write(sqltree.KindOther, nil, o)
 	}
 }
 
-func (c *converter) write(kind sqlast.StatementKind, target *sqlast.TableName, o object) *sqlast.Write {
+func (c *converter) write(kind sqltree.StatementKind, target *sqltree.TableName, o object) *sqltree.Write {
 	c.writes = true
-	w := &sqlast.Write{Kind: kind, Target: target, Reads: c.rest(o)}
+	w := &sqltree.Write{Kind: kind, Target: target, Reads: c.rest(o)}
 	clear(o)
 	return w
 }
 
-func (c *converter) operands(o object) []*sqlast.Query {
+func (c *converter) operands(o object) []*sqltree.Query {
 	nodes := o.list("children")
 	if nodes == nil {
 		nodes = append(nodes, o.child("left"), o.child("right"))
 	}
-	var out []*sqlast.Query
+	var out []*sqltree.Query
 	for _, n := range nodes {
 		out = append(out, c.query(n))
 	}
 	return out
 }
 
-func (c *converter) selectBlock(o object) *sqlast.Select {
-	s := &sqlast.Select{
+func (c *converter) selectBlock(o object) *sqltree.Select {
+	s := &sqltree.Select{
 		Items:      c.items(o, "select_list"),
 		From:       c.from(o.child("from_table")),
 		Where:      c.field(o, "where_clause"),
@@ -135,13 +135,13 @@ func (c *converter) selectBlock(o object) *sqlast.Select {
 	return s
 }
 
-func (c *converter) orders(o object, key string) []sqlast.Order {
-	var out []sqlast.Order
+func (c *converter) orders(o object, key string) []sqltree.Order {
+	var out []sqltree.Order
 	for _, entry := range o.list(key) {
 		e := object(entry)
-		order := sqlast.Order{Expr: c.field(e, "expression"), Desc: e.str("type") == "DESCENDING"}
+		order := sqltree.Order{Expr: c.field(e, "expression"), Desc: e.str("type") == "DESCENDING"}
 		if nulls := e.str("null_order"); nulls != "ORDER_DEFAULT" {
-			order.Nulls = sqlast.NullOrder(strings.ReplaceAll(nulls, "_", " "))
+			order.Nulls = sqltree.NullOrder(strings.ReplaceAll(nulls, "_", " "))
 		}
 		out = append(out, order)
 	}

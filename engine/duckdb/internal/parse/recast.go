@@ -1,6 +1,6 @@
 package parse
 
-import "github.com/interlace-go/interlace/sqlast"
+import "github.com/interlace-go/interlace/internal/sqltree"
 
 // This file recasts valid statements that json_serialize_sql refuses, or serializes without
 // offsets, as ones that hold the same tables and expressions.
@@ -12,7 +12,7 @@ const anyValue = "__interlace_any"
 // patchTableKeyword turns TABLE t into FROM t.
 func (s *source) patchTableKeyword() {
 	for i := range len(s.tokens) - 1 {
-		if s.is(i, "table") && !s.is(i-1, "as") && s.tokens[i+1].Kind != sqlast.TokenSymbol {
+		if s.is(i, "table") && !s.is(i-1, "as") && s.tokens[i+1].Kind != sqltree.TokenSymbol {
 			s.replace(i, i+1, "FROM ")
 		}
 	}
@@ -62,7 +62,7 @@ func (s *source) pivotOn(i int) int {
 // list returns the token after IN if those from i up to end are an operand, IN and a list, or else -1.
 func (s *source) list(i, end int) int {
 	for ; i < end && !s.is(i, "in"); i = s.next(i) {
-		if s.is(i, "not") || s.tokens[i].Kind == sqlast.TokenSymbol && !s.is(i, "(", "[", ".", "::") {
+		if s.is(i, "not") || s.tokens[i].Kind == sqltree.TokenSymbol && !s.is(i, "(", "[", ".", "::") {
 			return -1
 		}
 	}
@@ -120,11 +120,11 @@ func (s *source) patchMerge() {
 	}
 }
 
-func restoreMerge(q *sqlast.Query) error {
-	if sel, ok := q.Body.(*sqlast.Select); ok {
-		if join, ok := sel.From.(*sqlast.Join); ok {
-			if target, ok := join.Left.(*sqlast.TableName); ok {
-				w := &sqlast.Write{Kind: sqlast.KindMerge, Target: target, Reads: []sqlast.Node{join.Right}}
+func restoreMerge(q *sqltree.Query) error {
+	if sel, ok := q.Body.(*sqltree.Select); ok {
+		if join, ok := sel.From.(*sqltree.Join); ok {
+			if target, ok := join.Left.(*sqltree.TableName); ok {
+				w := &sqltree.Write{Kind: sqltree.KindMerge, Target: target, Reads: []sqltree.Node{join.Right}}
 				if join.On != nil {
 					w.Reads = append(w.Reads, join.On)
 				}
@@ -136,5 +136,5 @@ func restoreMerge(q *sqlast.Query) error {
 			}
 		}
 	}
-	return &sqlast.Error{Offset: -1, Message: "cannot find the source of this MERGE: write it as a table or a subquery"}
+	return &sqltree.Error{Offset: -1, Message: "cannot find the source of this MERGE: write it as a table or a subquery"}
 }

@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // The analysis in sqlast needs a parser and a database to be tested against, so its tests are here.
 
 // result runs a query and returns its columns and its values by column, rows in the order given.
-func (d duck) result(text string) ([]sqlast.Column, [][]string, error) {
+func (d duck) result(text string) ([]sqltree.Column, [][]string, error) {
 	rows, err := d.Query(text)
 	if err != nil {
 		return nil, nil, err
@@ -23,10 +23,10 @@ func (d duck) result(text string) ([]sqlast.Column, [][]string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	var columns []sqlast.Column
+	var columns []sqltree.Column
 	targets := make([]any, len(types))
 	for i, c := range types {
-		columns = append(columns, sqlast.Column{Name: c.Name(), Type: c.DatabaseTypeName()})
+		columns = append(columns, sqltree.Column{Name: c.Name(), Type: c.DatabaseTypeName()})
 		targets[i] = new(any)
 	}
 	var out [][]string
@@ -59,14 +59,14 @@ func (d duck) rows(t *testing.T, text string) string {
 }
 
 // summarize returns a summary that has been through JSON.
-func (d duck) summarize(t *testing.T, text string) *sqlast.Summary {
+func (d duck) summarize(t *testing.T, text string) *sqltree.Summary {
 	t.Helper()
-	s, err := sqlast.Summarize(d.parse(t, text))
+	s, err := sqltree.Summarize(d.parse(t, text))
 	if err != nil {
 		t.Fatalf("%s: %v", text, err)
 	}
 	raw, err := json.Marshal(s)
-	var back sqlast.Summary
+	var back sqltree.Summary
 	if err != nil || json.Unmarshal(raw, &back) != nil {
 		t.Fatalf("%s does not survive JSON: %v", text, err)
 	}
@@ -99,11 +99,11 @@ func TestRewriteKeepsMeaning(t *testing.T) {
 	} {
 		s := d.summarize(t, text)
 		for _, form := range []string{"%s", "(FROM %s)"} {
-			out := s.Rewrite(text, sqlast.Rewrites{
+			out := s.Rewrite(text, sqltree.Rewrites{
 				Table: func(i int) string {
-					return fmt.Sprintf(form, sqlast.DuckDB.Quote("p", strings.Join(s.Tables[i].Name, ".")))
+					return fmt.Sprintf(form, sqltree.DuckDB.Quote("p", strings.Join(s.Tables[i].Name, ".")))
 				},
-				Param: func(string) string { literal, _ := sqlast.DuckDB.Literal(-2); return literal },
+				Param: func(string) string { literal, _ := sqltree.DuckDB.Literal(-2); return literal },
 			})
 			if got := d.rows(t, "FROM ("+out.SQL+")"); got != want {
 				t.Errorf("%s:\ngot %s, want %s", out.SQL, got, want)
@@ -114,7 +114,7 @@ func TestRewriteKeepsMeaning(t *testing.T) {
 
 func TestRewriteMapsOffsetsAndKeepsNames(t *testing.T) {
 	const text = "/* é */ SELECT (SELECT  MAX(n) FROM t), oops FROM 'a.csv', read_csv(['b.csv'])"
-	out := open(t).summarize(t, text).Rewrite(text, sqlast.Rewrites{
+	out := open(t).summarize(t, text).Rewrite(text, sqltree.Rewrites{
 		Table: func(int) string { return "p.t_123" },
 		File:  func(path string) string { return "it's/" + path },
 	})
@@ -154,7 +154,7 @@ func TestSummary(t *testing.T) {
 				got += " " + label + "=" + joined
 			}
 		}
-		names := func(refs []sqlast.TableRef) (out []string) {
+		names := func(refs []sqltree.TableRef) (out []string) {
 			for _, r := range refs {
 				out = append(out, strings.Join(r.Name, "."))
 			}
@@ -176,7 +176,7 @@ func TestSummary(t *testing.T) {
 		}
 	}
 	for _, text := range []string{"FROM query_table('a' || 'b')", "FROM query($q)"} {
-		if _, err := sqlast.Summarize(d.parse(t, text)); err == nil {
+		if _, err := sqltree.Summarize(d.parse(t, text)); err == nil {
 			t.Errorf("%s hides its table, yet has a summary", text)
 		}
 	}

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/interlace-go/interlace/sqlast"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // source is a statement's text and tokens, with the patches that DuckDB gets to see.
 type source struct {
 	text    string
-	tokens  []sqlast.Token // no comments or semicolons
-	closer  map[int]int    // the index of an opening bracket's partner
+	tokens  []sqltree.Token // no comments or semicolons
+	closer  map[int]int     // the index of an opening bracket's partner
 	patches []patch
 }
 
@@ -84,8 +84,8 @@ func (s *source) matchBrackets() error {
 	for i, t := range s.tokens {
 		switch {
 		case s.is(i, "(", "[", "{"):
-			if open = append(open, i); len(open) > sqlast.MaxNesting {
-				return &sqlast.Error{Offset: t.Start, Message: fmt.Sprintf("brackets nest more than %d deep: split the query", sqlast.MaxNesting)}
+			if open = append(open, i); len(open) > sqltree.MaxNesting {
+				return &sqltree.Error{Offset: t.Start, Message: fmt.Sprintf("brackets nest more than %d deep: split the query", sqltree.MaxNesting)}
 			}
 		case s.is(i, ")", "]", "}") && len(open) > 0:
 			s.closer[open[len(open)-1]] = i
@@ -101,7 +101,7 @@ func (s *source) is(i int, texts ...string) bool {
 		return false
 	}
 	t := s.tokens[i]
-	if t.Kind == sqlast.TokenWord && i > 0 && s.tokens[i-1].Text == "." {
+	if t.Kind == sqltree.TokenWord && i > 0 && s.tokens[i-1].Text == "." {
 		return false
 	}
 	return slices.ContainsFunc(texts, t.Is)
@@ -133,7 +133,7 @@ func (s *source) find(i int, texts ...string) int {
 
 // indexAt returns the first token that starts at or after an offset.
 func (s *source) indexAt(offset int) int {
-	i, _ := slices.BinarySearchFunc(s.tokens, offset, func(t sqlast.Token, at int) int { return t.Start - at })
+	i, _ := slices.BinarySearchFunc(s.tokens, offset, func(t sqltree.Token, at int) int { return t.Start - at })
 	return i
 }
 
@@ -154,26 +154,26 @@ func (s *source) startsQuery(i int) bool {
 	return s.is(i, "select", "from", "with", "values", "table", "pivot", "unpivot", "pivot_wider", "pivot_longer")
 }
 
-func (s *source) kind() sqlast.StatementKind {
+func (s *source) kind() sqltree.StatementKind {
 	switch i := s.verb(); {
 	case s.is(i, "insert"):
-		return sqlast.KindInsert
+		return sqltree.KindInsert
 	case s.is(i, "update") && !s.is(i+1, "extensions"):
-		return sqlast.KindUpdate
+		return sqltree.KindUpdate
 	case s.is(i, "delete"):
-		return sqlast.KindDelete
+		return sqltree.KindDelete
 	case s.is(i, "merge"):
-		return sqlast.KindMerge
+		return sqltree.KindMerge
 	case s.startsQuery(i), s.is(i, "(", "describe", "desc", "summarize", "show"):
-		return sqlast.KindSelect
+		return sqltree.KindSelect
 	}
-	return sqlast.KindOther
+	return sqltree.KindOther
 }
 
 // within moves a fault in the text of query('…') to that literal.
 func within(err error, offset int) error {
-	if e, ok := errors.AsType[*sqlast.Error](err); ok {
-		return &sqlast.Error{Offset: offset, Message: "in query(): " + e.Message}
+	if e, ok := errors.AsType[*sqltree.Error](err); ok {
+		return &sqltree.Error{Offset: offset, Message: "in query(): " + e.Message}
 	}
 	return err
 }

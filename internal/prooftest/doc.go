@@ -1,3 +1,0 @@
-// Package prooftest tests, from the public API, that skipping work never
-// changes a result: over random graphs and edits, and over TPC-DS.
-package prooftest

@@ -1,3 +1,0 @@
-// Package servertest holds the tests that span several adapters, or run the
-// whole library against database servers.
-package servertest

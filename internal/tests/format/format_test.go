@@ -1,0 +1,160 @@
+package format
+
+import (
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/service/schedule"
+)
+
+func TestStoredFormats(t *testing.T) {
+	if *update {
+		write(t)
+	}
+	for format := 1; format <= state.Format; format++ {
+		t.Run(fmt.Sprint("format ", format), func(t *testing.T) {
+			warehouse, contents := stored(format)
+			h := start(t, unpack(t, warehouse), day(4), "third")
+			if diff := udiff.Unified("written", "read", string(get(os.ReadFile(contents))(h)), h.describe()); diff != "" {
+				t.Error(diff)
+			}
+			h.findsNothingToRebuild()
+			h.rollsBack()
+			h.finishesWhatWaits()
+			h.refreshes()
+			h.runsServices()
+		})
+	}
+}
+
+func TestNewerStateIsRefused(t *testing.T) {
+	warehouse, _ := stored(state.Format)
+	dir := unpack(t, warehouse)
+	h := start(t, dir, day(4), "third")
+	h.exec(`UPDATE _interlace.format SET version = version + 1`)
+	h.must(h.wh.Close())
+	_, err := interlace.Open(t.Context(), interlace.Config{Path: filepath.Join(dir, fileName)})
+	if !errors.Is(err, interlace.ErrNewerState) {
+		t.Fatalf("got %v", err)
+	}
+}
+
+// unpack returns a new folder that has a copy of the warehouse.
+func unpack(t *testing.T, warehouse string) string {
+	h, dir := &host{t: t}, t.TempDir()
+	packed := get(os.Open(warehouse))(h)
+	defer packed.Close()
+	h.must(os.WriteFile(filepath.Join(dir, fileName), get(io.ReadAll(get(gzip.NewReader(packed))(h)))(h), 0o600))
+	return dir
+}
+
+func (h *host) want(query, rows string) {
+	h.t.Helper()
+	if got := h.rows(query); got != rows {
+		h.t.Errorf("%s\n got %s\nwant %s", query, got, rows)
+	}
+}
+
+func (h *host) wantSent(rows ...string) {
+	h.t.Helper()
+	slices.Sort(h.sent)
+	if !slices.Equal(h.sent, rows) {
+		h.t.Errorf("the sink got %q, want %q", h.sent, rows)
+	}
+	h.sent = nil
+}
+
+func (h *host) findsNothingToRebuild() {
+	for text, opts := range map[string]interlace.PlanOptions{"third": {}, "sandbox": sandbox} {
+		h.must(h.reg.Replace(label(text)))
+		if plan := get(interlace.NewPlanner(h.wh, h.reg).Plan(h.t.Context(), opts))(h); len(plan.Changes) > 0 {
+			h.t.Fatalf("an upgrade would rebuild:\n%s", plan)
+		}
+	}
+	h.must(h.reg.Replace(label("third")))
+}
+
+func (h *host) rollsBack() {
+	get(h.wh.Rollback(h.t.Context(), interlace.RollbackOptions{To: 2}))(h)
+	h.want(`FROM label`, "[second]")
+	get(h.wh.Rollback(h.t.Context(), interlace.RollbackOptions{}))(h)
+	h.want(`FROM label`, "[third]")
+	h.want(`FROM dev__main.label`, "[sandbox]")
+}
+
+// finishesWhatWaits refreshes with no new sales, so only events and queued changes are left to do.
+func (h *host) finishesWhatWaits() {
+	// The file was not copied, and every refresh runs statements, fetches and governed models.
+	due := []string{"web.clicks", "out.file", "out.statement", "f.fetched", "team.target"}
+	for _, m := range h.build(interlace.PlanOptions{Refresh: true}).Models {
+		if m.Status == interlace.Built && !slices.Contains(due, m.Model) {
+			h.t.Errorf("%s was built, with no new input: %s", m.Model, m.Reason)
+		}
+	}
+	h.want(`SELECT page FROM web.clicks`, "[/taken] [/waiting]")
+	h.wantSent("insert[3 3]", "update_postimage[1 300]", "update_preimage[1 200]")
+
+	get(h.wh.RetryDeadLetters(h.t.Context(), interlace.Prod, "out.pushed"))(h)
+	h.build(interlace.PlanOptions{Refresh: true, Select: []string{"out.pushed"}})
+	h.wantSent("insert[2 2]")
+}
+
+// refreshes adds a day. Only a strategy that has kept its place gives these rows and counts.
+func (h *host) refreshes() {
+	h.sell(4)
+	res := h.build(interlace.PlanOptions{Refresh: true})
+	for _, table := range strings.Fields("s.view s.merge s.delta s.full_merge s.hash_merge s.delete_insert s.tracked f.from_yaml from_block delivered") {
+		h.want(`SELECT id, amount FROM `+table, "[1 400] [2 2] [3 3] [4 4]")
+	}
+	for _, table := range strings.Fields("s.windowed s.cursor s.watermark") {
+		h.want(`SELECT id, amount = 400 FROM `+table, "[1 false] [2 false] [3 false] [4 false]")
+	}
+	for _, table := range strings.Fields("s.append s.go loads") {
+		h.want(`FROM `+table, "[1] [2] [3] [4]")
+	}
+	h.want(`SELECT amount, day(_valid_from), day(_valid_to) FROM s.scd WHERE id = 1`, "[100 2 3] [200 3 4] [300 4 5] [400 5 <nil>]")
+	h.want(`SELECT amount, valid_from_snapshot FROM s.numbered WHERE id = 1`, "[100 1] [200 2] [300 3] [400 4]")
+	h.want(`SELECT DISTINCT n FROM stated`, "[1] [2] [3] [4]")
+	h.want(`FROM f.fetched`, "[1] [2] [3] [4] [5]")
+	h.want(`FROM s.custom`, "[4 4]")
+	h.want(`FROM s.replace WHERE id = 4`, "[4 8 bob!]")
+	h.want(`FROM f.from_lines WHERE id = 4`, "[4 south]")
+	h.want(`FROM ann.shop__sales`, "[1 600] [3 4.5]")
+	h.want(`SELECT page FROM web.clicks`, "[/taken] [/waiting]")
+	h.wantSent("insert[4 4]", "update_postimage[1 400]", "update_preimage[1 300]")
+
+	// The stored hashes still match the rows that have not changed.
+	if m, _ := res.Model("s.hash_merge"); m.Inserted != 1 || m.Updated != 1 {
+		h.t.Errorf("s.hash_merge: %+v", m)
+	}
+	if m, _ := res.Model("s.delta"); !m.Delta {
+		h.t.Errorf("s.delta read its whole input: %s", m.Reason)
+	}
+}
+
+func (h *host) runsServices() {
+	ctx := h.t.Context()
+	h.must(h.gov.Approve(ctx, "ada", get(h.gov.Proposals(ctx, "ada"))(h)[0].ID, ""))
+	h.must(h.sched.Tick(ctx))
+	h.want(`FROM team.target`, "[120]")
+	for _, model := range []string{"s.scd", "s.replace", "team.target"} {
+		if run := get(h.sched.Status(ctx, model))(h).LastRun; run == nil || run.Outcome != schedule.Succeeded || !run.FinishedAt.Equal(h.now) {
+			h.t.Errorf("%s was due, and its last run is %+v", model, run)
+		}
+	}
+	if dropped := get(h.wh.GC(ctx, interlace.GCOptions{}))(h).Dropped; len(dropped) != 3 {
+		h.t.Errorf("two labels and a target are old, but gc dropped %v", dropped)
+	}
+	h.describe() // every view can still be read
+}
