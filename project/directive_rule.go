@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/internal/duration"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
@@ -84,11 +85,11 @@ func (d *directives) customRule(name, call string, macro sqltext.TableMacro) (ch
 // ruleArgument keeps a number or a quoted string, makes an interval of 12h,
 // and makes text of anything else.
 func (d *directives) ruleArgument(text string) string {
-	if duration, ok := node.ParseDuration(text); ok {
-		return d.literal(duration)
-	}
 	if node.ScalarKind(text) == node.Number {
 		return "(" + text + ")"
+	}
+	if span, err := duration.Parse(text); err == nil {
+		return d.literal(span)
 	}
 	if tokens, err := sqltree.Lex(sqltree.DuckDB, text); err == nil && len(tokens) == 1 && tokens[0].Kind == sqltree.TokenString {
 		return text

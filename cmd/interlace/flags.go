@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/interlace-go/interlace/dag"
+	"github.com/interlace-go/interlace/internal/duration"
 )
 
 // parsed is a flag that a function reads, so that a bad value is wrong usage.
@@ -68,7 +68,7 @@ func parseTime(text string) (time.Time, error) {
 
 func durationFlag(into *time.Duration, initial string) *parsed {
 	return &parsed{kind: "duration", text: initial, set: func(text string) (err error) {
-		*into, err = parseDuration(text)
+		*into, err = duration.Parse(text)
 		return err
 	}}
 }
@@ -161,22 +161,6 @@ func plainNumbers(v any) any {
 		}
 	}
 	return v
-}
-
-var daysAndWeeks = regexp.MustCompile(`^(?:(\d{1,4})w)?(?:(\d{1,5})d)?(.*)$`)
-
-// parseDuration is time.ParseDuration, with weeks and days in front.
-func parseDuration(text string) (time.Duration, error) {
-	parts := daysAndWeeks.FindStringSubmatch(text)
-	if text != "" && parts != nil {
-		weeks, _ := strconv.Atoi("0" + parts[1]) // the pattern allows only digits
-		days, _ := strconv.Atoi("0" + parts[2])
-		d, err := time.ParseDuration(fmt.Sprintf("%dh%s", 24*(7*weeks+days), parts[3]))
-		if err == nil || text == "0" {
-			return d, nil
-		}
-	}
-	return 0, errors.New("want a duration such as 0s, 90m, 12h, 7d or 2w")
 }
 
 // exactly accepts one argument, which the error calls what.

@@ -55,20 +55,6 @@ func TestPostgresHome(t *testing.T) {
 	}})
 }
 
-func TestParseDuration(t *testing.T) {
-	const day = 24 * time.Hour
-	for text, want := range map[string]time.Duration{"0": 0, "0s": 0, "1.5h": 90 * time.Minute, "7d": 7 * day, "1w2d3h": 9*day + 3*time.Hour} {
-		if got, err := parseDuration(text); err != nil || got != want {
-			t.Errorf("%q: got %v, %v", text, got, err)
-		}
-	}
-	for _, text := range []string{"", "7", "-1d", "1d-2h", "d", "soon", "9999w99999d"} {
-		if got, err := parseDuration(text); err == nil {
-			t.Errorf("%q: got %v, want an error", text, got)
-		}
-	}
-}
-
 func TestParseTime(t *testing.T) {
 	want := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
 	for _, text := range []string{"2026-03-01", "2026-03-01 00:00", "2026-03-01T00:00:00Z", "2026-03-01T02:00:00.000+02:00", "2026-02-28 19:00:00-05"} {

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/interlace-go/interlace/internal/duration"
 	"github.com/interlace-go/interlace/internal/suggest"
 )
 
@@ -181,38 +181,14 @@ func (r *Reader) Choice(n *Node, absent string, options ...string) string {
 	return text
 }
 
-var (
-	durationPattern = regexp.MustCompile(`^(\d+[smhdw])+$`)
-	durationPart    = regexp.MustCompile(`(\d+)(.)`)
-	units           = map[string]time.Duration{
-		"s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour, "w": 7 * 24 * time.Hour,
-	}
-)
-
-// ParseDuration reads whole seconds, minutes, hours, days and weeks, such as 1d6h.
-func ParseDuration(text string) (time.Duration, bool) {
-	if !durationPattern.MatchString(text) {
-		return 0, false
-	}
-	var total time.Duration
-	for _, part := range durationPart.FindAllStringSubmatch(text, -1) {
-		count, err := strconv.ParseInt(part[1], 10, 64)
-		if err != nil || count > int64((math.MaxInt64-total)/units[part[2]]) {
-			return 0, false
-		}
-		total += time.Duration(count) * units[part[2]]
-	}
-	return total, true
-}
-
 // Duration reads a span of time above zero.
 func (r *Reader) Duration(n *Node) time.Duration {
 	if n == nil {
 		return 0
 	}
-	d, ok := ParseDuration(n.Text)
-	if !ok || d == 0 {
-		r.want(n, "a duration such as 30s, 15m, 6h, 1d or 2w")
+	d, err := duration.Parse(n.Text)
+	if err != nil || d == 0 {
+		r.want(n, "a duration such as 30s, 15m, 1.5h, 1d or 2w")
 	}
 	return d
 }
