@@ -17,8 +17,8 @@ type binder struct {
 	whole   []string // inputs whose every column, present or future, matters
 	draws   int      // calls of volatile functions so far
 	vague   int      // stars so far whose columns could not be told
-	tokens  *stream
-	items   []run
+	tokens  *Stream
+	items   []Run
 }
 
 func bind(s *Statement, r Resolver, params map[string]string) (*binder, relation) {

@@ -190,8 +190,8 @@ func (b *binder) mayBeStruct(e Expr, k *block) bool {
 func (b *binder) text(it Item, v *value) string {
 	if b.tokens == nil {
 		var err error
-		if b.tokens, err = newStream(b.stmt.Dialect, b.stmt.SQL); err != nil {
-			b.tokens = &stream{}
+		if b.tokens, err = NewStream(b.stmt.Dialect, b.stmt.SQL); err != nil {
+			b.tokens = &Stream{}
 		}
 		b.items = b.tokens.selectItems()
 	}

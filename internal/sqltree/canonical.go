@@ -28,15 +28,15 @@ var intervalUnits = wordSet(`year years quarter quarters month months week weeks
 // case wherever that can change neither a result nor a column's name. It works from tokens alone,
 // so it takes SQL that no Parser reads, and does not vary with the version of a database.
 func Canonical(d Dialect, sql string) (string, error) {
-	s, err := newStream(d, sql)
+	s, err := NewStream(d, sql)
 	if err != nil {
 		return "", err
 	}
 	echoed := s.echoed()
 	var b strings.Builder
 	b.Grow(len(sql))
-	for i, t := range s.tokens {
-		switch prev := s.at(i - 1); {
+	for i, t := range s.Tokens {
+		switch prev := s.At(i - 1); {
 		case i == 0:
 		case t.Kind == TokenString && prev.Kind == TokenString && strings.ContainsAny(sql[prev.End:t.Start], "\r\n"):
 			b.WriteByte('\n') // joins two strings
@@ -49,15 +49,15 @@ func Canonical(d Dialect, sql string) (string, error) {
 }
 
 // echoed marks the tokens that may be copied into the name of a column.
-func (s *stream) echoed() []bool {
-	marks := make([]bool, len(s.tokens))
+func (s *Stream) echoed() []bool {
+	marks := make([]bool, len(s.Tokens))
 	items := s.selectItems()
 	if s.hasPivot() {
-		items = []run{{0, len(s.tokens)}}
+		items = []Run{{0, len(s.Tokens)}}
 	}
 	for _, r := range items {
-		if (r.lo == 0 || !s.aliased(r)) && r.lo < r.hi && !marks[r.lo] {
-			for i := r.lo; i < r.hi; i++ {
+		if (r.Lo == 0 || !s.aliased(r)) && r.Lo < r.Hi && !marks[r.Lo] {
+			for i := r.Lo; i < r.Hi; i++ {
 				marks[i] = true
 			}
 		}
@@ -66,8 +66,8 @@ func (s *stream) echoed() []bool {
 }
 
 // folded returns token i, in lower case if its case cannot matter. Silent says that no column is named after it.
-func (s *stream) folded(i int, silent bool) string {
-	t := s.tokens[i]
+func (s *Stream) folded(i int, silent bool) string {
+	t := s.Tokens[i]
 	lower := Fold(t.Text)
 	if t.Kind != TokenWord || lower == t.Text {
 		return t.Text
@@ -79,83 +79,83 @@ func (s *stream) folded(i int, silent bool) string {
 }
 
 // syntax reports whether a word is a keyword or a function's name.
-func (s *stream) syntax(i int, word string) bool {
-	if s.is(i+1, "(") && !s.is(i-1, "::", "as") {
+func (s *Stream) syntax(i int, word string) bool {
+	if s.Is(i+1, "(") && !s.Is(i-1, "::", "as") {
 		// Elsewhere the name of a table, as in INSERT INTO T (…), or of a function may depend on case.
-		return s.dialect.isDuckDB() || !s.is(i-1, ".", "into", "table") && (reserved[word] || DuckDB.IsBuiltin(word))
+		return s.dialect.isDuckDB() || !s.Is(i-1, ".", "into", "table") && (reserved[word] || DuckDB.IsBuiltin(word))
 	}
-	if s.is(i-1, "as") {
-		return word == "materialized" && s.is(i+1, "(") || word == "not" && s.is(i+1, "materialized")
+	if s.Is(i-1, "as") {
+		return word == "materialized" && s.Is(i+1, "(") || word == "not" && s.Is(i+1, "materialized")
 	}
 	if s.label(i) {
 		return false
 	}
 	if reserved[word] {
-		return s.dialect.isDuckDB() || !nameElsewhere[word] || word == "end" && s.is(i+1, "as")
+		return s.dialect.isDuckDB() || !nameElsewhere[word] || word == "end" && s.Is(i+1, "as")
 	}
 	return s.phrase(i, word)
 }
 
 // phrase reports whether an unreserved word stands where only the keyword can.
-func (s *stream) phrase(i int, word string) bool {
-	operand := s.at(i+1).Kind != TokenSymbol && s.at(i+1).Kind != 0 && !reserved[Fold(s.at(i+1).Text)]
+func (s *Stream) phrase(i int, word string) bool {
+	operand := s.At(i+1).Kind != TokenSymbol && s.At(i+1).Kind != 0 && !reserved[Fold(s.At(i+1).Text)]
 	switch word {
 	case "nulls":
-		return s.is(i+1, "first", "last") || s.is(i-1, "ignore", "respect", "include", "exclude")
+		return s.Is(i+1, "first", "last") || s.Is(i-1, "ignore", "respect", "include", "exclude")
 	case "first", "last":
-		return s.is(i-1, "nulls")
+		return s.Is(i-1, "nulls")
 	case "ignore", "respect", "include":
-		return s.is(i+1, "nulls")
+		return s.Is(i+1, "nulls")
 	case "partition":
-		return s.is(i+1, "by")
+		return s.Is(i+1, "by")
 	case "rows", "range", "groups":
-		return s.is(i+1, "between", "unbounded", "current") || s.is(i+2, "preceding")
+		return s.Is(i+1, "between", "unbounded", "current") || s.Is(i+2, "preceding")
 	case "unbounded":
-		return s.is(i+1, "preceding", "following")
+		return s.Is(i+1, "preceding", "following")
 	case "preceding", "following":
-		return s.is(i-1, "unbounded") || s.at(i-1).Kind == TokenNumber && s.is(i-2, "between", "and", "rows", "range", "groups") && s.is(i+1, "and", ")")
+		return s.Is(i-1, "unbounded") || s.At(i-1).Kind == TokenNumber && s.Is(i-2, "between", "and", "rows", "range", "groups") && s.Is(i+1, "and", ")")
 	case "current":
-		return s.is(i+1, "row")
+		return s.Is(i+1, "row")
 	case "row":
-		return s.is(i-1, "current")
+		return s.Is(i-1, "current")
 	case "recursive":
-		return s.is(i-1, "with")
+		return s.Is(i-1, "with")
 	case "name":
-		return s.is(i-1, "by") && s.is(i-2, "union", "all", "distinct")
+		return s.Is(i-1, "by") && s.Is(i-2, "union", "all", "distinct")
 	case "within":
-		return s.is(i+1, "group")
+		return s.Is(i+1, "group")
 	case "grouping":
-		return s.is(i+1, "sets")
+		return s.Is(i+1, "sets")
 	case "between", "interval", "escape":
 		return operand
 	case "over":
-		return operand && s.is(i-1, ")")
+		return operand && s.Is(i-1, ")")
 	}
-	return intervalUnits[word] && s.is(i-2, "interval") && s.at(i-1).Kind != TokenSymbol && !reserved[Fold(s.at(i-1).Text)]
+	return intervalUnits[word] && s.Is(i-2, "interval") && s.At(i-1).Kind != TokenSymbol && !reserved[Fold(s.At(i-1).Text)]
 }
 
 // typeOrTable reports whether a word names a type, a table or a value such as current_date.
-func (s *stream) typeOrTable(i int, word string) bool {
+func (s *Stream) typeOrTable(i int, word string) bool {
 	switch {
-	case s.is(i-1, "::"), strings.HasPrefix(word, "current_") && niladic[word] && !s.label(i) && s.is(i+1, "as"):
+	case s.Is(i-1, "::"), strings.HasPrefix(word, "current_") && niladic[word] && !s.label(i) && s.Is(i+1, "as"):
 		return true
-	case s.at(i+1).Kind == TokenString:
+	case s.At(i+1).Kind == TokenString:
 		return word == "date" || word == "time" || word == "timestamp" || word == "timestamptz"
-	case s.is(i-1, "as"):
+	case s.Is(i-1, "as"):
 		end := i + 1
-		for s.is(end, "(", "[") {
-			end = s.next(end)
+		for s.Is(end, "(", "[") {
+			end = s.Next(end)
 		}
-		return s.is(end, ")") && s.is(s.partner[end]-1, "cast", "try_cast")
+		return s.Is(end, ")") && s.Is(s.partner[end]-1, "cast", "try_cast")
 	case !s.dialect.isDuckDB():
 		return false
 	}
 	lo, hi := i, i
-	for n := 0; n < 3 && s.is(lo-1, "."); n++ {
+	for n := 0; n < 3 && s.Is(lo-1, "."); n++ {
 		lo -= 2
 	}
-	for n := 0; n < 3 && s.is(hi+1, "."); n++ {
+	for n := 0; n < 3 && s.Is(hi+1, "."); n++ {
 		hi += 2
 	}
-	return s.keyword(lo-1, "from", "join") && !isFile("."+s.at(hi).Text) && !s.at(hi).Is("gz") && !s.at(hi).Is("zst")
+	return s.Keyword(lo-1, "from", "join") && !isFile("."+s.At(hi).Text) && !s.At(hi).Is("gz") && !s.At(hi).Is("zst")
 }

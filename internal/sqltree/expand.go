@@ -26,7 +26,7 @@ const (
 // name of the caller's, and no CTE of the caller's hides a table that a body reads. Such a table is
 // then written main.name. Faults are an *Error at the outermost call.
 func Expand(ctx context.Context, p Parser, d Dialect, sql string, lookup func(name string) (Macro, bool)) (Text, error) {
-	s, err := newStream(d, sql)
+	s, err := NewStream(d, sql)
 	if err != nil {
 		return Text{}, err
 	}
@@ -42,8 +42,8 @@ func Expand(ctx context.Context, p Parser, d Dialect, sql string, lookup func(na
 		return Text{}, err
 	}
 	var out fragment
-	whole := run{0, len(t.tokens)}
-	at := t.span(whole)
+	whole := t.All()
+	at := t.Span(whole)
 	out.add(sql[:at.Start], 0, false)
 	if err := x.render(&out, &frame{template: t, ctes: t.ctes}, whole); err != nil {
 		return Text{}, err
@@ -53,9 +53,9 @@ func Expand(ctx context.Context, p Parser, d Dialect, sql string, lookup func(na
 	return text, checkNesting(d, text)
 }
 
-func (s *stream) callsAny(lookup func(string) (Macro, bool)) bool {
-	for i, t := range s.tokens {
-		if t.isName() && s.is(i+1, "(") {
+func (s *Stream) callsAny(lookup func(string) (Macro, bool)) bool {
+	for i, t := range s.Tokens {
+		if t.IsName() && s.Is(i+1, "(") {
 			if _, ok := lookup(Fold(t.Value())); ok || sameName(t.Value(), "query") {
 				return true
 			}
@@ -123,7 +123,7 @@ func (f *frame) offset(token int) int {
 	if f.macro != nil {
 		return f.origin
 	}
-	return f.at(token).Start
+	return f.At(token).Start
 }
 
 // copy writes the template's own text.
@@ -135,18 +135,18 @@ func (f *frame) copy(out *fragment, start, end int) {
 	}
 }
 
-func (x *expander) render(out *fragment, f *frame, r run) error {
-	for i := r.lo; i < r.hi; {
-		if i > r.lo {
-			f.copy(out, f.at(i-1).End, f.at(i).Start)
+func (x *expander) render(out *fragment, f *frame, r Run) error {
+	for i := r.Lo; i < r.Hi; {
+		if i > r.Lo {
+			f.copy(out, f.At(i-1).End, f.At(i).Start)
 		}
 		before := out.sql.Len()
-		next, err := x.step(out, f, run{i, r.hi})
+		next, err := x.step(out, f, Run{i, r.Hi})
 		if err != nil {
 			return err
 		}
 		// The alias follows the whole item, not a part that ends with it.
-		if item, ok := f.unnamed[next]; ok && item.lo >= r.lo {
+		if item, ok := f.unnamed[next]; ok && item.Lo >= r.Lo {
 			out.write(" AS "+x.dialect.Quote(item.name), f.offset(next-1), true)
 		}
 		if x.work += out.sql.Len() - before; out.sql.Len() > x.limit || x.work > maxWork+x.limit {
@@ -165,8 +165,8 @@ func via(chain []string) string {
 }
 
 // step renders the construct that starts a run, and returns the token after it.
-func (x *expander) step(out *fragment, f *frame, r run) (int, error) {
-	i := r.lo
+func (x *expander) step(out *fragment, f *frame, r Run) (int, error) {
+	i := r.Lo
 	if field, ok := f.fields[i]; ok {
 		out.write(x.dialect.Quote(field)+" := ", f.origin, true)
 	}
@@ -174,22 +174,22 @@ func (x *expander) step(out *fragment, f *frame, r run) (int, error) {
 		return q.end, x.quotedQuery(out, f, i, q)
 	}
 	for _, site := range f.calls[i] {
-		if site.hi <= r.hi {
-			return site.hi, x.call(out, f, site)
+		if site.Hi <= r.Hi {
+			return site.Hi, x.call(out, f, site)
 		}
 	}
-	if a, ok := f.across[i]; ok && a.end > i && a.end <= r.hi {
+	if a, ok := f.across[i]; ok && a.end > i && a.end <= r.Hi {
 		return a.end, x.acrossRows(out, f, i, a)
 	}
-	if f.opensQuery(i) && f.next(i) <= r.hi {
-		return f.next(i), x.subquery(out, f, i)
+	if f.opensQuery(i) && f.Next(i) <= r.Hi {
+		return f.Next(i), x.subquery(out, f, i)
 	}
 	x.token(out, f, i)
 	return i + 1, nil
 }
 
 func (x *expander) token(out *fragment, f *frame, i int) {
-	t := f.at(i)
+	t := f.At(i)
 	param, isParam := f.params[i]
 	switch {
 	case isParam && f.hoisted != nil && (f.args[param].names || f.args[param].rooted):
@@ -203,7 +203,7 @@ func (x *expander) token(out *fragment, f *frame, i int) {
 		out.write(f.renames[i], f.origin, true)
 	case len(f.chain) > 0 && slices.Contains(f.ctes, f.tables[i]):
 		name := "main." + x.dialect.Quote(t.Value())
-		if f.is(i-2, "query_table") {
+		if f.Is(i-2, "query_table") {
 			name = quoteString(name)
 		}
 		out.write(name, f.origin, true)
@@ -243,14 +243,14 @@ func (x *expander) expr(sql string) Expr {
 // quotedQuery renders the literal of a query('…'), which starts at token i.
 func (x *expander) quotedQuery(out *fragment, f *frame, i int, q quotedQuery) error {
 	var text fragment
-	whole := run{0, len(q.tokens)}
+	whole := q.All()
 	if err := x.render(&text, &frame{template: q.template, chain: f.chain, ctes: slices.Concat(f.ctes, q.ctes)}, whole); err != nil {
 		return atLiteral(err, f.offset(i))
 	}
-	if at := q.span(whole); text.sql.String() != q.sql[at.Start:at.End] {
+	if at := q.Span(whole); text.sql.String() != q.sql[at.Start:at.End] {
 		out.write(quoteString(text.sql.String()), f.offset(i), true)
 	} else {
-		f.copy(out, f.at(i).Start, f.at(q.end-1).End)
+		f.copy(out, f.At(i).Start, f.At(q.end-1).End)
 	}
 	return nil
 }
@@ -265,7 +265,7 @@ func atLiteral(err error, offset int) error {
 
 // opener starts a group at token i. After IN, a bare parenthesis would start a list instead.
 func (f *frame) opener(i int) string {
-	if f.is(i-1, "in") {
+	if f.Is(i-1, "in") {
 		return "coalesce("
 	}
 	return "("
@@ -277,8 +277,8 @@ func (x *expander) acrossRows(out *fragment, f *frame, i int, a acrossRows) erro
 	var call fragment
 	x.token(&call, f, i)
 	if i+1 < a.end {
-		f.copy(&call, f.at(i).End, f.at(i+1).Start)
-		if err := x.render(&call, f, run{i + 1, a.end}); err != nil {
+		f.copy(&call, f.At(i).End, f.At(i+1).Start)
+		if err := x.render(&call, f, Run{i + 1, a.end}); err != nil {
 			return err
 		}
 	}
@@ -301,7 +301,7 @@ func (x *expander) subquery(out *fragment, f *frame, i int) error {
 		g.hoisted = make([]bool, len(f.args))
 	}
 	var query fragment
-	r := f.inside(i)
+	r := f.Inside(i)
 	if err := x.render(&query, &g, r); err != nil {
 		return err
 	}
@@ -316,7 +316,7 @@ func (x *expander) subquery(out *fragment, f *frame, i int) error {
 		}
 		args = append(args, f.args[n].moved.String()+" AS "+f.argName(n))
 	}
-	f.copy(out, f.at(i).Start, f.at(r.lo).Start)
+	f.copy(out, f.At(i).Start, f.At(r.Lo).Start)
 	start := out.sql.Len()
 	if len(args) > 0 {
 		from := "(SELECT " + strings.Join(args, ", ") + ") AS " + f.private("args", "")
@@ -328,7 +328,7 @@ func (x *expander) subquery(out *fragment, f *frame, i int) error {
 	// What is inside a subquery moves with it unchanged.
 	out.moved.WriteString(out.sql.String()[start:])
 	out.names = out.names || query.names
-	f.copy(out, f.at(r.hi-1).End, f.at(r.hi).End)
+	f.copy(out, f.At(r.Hi-1).End, f.At(r.Hi).End)
 	return nil
 }
 
@@ -352,7 +352,7 @@ func (x *expander) call(out *fragment, f *frame, site *callSite) error {
 	if err != nil {
 		return err
 	}
-	x.group(out, f, site.lo, cast(body, m.Returns, g.origin), site.key)
+	x.group(out, f, site.Lo, cast(body, m.Returns, g.origin), site.key)
 	return nil
 }
 
@@ -383,9 +383,9 @@ func (x *expander) body(call *frame, m *Macro, expr string) (*fragment, error) {
 	}
 	f := *call
 	f.template, f.ctes = t, slices.Concat(call.ctes, t.ctes)
-	r := t.inside(1)
+	r := t.Inside(1)
 	if t.opensQuery(1) {
-		r = run{1, len(t.tokens)}
+		r = Run{1, len(t.Tokens)}
 	}
 	var out fragment
 	return &out, x.render(&out, &f, r)
@@ -399,12 +399,12 @@ func (x *expander) arguments(f, call *frame, site *callSite) ([]*fragment, error
 	}
 	args, named := make([]*fragment, len(m.Params)), false
 	for n, r := range site.args {
-		if f.at(r.lo).isName() && f.is(r.lo+1, ":=", "=>") {
-			name := f.at(r.lo).Value()
+		if f.At(r.Lo).IsName() && f.Is(r.Lo+1, ":=", "=>") {
+			name := f.At(r.Lo).Value()
 			if n, named = m.param(name), true; n < 0 {
 				return nil, fault("there is no parameter %s", name)
 			}
-			r.lo += 2
+			r.Lo += 2
 		} else if named {
 			return nil, fault("an argument without a name follows one with a name")
 		}

@@ -49,7 +49,8 @@ func (t Token) Value() string {
 	return t.Text
 }
 
-func (t Token) isName() bool { return t.Kind == TokenWord || t.Kind == TokenQuoted }
+// IsName reports whether the token is a word or a quoted name.
+func (t Token) IsName() bool { return t.Kind == TokenWord || t.Kind == TokenQuoted }
 
 // Lex splits a text into tokens, comments included. Any character that SQL has no use for is a
 // TokenSymbol. The only faults are an unclosed quote or comment; the tokens before it are returned too.
@@ -75,9 +76,6 @@ func Lex(d Dialect, sql string) ([]Token, error) {
 // code returns the tokens without comments or trailing semicolons.
 func code(d Dialect, sql string) ([]Token, error) {
 	all, err := Lex(d, sql)
-	if err != nil {
-		return nil, err
-	}
 	tokens := all[:0]
 	for _, t := range all {
 		// MySQL runs what is inside /*! … */, and MariaDB /*M! … */ too.
@@ -88,7 +86,7 @@ func code(d Dialect, sql string) ([]Token, error) {
 	for len(tokens) > 0 && tokens[len(tokens)-1].Is(";") {
 		tokens = tokens[:len(tokens)-1]
 	}
-	return tokens, nil
+	return tokens, err
 }
 
 type lexer struct {

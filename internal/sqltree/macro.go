@@ -27,14 +27,14 @@ type MacroParam struct {
 //
 // It does not parse the expressions; Expand does, when they are used.
 func ParseMacros(src string) ([]Macro, error) {
-	s, err := newStream(DuckDB, src)
+	s, err := NewStream(DuckDB, src)
 	if err != nil {
 		return nil, err
 	}
-	p := macroParser{stream: s, src: src}
+	p := macroParser{Cursor{Stream: s}}
 	var macros []Macro
-	for p.pos < len(s.tokens) {
-		if p.accept(";") {
+	for !p.Done() {
+		if p.Accept(";") {
 			continue
 		}
 		m, err := p.macro()
@@ -46,113 +46,71 @@ func ParseMacros(src string) ([]Macro, error) {
 	return macros, nil
 }
 
-type macroParser struct {
-	*stream
-	src string
-	pos int
-}
-
-func (p *macroParser) accept(words ...string) bool {
-	for i, w := range words {
-		if !p.is(p.pos+i, w) {
-			return false
-		}
-	}
-	p.pos += len(words)
-	return true
-}
+type macroParser struct{ Cursor }
 
 func (p *macroParser) fault(i int, format string, args ...any) error {
-	return errorAt(p.at(min(i, len(p.tokens)-1)).Start, format, args...)
-}
-
-func (p *macroParser) text(r run) string {
-	if r.lo >= r.hi {
-		return ""
-	}
-	at := p.span(r)
-	return p.src[at.Start:at.End]
-}
-
-// until returns the tokens up to the first stop outside brackets, or the end of the statement.
-func (p *macroParser) until(stops ...string) run {
-	r := run{p.pos, p.pos}
-	for r.hi < len(p.tokens) && !p.is(r.hi, ";") && !p.is(r.hi, stops...) {
-		r.hi = p.next(r.hi)
-	}
-	p.pos = r.hi
-	return r
+	return errorAt(p.At(min(i, len(p.Tokens)-1)).Start, format, args...)
 }
 
 func (p *macroParser) macro() (Macro, error) {
-	m := Macro{Offset: p.at(p.pos).Start}
-	created := p.accept("create")
-	p.accept("or", "replace")
-	_ = p.accept("temp") || p.accept("temporary")
-	if isMacro := p.accept("macro") || p.accept("function"); !created || !isMacro {
+	m := Macro{Offset: p.At(p.Pos).Start}
+	created := p.Accept("create")
+	p.Accept("or", "replace")
+	_ = p.Accept("temp") || p.Accept("temporary")
+	if isMacro := p.Accept("macro") || p.Accept("function"); !created || !isMacro {
 		return m, errorAt(m.Offset, "expected CREATE MACRO: a macro file holds nothing else")
 	}
-	p.accept("if", "not", "exists")
-	if sameName(p.at(p.pos).Text, "main") && p.is(p.pos+1, ".") {
-		p.pos += 2
+	p.Accept("if", "not", "exists")
+	if sameName(p.At(p.Pos).Text, "main") && p.Is(p.Pos+1, ".") {
+		p.Pos += 2
 	}
-	if !p.at(p.pos).isName() || !p.is(p.pos+1, "(") || !p.is(p.next(p.pos+1)-1, ")") {
-		return m, p.fault(p.pos, "expected the macro's name, without a schema, and its parameters in parentheses")
+	if !p.At(p.Pos).IsName() || !p.Is(p.Pos+1, "(") || !p.Is(p.Next(p.Pos+1)-1, ")") {
+		return m, p.fault(p.Pos, "expected the macro's name, without a schema, and its parameters in parentheses")
 	}
-	m.Name = p.at(p.pos).Value()
-	for _, r := range p.split(p.inside(p.pos + 1)) {
+	m.Name = p.At(p.Pos).Value()
+	for _, r := range p.Split(p.Inside(p.Pos+1), ",") {
 		if err := p.param(&m, r); err != nil {
 			return m, err
 		}
 	}
-	p.pos = p.next(p.pos + 1)
-	if p.accept("returns") {
-		m.Returns = p.text(p.until("as"))
+	p.Pos = p.Next(p.Pos + 1)
+	if p.Accept("returns") {
+		m.Returns = p.Text(p.Until("as"))
 	}
-	if !p.accept("as") {
-		return m, p.fault(p.pos, "macro %s: expected AS and an expression", m.Name)
+	if !p.Accept("as") {
+		return m, p.fault(p.Pos, "macro %s: expected AS and an expression", m.Name)
 	}
-	body := p.until(",", "create")
-	switch m.Body = p.text(body); {
+	body := p.Until(",", "create")
+	switch m.Body = p.Text(body); {
 	case m.Body == "":
-		return m, p.fault(p.pos, "macro %s: expected an expression after AS", m.Name)
-	case p.is(body.lo, "table"):
-		return m, p.fault(body.lo, "macro %s is a table macro: only scalar macros are supported, so make it a model", m.Name)
-	case p.is(p.pos, ","):
-		return m, p.fault(p.pos, "macro %s has overloads: give each its own name, or use defaults", m.Name)
-	case p.is(p.pos, "create"):
-		return m, p.fault(p.pos, "macro %s: expected a semicolon before the next CREATE", m.Name)
+		return m, p.fault(p.Pos, "macro %s: expected an expression after AS", m.Name)
+	case p.Is(body.Lo, "table"):
+		return m, p.fault(body.Lo, "macro %s is a table macro: only scalar macros are supported, so make it a model", m.Name)
+	case p.Is(p.Pos, ","):
+		return m, p.fault(p.Pos, "macro %s has overloads: give each its own name, or use defaults", m.Name)
+	case p.Is(p.Pos, "create"):
+		return m, p.fault(p.Pos, "macro %s: expected a semicolon before the next CREATE", m.Name)
 	}
-	if i := p.unbalanced(body); i >= 0 {
-		return m, p.fault(i, "macro %s: unmatched %s", m.Name, p.at(i).Text)
+	if i := p.Unbalanced(body); i >= 0 {
+		return m, p.fault(i, "macro %s: unmatched %s", m.Name, p.At(i).Text)
 	}
 	return m, nil
 }
 
-// unbalanced returns a bracket in the run that has no partner in it, or a semicolon, or else -1.
-func (s *stream) unbalanced(r run) int {
-	for i := r.lo; i < r.hi; i++ {
-		if j := s.partner[i]; s.is(i, ";") || s.is(i, "(", ")", "[", "]", "{", "}") && (j == i || j < r.lo || j >= r.hi) {
-			return i
-		}
+func (p *macroParser) param(m *Macro, r Run) error {
+	if !p.At(r.Lo).IsName() {
+		return p.fault(r.Lo, "macro %s: expected the name of a parameter", m.Name)
 	}
-	return -1
-}
-
-func (p *macroParser) param(m *Macro, r run) error {
-	if !p.at(r.lo).isName() {
-		return p.fault(r.lo, "macro %s: expected the name of a parameter", m.Name)
+	sign := r.Lo + 1
+	for sign < r.Hi && !p.Is(sign, ":=", "=>", "=", "default") {
+		sign = p.Next(sign)
 	}
-	sign := r.lo + 1
-	for sign < r.hi && !p.is(sign, ":=", "=>", "=", "default") {
-		sign = p.next(sign)
-	}
-	param := MacroParam{Name: p.at(r.lo).Value(), Type: p.text(run{r.lo + 1, sign}), Default: p.text(run{sign + 1, r.hi})}
-	if sign < r.hi && param.Default == "" {
+	param := MacroParam{Name: p.At(r.Lo).Value(), Type: p.Text(Run{r.Lo + 1, sign}), Default: p.Text(Run{sign + 1, r.Hi})}
+	if sign < r.Hi && param.Default == "" {
 		return p.fault(sign, "macro %s: expected a default for %s", m.Name, param.Name)
 	}
 	if m.param(param.Name) >= 0 {
-		return p.fault(r.lo, "macro %s has two parameters named %s", m.Name, param.Name)
+		return p.fault(r.Lo, "macro %s has two parameters named %s", m.Name, param.Name)
 	}
 	m.Params = append(m.Params, param)
 	return nil

@@ -68,11 +68,11 @@ func (r *reader) fileReader(c *Call) {
 	if c.firstArg() == nil || c.Offset() < 0 || !r.dialect.isDuckDB() {
 		return
 	}
-	args := r.split(r.inside(r.partner[r.index(c.End)-1]))
+	args := r.Split(r.Inside(r.partner[r.Index(c.End)-1]), ",")
 	if len(args) == 0 {
 		return
 	}
-	arg := r.span(args[0])
+	arg := r.Span(args[0])
 	start, end := Span{arg.Start, arg.Start}, Span{arg.End, arg.End}
 	switch {
 	case !literal:

@@ -183,8 +183,8 @@ func (r *reader) columnName(n Node, name []string, sc *scope) {
 	}
 	for _, s := range sc.visible() {
 		if m := r.unaliased(s); m != nil && qualifies(name, m.node.Name) && r.onlyQualifies(name[0]) {
-			first := r.index(at.Start)
-			m.rows = append(m.rows, cut{Kind: cutRow, Span: r.span(run{first, first + 2*len(name) - 1}), Table: m.index, Name: name[0]})
+			first := r.Index(at.Start)
+			m.rows = append(m.rows, cut{Kind: cutRow, Span: r.Span(Run{first, first + 2*len(name) - 1}), Table: m.index, Name: name[0]})
 			r.rows[n] = true
 			return
 		}
@@ -194,8 +194,8 @@ func (r *reader) columnName(n Node, name []string, sc *scope) {
 // onlyQualifies reports whether a dot follows every use of a name, so that the text itself gives
 // no column, source or lambda parameter that name.
 func (r *reader) onlyQualifies(name string) bool {
-	for i, t := range r.tokens {
-		if t.isName() && sameName(t.Value(), name) && !r.is(i+1, ".") {
+	for i, t := range r.Tokens {
+		if t.IsName() && sameName(t.Value(), name) && !r.Is(i+1, ".") {
 			return false
 		}
 	}
@@ -207,11 +207,11 @@ func (r *reader) qualifier(at Span, parts []string, sc *scope) bool {
 	if len(parts) == 0 || at.Offset() < 0 {
 		return false
 	}
-	first, visible := r.index(at.Start), sc.visible()
+	first, visible := r.Index(at.Start), sc.visible()
 	for n := len(parts); n >= 2; n-- {
 		for i, s := range visible {
 			if m := r.unaliased(s); m != nil && qualifies(parts[:n], m.node.Name) {
-				m.long = append(m.long, r.span(run{first, first + 2*n - 1}))
+				m.long = append(m.long, r.Span(Run{first, first + 2*n - 1}))
 				m.clashes = m.clashes || slices.ContainsFunc(visible[:i], m.confusedWith)
 				return true
 			}
@@ -219,7 +219,7 @@ func (r *reader) qualifier(at Span, parts []string, sc *scope) bool {
 	}
 	m := r.unaliased(sc.findSource(parts[0]))
 	if m != nil {
-		m.short = append(m.short, r.span(run{first, first + 1}))
+		m.short = append(m.short, r.Span(Run{first, first + 1}))
 	}
 	return m != nil
 }
@@ -246,8 +246,8 @@ func (r *reader) cutTables() {
 		}
 		if t.Bare {
 			c.Before = "SELECT * FROM "
-			if prev := r.index(t.Start) - 1; r.is(prev, "table") {
-				c.Start = r.at(prev).Start
+			if prev := r.Index(t.Start) - 1; r.Is(prev, "table") {
+				c.Start = r.At(prev).Start
 			}
 		}
 		r.cuts = append(r.cuts, c)
@@ -260,7 +260,7 @@ func (r *reader) cutTables() {
 // spelling returns a table's last name as an alias that matches the qualifiers that matched the table.
 func (r *reader) spelling(t *TableName) string {
 	name := t.Name[len(t.Name)-1]
-	if last := r.at(r.index(t.End) - 1); r.dialect == Postgres && last.Kind == TokenWord {
+	if last := r.At(r.Index(t.End) - 1); r.dialect == Postgres && last.Kind == TokenWord {
 		name = Fold(name)
 	}
 	return r.dialect.Quote(name)
@@ -279,8 +279,8 @@ func (r *reader) nameItems(q *Query) {
 		}
 		return r.rows[n]
 	}
-	alias := func(item run, name string) {
-		at := r.span(item)
+	alias := func(item Run, name string) {
+		at := r.Span(item)
 		r.cuts = append(r.cuts, cut{Kind: cutAlias, Span: Span{at.End, at.End}, Item: at.Start, After: " AS " + DuckDB.Quote(name)})
 	}
 	for _, item := range r.unnamedItems(q, replaced) {

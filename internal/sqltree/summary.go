@@ -92,7 +92,7 @@ type summarizer struct {
 // reader gathers the cuts of one text: the statement, or the literal of a query('…') in it.
 type reader struct {
 	*summarizer
-	*stream
+	*Stream
 	anchor  int // the offset to report for everything in a literal, or -1
 	cuts    []cut
 	tables  map[int]*mention // by offset, since a parser may repeat a node
@@ -119,13 +119,13 @@ func (z *summarizer) fail(offset int, format string, args ...any) {
 func (z *summarizer) volatile(what string) { z.sum.Volatile = cmp.Or(z.sum.Volatile, what) }
 
 func (z *summarizer) statement(s *Statement, sc *scope, anchor int) layout {
-	tokens, err := newStream(s.Dialect, s.SQL)
+	tokens, err := NewStream(s.Dialect, s.SQL)
 	if err != nil {
 		z.err = err
 		return layout{}
 	}
 	r := &reader{
-		summarizer: z, stream: tokens, anchor: anchor,
+		summarizer: z, Stream: tokens, anchor: anchor,
 		tables: map[int]*mention{}, targets: map[*TableName]bool{}, seen: map[int]bool{}, rows: map[Node]bool{},
 	}
 	r.scanTokens(s.Query)
@@ -139,10 +139,10 @@ func (z *summarizer) statement(s *Statement, sc *scope, anchor int) layout {
 	}
 	slices.SortStableFunc(r.cuts, func(a, b cut) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
 	first := 0
-	for r.is(first, ";") {
+	for r.Is(first, ";") {
 		first++
 	}
-	return layout{Span: r.span(run{first, len(r.tokens)}), Dialect: s.Dialect, Cuts: r.cuts}
+	return layout{Span: r.Span(Run{first, len(r.Tokens)}), Dialect: s.Dialect, Cuts: r.cuts}
 }
 
 func (r *reader) offset(n int) int {
@@ -159,13 +159,13 @@ func (r *reader) scanTokens(q *Query) {
 		limited = limited || ok && (inner.Limit != nil || inner.Offset != nil)
 		return !limited
 	})
-	for i, t := range r.tokens {
+	for i, t := range r.Tokens {
 		switch {
 		case t.Kind == TokenParam:
 			name := Fold(t.Value())
 			r.params[name] = true
 			r.cuts = append(r.cuts, cut{Kind: cutParam, Span: Span{t.Start, t.End}, Name: name})
-		case limited && r.sum.Limit < 0 && r.keyword(i, "limit", "offset", "fetch"):
+		case limited && r.sum.Limit < 0 && r.Keyword(i, "limit", "offset", "fetch"):
 			r.sum.Limit = r.offset(t.Start)
 		}
 	}
@@ -245,8 +245,8 @@ func (r *reader) table(t *TableName) {
 	r.tables[t.Start] = m
 	if r.dialect.isDuckDB() && len(t.Name) == 1 && isFile(t.Name[0]) {
 		c := fileTable(t)
-		if prev := r.index(t.Start) - 1; t.Bare && r.is(prev, "table") {
-			c.Start = r.at(prev).Start
+		if prev := r.Index(t.Start) - 1; t.Bare && r.Is(prev, "table") {
+			c.Start = r.At(prev).Start
 		}
 		r.files[c.Name], r.cuts = true, append(r.cuts, c)
 		return

@@ -4,8 +4,7 @@ import "strconv"
 
 // template is a statement or a macro's body, with what Expand does at each of its tokens.
 type template struct {
-	*stream
-	sql   string
+	*Stream
 	macro *Macro // nil for the statement
 	// The maps are keyed by token.
 	calls   map[int][]*callSite // by the first token, the outermost first
@@ -22,7 +21,7 @@ type template struct {
 }
 
 type namedItem struct {
-	run
+	Run
 	name string
 }
 
@@ -34,10 +33,10 @@ type quotedQuery struct {
 
 // callSite is a call of a macro.
 type callSite struct {
-	run
+	Run
 	macro Macro
 	name  int   // the token
-	args  []run // with the receiver of x.f() first
+	args  []Run // with the receiver of x.f() first
 	key   *key  // set if the call is one
 }
 
@@ -49,12 +48,12 @@ type acrossRows struct {
 }
 
 func (x *expander) template(sql string, m *Macro) (*template, error) {
-	s, err := newStream(x.dialect, sql)
+	s, err := NewStream(x.dialect, sql)
 	if err != nil {
 		return nil, err
 	}
-	if i := s.unbalanced(run{2, len(s.tokens) - 1}); m != nil && i >= 0 {
-		return nil, errorAt(-1, "unexpected %s", s.at(i).Text)
+	if i := s.Unbalanced(Run{2, len(s.Tokens) - 1}); m != nil && i >= 0 {
+		return nil, errorAt(-1, "unexpected %s", s.At(i).Text)
 	}
 	stmt, err := x.parser.Parse(x.ctx, sql)
 	if err != nil {
@@ -63,9 +62,9 @@ func (x *expander) template(sql string, m *Macro) (*template, error) {
 	return x.templateOf(s, stmt, m, nil)
 }
 
-func (x *expander) templateOf(s *stream, stmt *Statement, m *Macro, outer *scope) (_ *template, err error) {
+func (x *expander) templateOf(s *Stream, stmt *Statement, m *Macro, outer *scope) (_ *template, err error) {
 	t := &template{
-		stream: s, sql: stmt.SQL, macro: m,
+		Stream: s, macro: m,
 		calls: map[int][]*callSite{}, params: map[int]int{}, renames: map[int]string{}, tables: map[int]string{},
 		names: map[int]bool{}, across: map[int]acrossRows{}, unnamed: map[int]namedItem{},
 		fields: map[int]string{}, keys: map[int]*key{}, queries: map[int]quotedQuery{},
@@ -101,7 +100,7 @@ func (x *expander) templateOf(s *stream, stmt *Statement, m *Macro, outer *scope
 		if site := calls[e]; site != nil {
 			site.key = at
 		} else if t.isParam(e) {
-			t.keys[t.index(e.Pos().Start)] = at
+			t.keys[t.Index(e.Pos().Start)] = at
 		}
 	})
 	switch {
@@ -110,7 +109,7 @@ func (x *expander) templateOf(s *stream, stmt *Statement, m *Macro, outer *scope
 		err = t.keepNames(stmt.Query)
 	default:
 		for _, item := range s.unnamedItems(stmt.Query, func(n Node) bool { return calls[n] != nil }) {
-			t.unnamed[item.hi] = namedItem{item, s.itemName(item)}
+			t.unnamed[item.Hi] = namedItem{item, s.itemName(item)}
 		}
 	}
 	return t, err
@@ -118,14 +117,14 @@ func (x *expander) templateOf(s *stream, stmt *Statement, m *Macro, outer *scope
 
 // noteQuery notes the text of a query('…'). It sees the CTEs around it, but no parameter.
 func (x *expander) noteQuery(t *template, f *TableFunc, sc *scope) error {
-	literal := t.inside(t.partner[t.index(f.Call.End)-1])
-	s, err := newStream(x.dialect, f.Query.SQL)
+	literal := t.Inside(t.partner[t.Index(f.Call.End)-1])
+	s, err := NewStream(x.dialect, f.Query.SQL)
 	if err == nil {
 		var inner *template
 		inner, err = x.templateOf(s, f.Query, nil, sc)
-		t.queries[literal.lo] = quotedQuery{inner, literal.hi}
+		t.queries[literal.Lo] = quotedQuery{inner, literal.Hi}
 	}
-	return atLiteral(err, t.at(literal.lo).Start)
+	return atLiteral(err, t.At(literal.Lo).Start)
 }
 
 // isParam reports whether a node is just a parameter of the macro.
@@ -134,7 +133,7 @@ func (t *template) isParam(n Node) bool {
 	if !ok || len(c.Name) > 1 || c.Offset() < 0 {
 		return false
 	}
-	_, ok = t.params[t.index(c.Start)]
+	_, ok = t.params[t.Index(c.Start)]
 	return ok
 }
 
@@ -158,23 +157,23 @@ func (t *template) keepNames(body *Query) (err error) {
 }
 
 func (t *template) nameFields(c *Call) error {
-	replaced := func(r run) bool {
-		for i := r.lo; i < r.hi; i++ {
-			if _, isParam := t.params[i]; isParam || t.renames[i] == t.private("", t.at(i).Value()) {
+	replaced := func(r Run) bool {
+		for i := r.Lo; i < r.Hi; i++ {
+			if _, isParam := t.params[i]; isParam || t.renames[i] == t.private("", t.At(i).Value()) {
 				return true
 			}
 		}
 		return false
 	}
 	refusal := errorAt(-1, "a field of struct_pack would be named after an argument: write name := value")
-	name := t.index(c.Start) + 2*len(c.Qualifier)
-	if !sameName(t.at(name).Value(), c.Name) || !t.is(name+1, "(") { // {a: 1} names every field
+	name := t.Index(c.Start) + 2*len(c.Qualifier)
+	if !sameName(t.At(name).Value(), c.Name) || !t.Is(name+1, "(") { // {a: 1} names every field
 		return nil
 	}
-	if t.is(name-1, ".") && replaced(run{t.receiver(name - 2), name}) {
+	if t.Is(name-1, ".") && replaced(Run{t.receiver(name - 2), name}) {
 		return refusal
 	}
-	written := t.split(t.inside(name + 1))
+	written := t.Split(t.Inside(name+1), ",")
 	for i, arg := range c.Args[max(0, len(c.Args)-len(written)):] {
 		if arg.Name != "" || !replaced(written[i]) {
 			continue
@@ -183,7 +182,7 @@ func (t *template) nameFields(c *Call) error {
 		if !ok {
 			return refusal
 		}
-		t.fields[written[i].lo] = column.Name[len(column.Name)-1]
+		t.fields[written[i].Lo] = column.Name[len(column.Name)-1]
 	}
 	return nil
 }
@@ -204,7 +203,7 @@ func (t *template) nameColumns(q *Query, renamed int) {
 			}
 			at := it.Expr.Pos().Start
 			if r, ok := t.around(t.selectItems(), Span{at, at}); ok {
-				t.unnamed[r.hi] = namedItem{r, it.Expr.(*ColumnName).Name[0]}
+				t.unnamed[r.Hi] = namedItem{r, it.Expr.(*ColumnName).Name[0]}
 			}
 		}
 	}
@@ -212,16 +211,16 @@ func (t *template) nameColumns(q *Query, renamed int) {
 
 // scanCalls finds the calls in a statement that has no tree, such as CREATE TABLE … AS.
 func (t *template) scanCalls(lookup func(string) (Macro, bool)) {
-	for i, tok := range t.tokens {
-		if !tok.isName() || !t.is(i+1, "(") {
-			t.names[i] = tok.isName() && !reserved[Fold(tok.Text)]
+	for i, tok := range t.Tokens {
+		if !tok.IsName() || !t.Is(i+1, "(") {
+			t.names[i] = tok.IsName() && !reserved[Fold(tok.Text)]
 			continue
 		}
-		if t.is(i-1, ".", "table", "view", "into", "exists", "references", "macro", "function", "call", "from", "join", "copy") {
+		if t.Is(i-1, ".", "table", "view", "into", "exists", "references", "macro", "function", "call", "from", "join", "copy") {
 			continue
 		}
 		if m, ok := lookup(Fold(tok.Value())); ok {
-			t.calls[i] = []*callSite{{run: run{i, t.next(i + 1)}, macro: m, name: i, args: t.split(t.inside(i + 1))}}
+			t.calls[i] = []*callSite{{Run: Run{i, t.Next(i + 1)}, macro: m, name: i, args: t.Split(t.Inside(i+1), ",")}}
 		}
 	}
 }
@@ -231,7 +230,7 @@ func (t *template) call(c *Call, sc *scope, lookup func(string) (Macro, bool)) (
 	if c.Offset() < 0 {
 		return nil, nil
 	}
-	first := t.index(c.Start)
+	first := t.Index(c.Start)
 	name := first + 2*len(c.Qualifier)
 	schema := len(c.Qualifier) > 0 && (sameName(c.Qualifier[0], "system") || !t.dialect.isDuckDB())
 	inMain := len(c.Qualifier) == 1 && sameName(c.Qualifier[0], "main")
@@ -240,46 +239,46 @@ func (t *template) call(c *Call, sc *scope, lookup func(string) (Macro, bool)) (
 		t.local(first, c.Qualifier, sc)
 	}
 	m, ok := lookup(c.Name)
-	if !ok || schema || !sameName(t.at(name).Value(), c.Name) || !t.is(name+1, "(") {
+	if !ok || schema || !sameName(t.At(name).Value(), c.Name) || !t.Is(name+1, "(") {
 		t.noteAcross(c, first, sc)
 		return nil, nil
 	}
 	if c.Over != nil || c.Filter != nil || c.Distinct || c.OrderBy != nil {
 		return nil, errorAt(c.Start, "macro %s takes no OVER, FILTER, DISTINCT or ORDER BY: write them in its body or its arguments", m.Name)
 	}
-	site := &callSite{run: run{first, t.next(name + 1)}, macro: m, name: name, args: t.split(t.inside(name + 1))}
-	if t.is(name-1, ".") && !inMain {
-		site.lo = t.receiver(name - 2)
-		site.args = append([]run{{site.lo, name - 1}}, site.args...)
+	site := &callSite{Run: Run{first, t.Next(name + 1)}, macro: m, name: name, args: t.Split(t.Inside(name+1), ",")}
+	if t.Is(name-1, ".") && !inMain {
+		site.Lo = t.receiver(name - 2)
+		site.args = append([]Run{{site.Lo, name - 1}}, site.args...)
 	}
 	// A parser may repeat a node.
-	for _, known := range t.calls[site.lo] {
-		if known.run == site.run {
+	for _, known := range t.calls[site.Lo] {
+		if known.Run == site.Run {
 			return known, nil
 		}
 	}
-	t.calls[site.lo] = append(t.calls[site.lo], site)
+	t.calls[site.Lo] = append(t.calls[site.Lo], site)
 	return site, nil
 }
 
 // receiver returns the first token of the chain of names, calls and subscripts that ends at token i.
 func (t *template) receiver(i int) int {
 	for i > 0 {
-		if t.is(i, "end") {
+		if t.Is(i, "end") {
 			for depth := 1; depth > 0 && i > 0; {
-				if i--; t.is(i, "end") {
+				if i--; t.Is(i, "end") {
 					depth++
-				} else if t.is(i, "case") {
+				} else if t.Is(i, "case") {
 					depth--
 				}
 			}
 		}
 		i = min(i, t.partner[i])
-		named := t.at(i-1).isName() && (!reserved[Fold(t.at(i-1).Text)] || t.is(i-2, ".") || t.is(i-1, "cast", "left", "right", "array"))
+		named := t.At(i-1).IsName() && (!reserved[Fold(t.At(i-1).Text)] || t.Is(i-2, ".") || t.Is(i-1, "cast", "left", "right", "array"))
 		switch {
-		case t.is(i-1, "."):
+		case t.Is(i-1, "."):
 			i -= 2
-		case t.is(i, "(") && named, t.is(i, "[") && (named || t.is(i-1, ")", "]")):
+		case t.Is(i, "(") && named, t.Is(i, "[") && (named || t.Is(i-1, ")", "]")):
 			i--
 		default:
 			return i
@@ -292,7 +291,7 @@ func (t *template) noteAcross(c *Call, first int, sc *scope) {
 	if c.Over == nil && !t.dialect.isAggregate(c.Name) && !unnesting[c.Name] {
 		return
 	}
-	a := acrossRows{end: t.index(c.End), aggregate: c.Over == nil && t.dialect.isAggregate(c.Name)}
+	a := acrossRows{end: t.Index(c.End), aggregate: c.Over == nil && t.dialect.isAggregate(c.Name)}
 	if sources := sc.visible(); a.aggregate && c.Name == "count_star" && c.Filter == nil && len(sources) > 0 && t.dialect.isDuckDB() {
 		if alias := aliasOf(sources[0]); alias != "" {
 			a.anchored = "count(" + t.dialect.Quote(alias) + " IS NULL)"
@@ -310,12 +309,12 @@ func (t *template) argName(i int) string { return t.private("arg", strconv.Itoa(
 
 // note records the names in a node and, in a body, keeps them apart from the caller's.
 func (t *template) note(n Node, sc *scope) error {
-	first, placed := t.index(n.Pos().Start), n.Pos().Offset() >= 0
+	first, placed := t.Index(n.Pos().Start), n.Pos().Offset() >= 0
 	switch n := n.(type) {
 	case *CTE:
 		t.ctes = append(t.ctes, Fold(n.Name))
 	case *Positional:
-		t.across[first] = acrossRows{end: t.index(n.End)}
+		t.across[first] = acrossRows{end: t.Index(n.End)}
 	case *TableName:
 		t.names[first] = true
 		if placed && len(n.Name) == 1 && !isFile(n.Name[0]) && sc.findCTE(n.Name) == nil {
@@ -324,7 +323,7 @@ func (t *template) note(n Node, sc *scope) error {
 	case *TableFunc:
 		t.names[first] = true
 		if c, ok := n.Call.firstArg().(*Const); ok && n.Call.Name == "query_table" && sc.findCTE([]string{c.Value}) == nil {
-			t.tables[t.index(c.Start)] = Fold(c.Value)
+			t.tables[t.Index(c.Start)] = Fold(c.Value)
 		}
 	case *Lambda:
 		if t.macro != nil {
@@ -365,7 +364,7 @@ func (t *template) column(first int, c *ColumnName, sc *scope) error {
 	case len(sources) == 1 && len(c.Name) == 1 && sc.findSource(name) == nil && !t.hasPivot():
 		// If the source lacks the column, this is an error rather than a column of the caller's.
 		if table, ok := sources[0].(*TableName); ok && (table.Alias.Name != "" || !isFile(table.Name[0])) {
-			t.renames[first] = t.dialect.Quote(aliasOf(table)) + "." + t.at(first).Text
+			t.renames[first] = t.dialect.Quote(aliasOf(table)) + "." + t.At(first).Text
 		}
 	}
 	return nil
@@ -374,39 +373,39 @@ func (t *template) column(first int, c *ColumnName, sc *scope) error {
 // renameLambda renames a lambda's parameters where they are declared.
 func (t *template) renameLambda(l *Lambda) {
 	declare := func(i int) {
-		for ; t.at(i).isName() && hasName(l.Params, t.at(i).Value()); i += 2 {
-			t.renames[i] = t.private("", t.at(i).Value())
-			if !t.is(i+1, ",") {
+		for ; t.At(i).IsName() && hasName(l.Params, t.At(i).Value()); i += 2 {
+			t.renames[i] = t.private("", t.At(i).Value())
+			if !t.Is(i+1, ",") {
 				break
 			}
 		}
 	}
 	if l.Offset() >= 0 {
-		i := t.index(l.Start)
-		if t.is(i, "lambda", "(") {
+		i := t.Index(l.Start)
+		if t.Is(i, "lambda", "(") {
 			i++
 		}
 		declare(i)
 		return
 	}
 	// A list comprehension has no place of its own.
-	for i := range t.tokens {
-		if t.is(i, "for") && t.is(i+2, "in", ",") && !t.hasPivot() {
+	for i := range t.Tokens {
+		if t.Is(i, "for") && t.Is(i+2, "in", ",") && !t.hasPivot() {
 			declare(i + 1)
 		}
 	}
 }
 
 // opensQuery reports whether token i is the parenthesis around a subquery.
-func (s *stream) opensQuery(i int) bool {
-	if !s.is(i, "(") || s.is(i-1, "trim") {
+func (s *Stream) opensQuery(i int) bool {
+	if !s.Is(i, "(") || s.Is(i-1, "trim") {
 		return false
 	}
-	return s.is(i+1, "select", "from", "with", "table", "pivot", "unpivot") || s.is(i+1, "values") && s.is(i+2, "(") ||
-		s.is(i+1, "(") && s.is(s.next(i+1), "union", "except", "intersect", "limit")
+	return s.Is(i+1, "select", "from", "with", "table", "pivot", "unpivot") || s.Is(i+1, "values") && s.Is(i+2, "(") ||
+		s.Is(i+1, "(") && s.Is(s.Next(i+1), "union", "except", "intersect", "limit")
 }
 
-func (s *stream) inQuery(token int) bool {
+func (s *Stream) inQuery(token int) bool {
 	for i := range token {
 		if s.partner[i] > token && s.opensQuery(i) {
 			return true
@@ -415,9 +414,9 @@ func (s *stream) inQuery(token int) bool {
 	return false
 }
 
-func (s *stream) hasPivot() bool {
-	for i := range s.tokens {
-		if s.is(i, "pivot", "unpivot", "pivot_wider", "pivot_longer") {
+func (s *Stream) hasPivot() bool {
+	for i := range s.Tokens {
+		if s.Is(i, "pivot", "unpivot", "pivot_wider", "pivot_longer") {
 			return true
 		}
 	}
