@@ -92,7 +92,7 @@ func (w *Warehouse) Rollback(ctx context.Context, opts RollbackOptions) (Generat
 	}
 	number, models, err := p.Rollback(ctx, env, opts.To, opts.Namespace)
 	if err != nil {
-		return Generation{}, public(err)
+		return Generation{}, err
 	}
 	return Generation{Number: number, At: p.Now, Models: models}, nil
 }
@@ -111,7 +111,7 @@ func (w *Warehouse) DropEnvironment(ctx context.Context, env string) error {
 	if err != nil {
 		return err
 	}
-	return public(p.DropEnvironment(ctx, env))
+	return p.DropEnvironment(ctx, env)
 }
 
 // DropNamespace drops a namespace's views in every environment, and consents to
@@ -125,7 +125,7 @@ func (w *Warehouse) DropNamespace(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return public(p.DropNamespace(ctx, name))
+	return p.DropNamespace(ctx, name)
 }
 
 // GCOptions configures [Warehouse.GC].
@@ -176,7 +176,7 @@ func (w *Warehouse) GC(ctx context.Context, opts GCOptions) (*GCResult, error) {
 		res.Kept = append(res.Kept, Collected{Model: t.Model, Table: t.Name, Reason: why})
 	}
 	slices.SortFunc(res.Kept, func(a, b Collected) int { return strings.Compare(a.Table.String(), b.Table.String()) })
-	return res, public(err)
+	return res, err
 }
 
 var errReadOnly = model.Invalid("the warehouse was opened read-only")

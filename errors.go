@@ -1,8 +1,7 @@
 package interlace
 
 import (
-	"errors"
-
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/internal/model"
 )
 
@@ -32,17 +31,7 @@ var (
 
 // ModelError is one model's failure. When several models fail, their errors
 // are joined; [ModelErrors] lists them.
-type ModelError struct {
-	Model string
-	// File is empty for a model from code, whose Line counts within its SQL.
-	// Line is zero if it is not known.
-	File string
-	Line int
-	Err  error
-}
-
-func (e *ModelError) Error() string { return (*model.Error)(e).Error() }
-func (e *ModelError) Unwrap() error { return e.Err }
+type ModelError = def.ModelError
 
 // ModelErrors returns every ModelError that err holds.
 func ModelErrors(err error) []*ModelError {
@@ -59,19 +48,4 @@ func ModelErrors(err error) []*ModelError {
 		return ModelErrors(e.Unwrap())
 	}
 	return nil
-}
-
-// public turns the model errors of the internal packages into ModelErrors.
-func public(err error) error {
-	switch e := err.(type) { //nolint:errorlint // only the outermost are ours to replace
-	case *model.Error:
-		return (*ModelError)(e)
-	case model.Errors:
-		all := make([]error, len(e))
-		for i, inner := range e {
-			all[i] = public(inner)
-		}
-		return errors.Join(all...)
-	}
-	return err
 }

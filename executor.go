@@ -3,11 +3,11 @@ package interlace
 import (
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"runtime"
 	"sync"
 
-	"github.com/interlace-go/interlace/internal/compile"
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/internal/execute"
 	"github.com/interlace-go/interlace/internal/model"
 )
@@ -30,13 +30,20 @@ type Executor struct {
 
 // NewExecutor returns an Executor.
 func NewExecutor(wh *Warehouse, opts ExecutorOptions) *Executor {
-	e := &Executor{wh: wh, opts: execute.Options{Workers: opts.Workers, Log: wh.log, Providers: map[string]execute.Provider{}}}
-	e.opts.Observer = &observer{wh: wh, onEvent: opts.OnEvent}
+	e := &Executor{wh: wh, opts: execute.Options{Workers: opts.Workers, Log: wh.log, Providers: maps.Clone(opts.Providers)}}
 	if opts.Workers <= 0 {
 		e.opts.Workers = runtime.GOMAXPROCS(0)
 	}
-	for name, p := range opts.Providers {
-		e.opts.Providers[name] = p
+	if opts.OnEvent != nil {
+		var mu sync.Mutex
+		e.opts.OnEvent = func(event Event) {
+			mu.Lock()
+			defer mu.Unlock()
+			// This may be a worker's goroutine, where the host could not recover.
+			if err := model.Safely(func() error { opts.OnEvent(event); return nil }); err != nil {
+				wh.log.Error("OnEvent failed", "error", err)
+			}
+		}
 	}
 	return e
 }
@@ -58,13 +65,9 @@ func (e *Executor) Apply(ctx context.Context, p *Plan) (*Result, error) {
 	opts.Now = e.wh.Now()
 	done, err := execute.Apply(ctx, p.plan, opts)
 	if done == nil {
-		return nil, public(err)
+		return nil, err
 	}
-	res := &Result{RunID: done.RunID, Env: p.plan.Env, Generation: done.Generation, Models: make([]ModelResult, len(done.Outcomes))}
-	for i, o := range done.Outcomes {
-		res.Models[i] = newModelResult(o)
-	}
-	return res, public(err)
+	return &Result{RunID: done.RunID, Env: p.plan.Env, Generation: done.Generation, Models: done.Models}, err
 }
 
 // Build plans and applies, and plans again if another apply gets in between. It
@@ -87,67 +90,16 @@ func (e *Executor) planAndApply(ctx context.Context, makePlan func() (*Plan, err
 }
 
 // Event is a step in an apply's progress.
-type Event struct {
-	Kind EventKind
-	// Model is empty for events of the whole apply.
-	Model string
-	// Done and Total count the models of an EventPlanned, or a strategy's steps
-	// in an EventProgress, which may have a Message.
-	Done, Total int
-	Message     string
-	// Result is set for an EventFinished.
-	Result *ModelResult
-}
+type Event = def.Event
 
 // EventKind says what an [Event] reports.
-type EventKind string
+type EventKind = def.EventKind
 
 // The kinds of event, in the order in which they come.
 const (
-	EventPlanned   EventKind = "planned"
-	EventStarted   EventKind = "started"
-	EventProgress  EventKind = "progress"
-	EventFinished  EventKind = "finished"
-	EventPublished EventKind = "published"
+	EventPlanned   = def.EventPlanned
+	EventStarted   = def.EventStarted
+	EventProgress  = def.EventProgress
+	EventFinished  = def.EventFinished
+	EventPublished = def.EventPublished
 )
-
-// observer turns the executor's reports into events.
-type observer struct {
-	wh      *Warehouse
-	mu      sync.Mutex
-	onEvent func(Event)
-}
-
-func (o *observer) send(e Event) {
-	if o.onEvent == nil {
-		return
-	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	// This may be a worker's goroutine, where the host could not recover.
-	if err := model.Safely(func() error { o.onEvent(e); return nil }); err != nil {
-		o.wh.log.Error("OnEvent failed", "error", err)
-	}
-}
-
-func (o *observer) Planned(total int)       { o.send(Event{Kind: EventPlanned, Total: total}) }
-func (o *observer) Started(n *compile.Node) { o.send(Event{Kind: EventStarted, Model: n.Name}) }
-
-func (o *observer) Progress(n *compile.Node, done, total int, message string) {
-	o.send(Event{Kind: EventProgress, Model: n.Name, Done: done, Total: total, Message: message})
-}
-
-func (o *observer) Finished(outcome execute.Outcome) {
-	if o.onEvent != nil {
-		res := newModelResult(outcome)
-		o.send(Event{Kind: EventFinished, Model: res.Model, Result: &res})
-	}
-}
-
-func (o *observer) Published(generation int) {
-	e := Event{Kind: EventPublished}
-	if generation > 0 {
-		e.Message = fmt.Sprint("generation ", generation)
-	}
-	o.send(e)
-}

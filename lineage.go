@@ -2,6 +2,7 @@ package interlace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -74,7 +75,7 @@ func (p *Planner) Models(ctx context.Context, selectors ...string) ([]ModelInfo,
 	for i, n := range nodes {
 		list[i] = ModelInfo{
 			Name: n.Name, Namespace: n.Namespace, Strategy: n.Settings.Kind, Engine: n.Engine, Fingerprint: n.Fingerprint,
-			DependsOn: names(n.Parents), CheckReads: names(n.AllCheckParents()), Model: n.Public.(Model),
+			DependsOn: names(n.Parents), CheckReads: names(n.AllCheckParents()), Model: n.Registered,
 		}
 		if n.Query != nil {
 			for _, ref := range n.Query.External() {
@@ -95,7 +96,7 @@ func (p *Planner) Lineage(ctx context.Context, selectors ...string) ([]ModelLine
 	list := make([]ModelLineage, len(nodes))
 	for i, n := range nodes {
 		if list[i], err = trace(ctx, graph, n); err != nil {
-			return nil, public(err)
+			return nil, err
 		}
 	}
 	return list, nil
@@ -121,7 +122,7 @@ func (p *Planner) Impact(ctx context.Context, name, column string) (*Impact, err
 		}
 		lineage, err := trace(ctx, graph, n)
 		if err != nil {
-			return nil, public(err)
+			return nil, err
 		}
 		reach.add(lineage)
 	}
@@ -194,20 +195,16 @@ func trace(ctx context.Context, graph *plan.Plan, n *compile.Node) (ModelLineage
 
 // inspect returns the graph and its selected, unbroken nodes, with the faults of the others.
 func (p *Planner) inspect(ctx context.Context, selectors []string) (*plan.Plan, []*compile.Node, error) {
-	opts, err := PlanOptions{}.internal()
+	graph, err := plan.Open(ctx, p.wh.core, p.reg.snapshot(), plan.Options{})
 	if err != nil {
 		return nil, nil, err
-	}
-	graph, err := plan.Open(ctx, p.wh.core, p.reg.snapshot(), opts)
-	if err != nil {
-		return nil, nil, public(err)
 	}
 	selected, err := graph.Selection(selectors, nil)
 	if err != nil {
 		return nil, nil, err
 	}
 	var nodes []*compile.Node
-	var faults model.Errors
+	var faults []error
 	broken := false
 	for n := range graph.Graph.Nodes() {
 		if broken = broken || n.Broken && selected.Has(n); n.Fault != nil {
@@ -220,7 +217,7 @@ func (p *Planner) inspect(ctx context.Context, selectors []string) (*plan.Plan, 
 	if !broken {
 		return graph, nodes, nil
 	}
-	return graph, nodes, public(faults)
+	return graph, nodes, errors.Join(faults...)
 }
 
 func names(nodes []*compile.Node) []string {

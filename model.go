@@ -1,179 +1,74 @@
 package interlace
 
 import (
-	"time"
-
-	"github.com/interlace-go/interlace/check"
-	"github.com/interlace-go/interlace/internal/sqltree"
-	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/push"
+	"github.com/interlace-go/interlace/def"
+	"github.com/interlace-go/interlace/internal/model"
 )
 
 // Prod is the environment whose views carry the models' own names. It is the
 // default wherever an environment is left empty.
-const Prod = "prod"
-
-// Params are named values for models. SQL reads one as $name, bound as a typed
-// literal, and a Go model through [Param]. A value is nil, a bool, a number, a
-// string, a []byte, a time.Time, a time.Duration, or a slice of those.
-type Params map[string]any
-
-// Model defines one table. It needs a Name, and either SQL or Func.
-type Model struct {
-	// Name is how other models refer to this one, ignoring ASCII case. Text
-	// before the first dot is its schema: shop.items publishes as shop.items,
-	// and raw.api.users as raw.api__users.
-	Name string
-
-	// SQL is one statement that only reads. The models that it names are its
-	// dependencies; any other name is an external table.
-	SQL string
-	// Dialect is the language of SQL. Empty means DuckDB's, which is translated
-	// for other engines.
-	Dialect sqltree.Dialect
-	// SkipBinding keeps the planner from trying SQL and hooks against the
-	// database, for a model that reads what only exists once it runs.
-	SkipBinding bool
-
-	// Func computes the rows in Go.
-	Func Func
-	// Version stands for Func's code, which Go cannot hash: change it whenever
-	// the results would change. It is required with Func. See fingerprint.Source.
-	Version string
-	// Pure declares that Func's result follows from its inputs and params, so
-	// that a refresh may skip it.
-	Pure bool
-	// Reads lists the columns that Func needs of some of its inputs. It is given
-	// only those, and is not rebuilt when others change.
-	Reads map[string][]string
-	// Cursor is a column of Func's output. Its largest value so far is [Cursor].
-	Cursor string
-
-	// DependsOn names Func's inputs, or models that must be built before a SQL
-	// model although its text does not name them.
-	DependsOn []string
-	// Params add to, and override, those of the model's namespace.
-	Params Params
-	// Engine is a key of Config.Engines. Empty means the home engine.
-	Engine string
-
-	// Materialize says how the table is kept up. Nil means materialize.Replace.
-	Materialize materialize.Materializer
-	// History says what becomes of accumulated rows when the definition changes.
-	History HistoryPolicy
-	// Environments are those in which a delivery or statement runs. Empty means prod.
-	Environments []string
-	// Delta lets a refresh of a SQL model that appends or merges read only the
-	// changed rows of its input, where that gives what the full query would. An
-	// append then adds only the rows that its table lacks, whichever way it
-	// reads. It does nothing for other models, and rebuilds nothing.
-	Delta bool
-	// Push, if set, sends the table's changed rows to another system once they
-	// are published. It rebuilds nothing.
-	Push *push.Config
-
-	// Probe is a SELECT whose result changes whenever the external data that
-	// the model reads does, such as a largest timestamp. With it, a refresh can
-	// skip the model. It is in DuckDB's dialect and runs on the model's engine.
-	Probe string
-	// RebuildEvery makes a refresh build the model, changed inputs or not, once
-	// this long has passed since its last build. See [Always].
-	RebuildEvery time.Duration
-
-	// Columns declares the output, as strictly as Contract says.
-	Columns  []Column
-	Contract Contract
-	// Checks test the rows. A blocking one that fails leaves the table as it was.
-	Checks []check.Check
-	// Hooks run around the write, in order.
-	Hooks []Hook
-
-	// Timeout limits each attempt to build the model. Zero means no limit.
-	Timeout time.Duration
-	// Retries is how many more attempts follow a failure, other than of a check.
-	Retries int
-
-	// Tags, Owner, Description, Schedule and Meta rebuild nothing when they change.
-	Tags        []string
-	Owner       string
-	Description string
-	Schedule    Schedule
-	// Meta is free for the host, and for packages built on this one.
-	Meta map[string]string
-
-	// Secrets are values within SQL or hooks that must stay out of stored
-	// state, plans and errors.
-	Secrets []string
-	// File and Line say where SQL begins, for error messages.
-	File string
-	Line int
-	// Err holds the place of a model whose definition could not be read: plans
-	// report it with their other errors, and do not take the model for removed.
-	// Only Name, File and Line count beside it.
-	Err error
-}
+const Prod = model.Prod
 
 // Always, as Model.RebuildEvery, builds the model on every refresh.
-const Always = time.Nanosecond
+const Always = model.Always
+
+// Model defines one table. It needs a Name, and either SQL or Func. [def.Model] documents its fields.
+type Model = def.Model
+
+// Params are named values for models. SQL reads one as $name, and a Go model through [Param].
+type Params = def.Params
+
+// Func is a Go model: it reads its inputs as Arrow, and returns a stream of Arrow.
+type Func = def.Func
+
+// Inputs gives a Go model its upstreams, its params and its previous build.
+type Inputs = def.Inputs
 
 // Column declares one column of a model.
-type Column struct {
-	Name string
-	// Type is a DuckDB type name. Empty accepts any type.
-	Type string
-	// Description becomes the column's comment, on engines that keep one.
-	Description string
-}
+type Column = def.Column
 
-// Contract says how strictly Model.Columns binds the output. It never casts.
-type Contract int
+// Contract says how strictly Model.Columns binds the output.
+type Contract = def.Contract
 
 // The contracts.
 const (
-	// ContractFloor requires the declared columns and allows others.
-	ContractFloor Contract = iota
-	// ContractExact requires the declared columns and no others.
-	ContractExact
-	// ContractNone makes the declarations documentation only.
-	ContractNone
+	ContractFloor = def.ContractFloor
+	ContractExact = def.ContractExact
+	ContractNone  = def.ContractNone
 )
 
-// HistoryPolicy says what happens, when a model's definition changes, to rows
-// that its inputs may not give again.
-type HistoryPolicy int
+// HistoryPolicy says what a change of definition does to rows that the inputs may not give again.
+type HistoryPolicy = def.HistoryPolicy
 
-// The policies.
+// The history policies.
 const (
-	// HistoryDefault leaves it to the strategy. Most rebuild from nothing, and
-	// fail with [ErrHistory] if that would lose rows.
-	HistoryDefault HistoryPolicy = iota
-	// HistoryForward keeps the rows, and applies the new definition from now on.
-	HistoryForward
-	// HistoryDiscard consents to losing them.
-	HistoryDiscard
-	// HistoryFollow is HistoryForward, except that the rows go when the change
-	// comes from a model above that starts again under HistoryDiscard.
-	HistoryFollow
+	HistoryDefault = def.HistoryDefault
+	HistoryForward = def.HistoryForward
+	HistoryDiscard = def.HistoryDiscard
+	HistoryFollow  = def.HistoryFollow
 )
 
-// Schedule is when package service/schedule refreshes a model. Set Cron or Every.
-type Schedule struct {
-	// Cron has five fields, read in TimeZone, which defaults to UTC.
-	Cron     string        `json:"cron,omitempty"`
-	TimeZone string        `json:"timeZone,omitempty"`
-	Every    time.Duration `json:"every,omitempty"`
-}
+// Schedule is when package service/schedule refreshes a model.
+type Schedule = def.Schedule
 
 // Function is a scalar function, written in Go, that SQL models on DuckDB can call.
-type Function struct {
-	Name string
-	// Func has one result, or a result and an error. Its parameters and result
-	// are bool, integers, floats, string, []byte or time.Time. A NULL argument
-	// gives NULL, unless that parameter is a pointer.
-	Func any
-	// Version is required. Changing it rebuilds the callers.
-	Version string
-	// Volatile functions may answer the same arguments differently, so a
-	// refresh never skips their callers.
-	Volatile bool
-}
+type Function = def.Function
+
+// Hook is SQL or Go that runs around a model's write.
+type Hook = def.Hook
+
+// HookContext is what a Go hook works with.
+type HookContext = def.HookContext
+
+// Phase is when a hook runs.
+type Phase = def.Phase
+
+// The phases.
+const (
+	AfterWrite  = def.AfterWrite
+	BeforeWrite = def.BeforeWrite
+	OnPublish   = def.OnPublish
+)
+
+// Provider sets up a service for hooks and materializers, at most once an apply.
+type Provider = def.Provider

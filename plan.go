@@ -9,6 +9,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/plan"
 )
@@ -28,55 +29,36 @@ type Plan struct {
 }
 
 // Change is one model's difference from what the environment publishes.
-type Change struct {
-	Model string     `json:"model"`
-	Kind  ChangeKind `json:"kind"`
-	Class Class      `json:"class"`
-	// Build is true if the model's query or function is expected to run. The
-	// executor tests each reuse on the data, and builds after all if it must.
-	Build  bool   `json:"build"`
-	Reason string `json:"reason"`
-	// History is empty unless the change replaces a table that has some.
-	History HistoryAction `json:"history,omitempty"`
-	// Transfers are the inputs that are copied from other engines.
-	Transfers []string `json:"transfers,omitempty"`
-}
+type Change = def.Change
 
 // ChangeKind says whether a model comes, changes or goes.
-type ChangeKind string
+type ChangeKind = def.ChangeKind
 
 // The kinds of change.
 const (
-	Added    ChangeKind = "added"
-	Modified ChangeKind = "modified"
-	Removed  ChangeKind = "removed"
+	Added    = def.Added
+	Modified = def.Modified
+	Removed  = def.Removed
 )
 
 // Class says what a change means for those who read the model.
-type Class string
+type Class = def.Class
 
 // The classes.
 const (
-	// Breaking means that rows or columns that were there may differ.
-	Breaking Class = "breaking"
-	// Additive means that there is only more: a new model, or new columns.
-	Additive Class = "additive"
-	// Clean means that the rows are proved the same.
-	Clean Class = "clean"
+	Breaking = def.Breaking
+	Additive = def.Additive
+	Clean    = def.Clean
 )
 
 // HistoryAction is what a change does to the rows that a table has gathered.
-type HistoryAction string
+type HistoryAction = def.HistoryAction
 
-// The actions.
+// The history actions.
 const (
-	// HistoryCarried keeps them.
-	HistoryCarried HistoryAction = "carried"
-	// HistoryVerified rebuilds from nothing, and fails with [ErrHistory] unless
-	// the data shows that none are lost.
-	HistoryVerified HistoryAction = "verified"
-	// HistoryDiscarded lets them go, with consent.
-	HistoryDiscarded HistoryAction = "discarded"
+	HistoryCarried   = def.HistoryCarried
+	HistoryVerified  = def.HistoryVerified
+	HistoryDiscarded = def.HistoryDiscarded
 )
 
 func newPlan(wh *Warehouse, made *plan.Plan) *Plan {
@@ -85,7 +67,7 @@ func newPlan(wh *Warehouse, made *plan.Plan) *Plan {
 		if !s.Changed {
 			continue
 		}
-		c := Change{Model: s.Node.Name, Kind: Modified, Class: Class(s.Class), Build: s.Builds, Reason: s.Reason, History: HistoryAction(s.History), Transfers: s.Transfers()}
+		c := Change{Model: s.Node.Name, Kind: Modified, Class: s.Class, Build: s.Builds, Reason: s.Reason, History: s.History, Transfers: s.Transfers()}
 		if s.Old == nil {
 			c.Kind, c.Class = Added, Additive
 		}
@@ -112,7 +94,7 @@ func newPlan(wh *Warehouse, made *plan.Plan) *Plan {
 func (p *Plan) Breaking() []string {
 	var names []string
 	for _, s := range p.steps() {
-		if s.Changed && s.Old != nil && s.Class == plan.Breaking && !s.Accepted {
+		if s.Changed && s.Old != nil && s.Class == Breaking && !s.Accepted {
 			names = append(names, s.Node.Name)
 		}
 	}
@@ -212,7 +194,7 @@ func (p *Plan) SQL(ctx context.Context, name string) (string, error) {
 		return "", fmt.Errorf("model %s: %w", name, ErrNotFound)
 	}
 	sql, err := p.plan.SQL(ctx, n)
-	return sql, public(err)
+	return sql, err
 }
 
 var errNotPlanned = model.Invalid("the plan did not come from a Planner of this warehouse")

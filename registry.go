@@ -33,6 +33,23 @@ func NewRegistry() *Registry {
 	return r
 }
 
+// Clone returns a registry with the same contents, on which a change can be
+// planned without affecting r.
+func (r *Registry) Clone() *Registry {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	clone := NewRegistry()
+	clone.functions = r.functions
+	for key, c := range r.namespaces {
+		c.freeze() // the two then share what has been compiled of it
+		own := *c
+		own.models = maps.Clone(c.models)
+		own.macros = maps.Clone(c.macros)
+		clone.namespaces[key] = &own
+	}
+	return clone
+}
+
 // Namespace returns the scope for one tenant. Its models publish in the schema
 // of that name, and read the namespace's models first, then the root's.
 //
@@ -40,7 +57,7 @@ func NewRegistry() *Registry {
 // a plan leaves alone those that it does not hold. That call also refuses a name
 // that cannot work. Params, unless nil, replace the namespace's earlier ones.
 func (r *Registry) Namespace(name string, params Params) *Scope {
-	s := &Scope{reg: r, name: name, named: true, params: maps.Clone(params)}
+	s := &Scope{reg: r, name: name, named: true, params: model.CloneParams(params)}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if c := r.namespaces[sqltree.Fold(name)]; c != nil && name != "" && c.name == name && params != nil {

@@ -1,17 +1,13 @@
 package interlace
 
 import (
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/interlace-go/interlace/check"
-	"github.com/interlace-go/interlace/internal/execute"
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/internal/model"
-	"github.com/interlace-go/interlace/push"
 )
 
 // Result is what an apply did.
@@ -24,73 +20,20 @@ type Result struct {
 	Models []ModelResult `json:"models"`
 }
 
+// ModelResult is one model's part in an apply.
+type ModelResult = def.ModelResult
+
 // Status is what became of a model in an apply.
-type Status string
+type Status = def.Status
 
 // The statuses.
 const (
-	// Built means that its query or function ran.
-	Built Status = "built"
-	// Reused means that its definition changed, and a table that existed serves.
-	Reused Status = "reused"
-	// Skipped means that there was nothing to do, or that a hook said so.
-	Skipped Status = "skipped"
-	// Failed means that it has an error.
-	Failed Status = "failed"
-	// Blocked means that it did not run, because of another model or a cancellation.
-	Blocked Status = "blocked"
+	Built   = def.Built
+	Reused  = def.Reused
+	Skipped = def.Skipped
+	Failed  = def.Failed
+	Blocked = def.Blocked
 )
-
-// ModelResult is one model's part in an apply.
-type ModelResult struct {
-	Model     string `json:"model"`
-	Namespace string `json:"namespace,omitempty"`
-	Status    Status `json:"status"`
-	Reason    string `json:"reason,omitempty"`
-	// Published is true if the apply got as far as publishing the model.
-	Published bool           `json:"published"`
-	Inserted  int64          `json:"inserted"`
-	Updated   int64          `json:"updated"`
-	Deleted   int64          `json:"deleted"`
-	Checks    []check.Result `json:"checks,omitempty"`
-	// Delta is true if it read only the changed rows of an input. For a model
-	// that has set Model.Delta, Reason says which, or why not.
-	Delta bool `json:"delta,omitempty"`
-	// Push is nil if there was nothing to push. A failed push sets Err, and leaves Status alone.
-	Push *push.Summary `json:"push,omitempty"`
-	// Duration is in nanoseconds in JSON.
-	Duration time.Duration `json:"duration"`
-	// Err is a *ModelError. JSON has its text, as "error".
-	Err error `json:"-"`
-}
-
-func newModelResult(o execute.Outcome) ModelResult {
-	m := ModelResult{
-		Model: o.Node.Name, Namespace: o.Node.Namespace, Status: Status(o.Status), Reason: o.Reason, Checks: slices.Clone(o.Checks),
-		Published: o.Published && o.Status != execute.Failed && o.Status != execute.Blocked, Duration: o.Duration, Push: o.Push,
-	}
-	if m.Status == Built {
-		m.Inserted, m.Updated, m.Deleted = o.Counts.Inserted, o.Counts.Updated, o.Counts.Deleted
-		m.Delta = o.Delta
-	}
-	if o.Err != nil {
-		m.Err = public(o.Err)
-	}
-	return m
-}
-
-// MarshalJSON adds the text of Err.
-func (m ModelResult) MarshalJSON() ([]byte, error) {
-	type fields ModelResult
-	out := struct {
-		fields
-		Error string `json:"error,omitempty"`
-	}{fields: fields(m)}
-	if m.Err != nil {
-		out.Error = m.Err.Error()
-	}
-	return json.Marshal(out)
-}
 
 // Model returns the result of the model with that full name, if it has one.
 func (r *Result) Model(name string) (ModelResult, bool) {

@@ -1,11 +1,11 @@
 package interlace
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
@@ -55,7 +55,7 @@ func (s *Scope) Models() []Model {
 	}
 	out := make([]Model, 0, len(c.models))
 	for _, key := range slices.Sorted(maps.Keys(c.models)) {
-		out = append(out, c.models[key].Public.(Model))
+		out = append(out, c.models[key].Registered)
 	}
 	return out
 }
@@ -68,11 +68,11 @@ func (s *Scope) Model(name string) (Model, bool) {
 	if c == nil || c.name != s.name || (s.named && s.name == "") {
 		return Model{}, false
 	}
-	def, ok := c.models[model.Key(s.name, name)]
+	d, ok := c.models[model.Key(s.name, name)]
 	if !ok {
 		return Model{}, false
 	}
-	return def.Public.(Model), true
+	return d.Registered, true
 }
 
 // DefineMacros adds the scalar macros in sql, a series of CREATE MACRO
@@ -129,20 +129,19 @@ const (
 )
 
 func (s *Scope) put(models []Model, mode putMode) error {
-	var errs model.Errors
+	var errs []error
 	added := make(map[string]*model.Def, len(models))
 	for _, m := range models {
-		m = m.clone()
-		def := m.internal(s.name)
-		if err := def.Prepare(); err != nil {
-			errs = append(errs, def.Fail(err))
-		} else if _, twice := added[def.Key]; twice {
-			errs = append(errs, def.Fail(fmt.Errorf("%w: two models publish as %s", ErrDuplicate, def.View)))
+		d, err := model.New(s.name, m)
+		if err != nil {
+			errs = append(errs, d.Fail(err))
+		} else if _, twice := added[d.Key]; twice {
+			errs = append(errs, d.Fail(fmt.Errorf("%w: two models publish as %s", ErrDuplicate, d.View)))
 		}
-		added[def.Key] = def
+		added[d.Key] = d
 	}
 	if len(errs) > 0 {
-		return public(errs)
+		return errors.Join(errs...)
 	}
 	return s.edit(func(c *contents) error {
 		if err := s.conflicts(c, added, mode); err != nil {
@@ -158,17 +157,17 @@ func (s *Scope) put(models []Model, mode putMode) error {
 }
 
 func (s *Scope) conflicts(c *contents, added map[string]*model.Def, mode putMode) error {
-	var errs model.Errors
+	var errs []error
 	for _, key := range slices.Sorted(maps.Keys(added)) {
-		def := added[key]
+		d := added[key]
 		if _, taken := c.models[key]; taken && mode == refuseDuplicates {
-			errs = append(errs, def.Fail(fmt.Errorf("%w: use Replace to change a model", ErrDuplicate)))
+			errs = append(errs, d.Fail(fmt.Errorf("%w: use Replace to change a model", ErrDuplicate)))
 		}
-		if !s.named && s.reg.namespaces[sqltree.Fold(def.View.Schema)] != nil {
-			errs = append(errs, def.Fail(model.Invalid("its schema %q is a namespace: rename one of them", def.View.Schema)))
+		if !s.named && s.reg.namespaces[sqltree.Fold(d.View.Schema)] != nil {
+			errs = append(errs, d.Fail(model.Invalid("its schema %q is a namespace: rename one of them", d.View.Schema)))
 		}
 	}
-	return public(errs.OrNil())
+	return errors.Join(errs...)
 }
 
 func (s *Scope) edit(change func(*contents) error) error {
@@ -207,40 +206,4 @@ func (c *contents) freeze() *model.Scope {
 		c.frozen.Held, c.frozen.Spared = c.held, c.spared
 	}
 	return c.frozen
-}
-
-// clone copies what the caller might change after registering.
-func (m Model) clone() Model {
-	m.DependsOn, m.Environments, m.Tags = slices.Clone(m.DependsOn), slices.Clone(m.Environments), slices.Clone(m.Tags)
-	m.Columns, m.Checks, m.Hooks = slices.Clone(m.Columns), slices.Clone(m.Checks), slices.Clone(m.Hooks)
-	m.Params, m.Meta, m.Reads = maps.Clone(m.Params), maps.Clone(m.Meta), maps.Clone(m.Reads)
-	m.Secrets = slices.Clone(m.Secrets)
-	if m.Push != nil {
-		m.Push = new(*m.Push)
-	}
-	for name, columns := range m.Reads {
-		m.Reads[name] = slices.Clone(columns)
-	}
-	return m
-}
-
-func (m Model) internal(namespace string) *model.Def {
-	d := &model.Def{
-		Namespace: namespace, Local: m.Name, SQL: m.SQL, Dialect: m.Dialect, SkipBinding: m.SkipBinding, Engine: m.Engine,
-		Func: m.Func.internal(), Version: m.Version, Pure: m.Pure, Reads: m.Reads, Cursor: m.Cursor,
-		DependsOn: m.DependsOn, Params: m.Params, Materializer: m.Materialize, Environments: m.Environments,
-		Forward: m.History == HistoryForward || m.History == HistoryFollow, FollowsDiscard: m.History == HistoryFollow, Discard: m.History == HistoryDiscard,
-		Probe: m.Probe, RebuildEvery: m.RebuildEvery, Contract: model.Contract(m.Contract), Checks: m.Checks,
-		Timeout: m.Timeout, Retries: m.Retries, Tags: m.Tags, Description: m.Description,
-		Secrets: m.Secrets, File: m.File, Line: m.Line, Err: m.Err, Public: m, Delta: m.Delta, Push: m.Push,
-		Notes: fmt.Sprintf("%q %q %q %d %q", m.Owner, m.Schedule.Cron, m.Schedule.TimeZone, m.Schedule.Every, m.Meta),
-	}
-	for _, c := range m.Columns {
-		d.Columns = append(d.Columns, engine.Column{Name: c.Name, Type: c.Type})
-		d.Comments = append(d.Comments, c.Description)
-	}
-	for _, h := range m.Hooks {
-		d.Hooks = append(d.Hooks, h.internal())
-	}
-	return d
 }

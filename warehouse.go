@@ -16,6 +16,7 @@ import (
 	"github.com/interlace-go/interlace/engine/duckdb"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/contract"
+	"github.com/interlace-go/interlace/internal/hidden"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/plan"
 	"github.com/interlace-go/interlace/internal/sqltree"
@@ -56,6 +57,7 @@ type Config struct {
 
 // Warehouse is a database, with the record of what has been built in it.
 type Warehouse struct {
+	engineBox
 	core     plan.Warehouse
 	log      *slog.Logger
 	now      func() time.Time
@@ -66,6 +68,8 @@ type Warehouse struct {
 	// owned are the engines that Close closes.
 	owned []engine.Engine
 }
+
+type engineBox = hidden.Box[*model.Engines]
 
 // Open opens a warehouse, and creates its state if it has none.
 func Open(ctx context.Context, cfg Config) (_ *Warehouse, err error) {
@@ -87,6 +91,7 @@ func Open(ctx context.Context, cfg Config) (_ *Warehouse, err error) {
 	if err != nil {
 		return nil, err
 	}
+	*hidden.In(w) = engines
 	store, err := state.Open(ctx, engines.Home, cfg.ReadOnly)
 	if err != nil {
 		return nil, err
@@ -180,6 +185,6 @@ type CheckOptions struct {
 // It builds nothing, and goes on past failures.
 func (w *Warehouse) Check(ctx context.Context, reg *Registry, opts CheckOptions) (*Result, error) {
 	return NewExecutor(w, ExecutorOptions{}).planAndApply(ctx, func() (*Plan, error) {
-		return NewPlanner(w, reg).plan(ctx, PlanOptions{Env: opts.Env, Select: opts.Select, KeepGoing: true}, true)
+		return NewPlanner(w, reg).plan(ctx, plan.Options{PlanOptions: PlanOptions{Env: opts.Env, Select: opts.Select, KeepGoing: true}, ChecksOnly: true})
 	})
 }

@@ -228,7 +228,7 @@ func (u *unit) finish() interlace.Model {
 	for _, e := range u.Errors[1:] {
 		errs = append(errs, e)
 	}
-	hider := model.Def{Secrets: m.Secrets}
+	hider := model.Def{Model: m}
 	return interlace.Model{Name: m.Name, File: first.File, Line: first.Line, Err: invalid{hider.Fail(errors.Join(errs...)).Err}}
 }
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
 )
@@ -48,7 +48,7 @@ func (n *Node) whyWhole() string {
 		return "it is not on the home engine"
 	case !n.Traits.AcceptsDelta:
 		return "its watermark changes the query from run to run"
-	case n.HasHooks(model.BeforeWrite, model.AfterWrite):
+	case n.HasHooks(def.BeforeWrite, def.AfterWrite):
 		return "its hooks may write to its table"
 	case n.Query.Summary != nil && n.Query.RowWise.Obstacle != "":
 		return "it uses " + n.Query.RowWise.Obstacle
@@ -91,7 +91,7 @@ func (n *Node) Uncaptured() string {
 		return "replaces all its rows on every build"
 	case !n.Traits.Captures:
 		return "has a strategy that does not record its changes"
-	case n.HasHooks(model.BeforeWrite, model.AfterWrite):
+	case n.HasHooks(def.BeforeWrite, def.AfterWrite):
 		return "has hooks that may write to its table"
 	}
 	return ""

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/dag"
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
@@ -41,7 +42,7 @@ type Node struct {
 	Index int
 	// Fault is what is wrong with the model. Broken is true for it and for
 	// everything below it; the other fields may then be missing.
-	Fault  *model.Error
+	Fault  *def.ModelError
 	Broken bool
 
 	DB engine.Engine
@@ -116,7 +117,7 @@ func (n *Node) AllCheckParents() []*Node {
 // NameOf returns a parent's name as n would write it.
 func (n *Node) NameOf(parent *Node) string {
 	if n.Unit == parent.Unit {
-		return parent.Local
+		return parent.Registered.Name
 	}
 	return parent.Name
 }
@@ -131,9 +132,9 @@ func (c *Compiler) newUnit(scope *model.Scope, root *Unit, functions map[string]
 	if catalogs := c.cfg.Engines.Catalogs; len(catalogs) > 0 {
 		u.catalog = catalogs[0]
 	}
-	for _, def := range scope.Defs {
-		n := &Node{Def: def, Unit: u}
-		u.Nodes, u.byKey[def.Key] = append(u.Nodes, n), n
+	for _, d := range scope.Defs {
+		n := &Node{Def: d, Unit: u}
+		u.Nodes, u.byKey[d.Key] = append(u.Nodes, n), n
 	}
 	return u
 }

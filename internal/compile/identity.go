@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/fingerprint"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
@@ -67,7 +68,7 @@ func (n *Node) settings() map[string]string {
 			s["reads."+p.Key] = fingerprint.Strings(columns...)
 		}
 	}
-	if hooks := n.hookParts(model.BeforeWrite, model.AfterWrite); len(hooks) > 0 {
+	if hooks := n.hookParts(def.BeforeWrite, def.AfterWrite); len(hooks) > 0 {
 		s["hooks"] = fingerprint.Strings(hooks...)
 	}
 	return s
@@ -85,7 +86,7 @@ func (n *Node) ReadsOf(parent *Node) []string {
 	return nil
 }
 
-func (n *Node) hookParts(phases ...model.Phase) []string {
+func (n *Node) hookParts(phases ...def.Phase) []string {
 	var parts []string
 	for _, h := range n.Hooks {
 		if !slices.Contains(phases, h.Phase) {
@@ -107,7 +108,7 @@ func (n *Node) hookParts(phases ...model.Phase) []string {
 // can see them. State holds the hashes, and never the values.
 func (n *Node) paramHashes() map[string]string {
 	hashes := map[string]string{}
-	if n.Func != nil || slices.ContainsFunc(n.Hooks, func(h model.Hook) bool { return h.Func != nil && h.Phase != model.OnPublish }) {
+	if n.Func != nil || slices.ContainsFunc(n.Hooks, func(h def.Hook) bool { return h.Func != nil && h.Phase != def.OnPublish }) {
 		for name, v := range n.Bound {
 			if literal, err := sqltree.DuckDB.Literal(v); err == nil { // resolve has refused the others
 				hashes[sqltree.Fold(name)] = fingerprint.Strings(literal)
@@ -127,7 +128,7 @@ func (n *Node) paramHashes() map[string]string {
 
 func (n *Node) checksHash() string {
 	parts := n.checkParts
-	if n.Contract != model.ContractNone && len(n.Columns) > 0 {
+	if n.Contract != def.ContractNone && len(n.Columns) > 0 {
 		parts = append(parts, strconv.Itoa(int(n.Contract)))
 		for _, c := range n.Columns {
 			parts = append(parts, c.Name, c.Type)
@@ -140,12 +141,13 @@ func (n *Node) checksHash() string {
 }
 
 func (n *Node) metaHash() string {
-	parts := []string{n.Name, n.Notes, n.Description, fmt.Sprintf("%q %t", slices.Sorted(slices.Values(n.Tags)), n.Discard)}
-	for i, c := range n.Columns {
-		if n.Comments[i] != "" {
-			parts = append(parts, c.Name, n.Comments[i])
+	notes := fmt.Sprintf("%q %q %q %d %q", n.Owner, n.Schedule.Cron, n.Schedule.TimeZone, n.Schedule.Every, n.Meta)
+	parts := []string{n.Name, notes, n.Description, fmt.Sprintf("%q %t", slices.Sorted(slices.Values(n.Tags)), n.Discards())}
+	for _, c := range n.Columns {
+		if c.Description != "" {
+			parts = append(parts, c.Name, c.Description)
 		}
 	}
 	parts = append(parts, n.consumerParts()...)
-	return fingerprint.Strings(append(parts, n.hookParts(model.OnPublish)...)...)
+	return fingerprint.Strings(append(parts, n.hookParts(def.OnPublish)...)...)
 }

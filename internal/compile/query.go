@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
@@ -60,7 +61,7 @@ func (q *Query) Untracked() string {
 }
 
 // FailAt returns err as the owner's error, at a byte of the expanded text.
-func (q *Query) FailAt(offset int, err error) *model.Error {
+func (q *Query) FailAt(offset int, err error) *def.ModelError {
 	if offset < 0 || q != q.Owner.Query {
 		return q.Owner.Fail(err)
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
@@ -48,7 +49,7 @@ type Rendered struct {
 
 // Fail returns the engine's complaint about r.SQL as the model's error, on the
 // line that it came from.
-func (r Rendered) Fail(err error) *model.Error {
+func (r Rendered) Fail(err error) *def.ModelError {
 	var located *engine.Error
 	if errors.As(err, &located) && located.Offset >= 0 && r.origin != nil {
 		return r.query.FailAt(r.origin(located.Offset), model.Invalid("%w", err))

@@ -113,7 +113,9 @@ func (r *renderer) renderUnparsed(q *Query, sources map[*Node]Source) (Rendered,
 // cteName is the last part of a parent's name, which the SQL may use as an
 // alias, unless another parent has a claim to it.
 func (r *renderer) cteName(q *Query, n *Node) string {
-	last := func(n *Node) string { return sqltree.Fold(n.Local[strings.LastIndex(n.Local, ".")+1:]) }
+	last := func(n *Node) string {
+		return sqltree.Fold(n.Registered.Name[strings.LastIndex(n.Registered.Name, ".")+1:])
+	}
 	name := last(n)
 	if q.Owner.Lookup([]string{name}) != n && slices.ContainsFunc(q.Reads(), func(p *Node) bool { return p != n && last(p) == name }) {
 		name = n.Key

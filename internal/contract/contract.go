@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
@@ -43,10 +44,10 @@ func (t *Types) Normalize(ctx context.Context, db engine.Engine, typ string) (st
 // added. Either is nil if it is not known yet.
 func (t *Types) Verify(ctx context.Context, db engine.Engine, d *model.Def, output, table []engine.Column) error {
 	actual, missing := table, "K001"
-	if d.Contract == model.ContractExact {
+	if d.Contract == def.ContractExact {
 		actual, missing = output, "K010"
 	}
-	if d.Contract == model.ContractNone || len(d.Columns) == 0 || actual == nil {
+	if d.Contract == def.ContractNone || len(d.Columns) == 0 || actual == nil {
 		return nil
 	}
 	var faults []string
@@ -68,7 +69,7 @@ func (t *Types) Verify(ctx context.Context, db engine.Engine, d *model.Def, outp
 		}
 	}
 	for _, got := range actual {
-		if _, ok := Find(d.Columns, got.Name); !ok && d.Contract == model.ContractExact {
+		if _, ok := Find(d.DeclaredColumns(), got.Name); !ok && d.Contract == def.ContractExact {
 			faults = append(faults, fmt.Sprintf("column %s is not declared (K011)", got.Name))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
@@ -58,7 +59,7 @@ func (b *build) run(ctx context.Context) (err error) {
 	if err := b.openTarget(ctx); err != nil {
 		return err
 	}
-	if err := b.r.hooks(ctx, b.t, model.BeforeWrite, b.m.Tx, b.m.Target); err != nil {
+	if err := b.r.hooks(ctx, b.t, def.BeforeWrite, b.m.Tx, b.m.Target); err != nil {
 		return err
 	}
 	if err := b.readSource(ctx); err != nil {
@@ -84,9 +85,11 @@ func (b *build) run(ctx context.Context) (err error) {
 func (b *build) prepare(ctx context.Context) (err error) {
 	r, n := b.r, b.n
 	b.m = &materialize.Build{
-		Run: r.info, Model: n.Name, Params: n.Bound, Declared: slices.Clone(n.Columns), Dir: r.Dir, Log: b.t.log,
+		Run: r.info, Model: n.Name, Params: n.Bound, Declared: n.DeclaredColumns(), Dir: r.Dir, Log: b.t.log,
 		FullRefresh: b.t.Scratch, QueryChanged: b.start != nil && b.t.Action == plan.Rebuild,
-		Progress: func(done, total int, message string) { r.opts.Observer.Progress(n, done, total, message) },
+		Progress: func(done, total int, message string) {
+			r.emit(def.Event{Kind: def.EventProgress, Model: n.Name, Done: done, Total: total, Message: message})
+		},
 		Provider: r.providers.get, Render: b.render, Scratch: b.newScratch, Companion: b.companion,
 		CheckDelta: b.checkDelta, Checkpoint: b.checkpoint, Inputs: map[string]string{},
 	}
@@ -163,7 +166,7 @@ func (b *build) begin(ctx context.Context) (err error) {
 		return err
 	}
 	// Only our own strategies are known to leave nothing on the connection.
-	tx, err := b.n.DB.Begin(ctx, engine.TxOptions{Discard: b.n.HasHooks(model.BeforeWrite, model.AfterWrite) || !b.n.Builtin()})
+	tx, err := b.n.DB.Begin(ctx, engine.TxOptions{Discard: b.n.HasHooks(def.BeforeWrite, def.AfterWrite) || !b.n.Builtin()})
 	if err == nil {
 		b.m.Tx = tx
 	}
@@ -181,7 +184,7 @@ func (b *build) readSource(ctx context.Context) (err error) {
 	if n.Is(materialize.OutputStatement) {
 		return nil
 	}
-	if n.Func == nil && b.start == nil && n.Traits.Overwrites && n.Contract != model.ContractExact && n.Builtin() && !n.Delivery() {
+	if n.Func == nil && b.start == nil && n.Traits.Overwrites && n.Contract != def.ContractExact && n.Builtin() && !n.Delivery() {
 		return nil // the table will show them
 	}
 	if b.output, err = b.m.Tx.Describe(ctx, b.m.Source); err != nil {

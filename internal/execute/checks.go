@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/plan"
@@ -173,7 +174,7 @@ func (r *run) recheck(ctx context.Context, t *task, force bool) error {
 		return err
 	}
 	stages := blockStage | warnStage
-	if n.History().None && !n.Delivery() { // the table is one write's rows
+	if n.Retains().None && !n.Delivery() { // the table is one write's rows
 		stages |= deltaStage
 	}
 	_, err = r.check(ctx, t, n.DB, this, r.checksOf(t, stages))
@@ -203,7 +204,7 @@ func (r *run) anyMoved(nodes []*compile.Node) bool {
 // further down, and the new checks of a delivery that will not be repeated.
 func (r *run) lastChecks(ctx context.Context) {
 	for _, t := range r.tasks {
-		if len(t.n.Checks) == 0 || t.Status == Failed || t.Status == Blocked || t.held || t.n.Broken || t.n.Gated(r.Env) {
+		if len(t.n.Checks) == 0 || t.Status == def.Failed || t.Status == def.Blocked || t.held || t.n.Broken || t.n.Gated(r.Env) {
 			continue
 		}
 		if err := r.lastChecksOf(ctx, t); err != nil && ctx.Err() == nil {
@@ -224,8 +225,8 @@ func (r *run) lastChecksOf(ctx context.Context, t *task) error {
 		return nil
 	}
 	for _, up := range parents {
-		if other := r.byNode[up]; other != nil && (other.Status == Failed || other.Status == Blocked) {
-			t.Status, t.Outcome.Reason = Blocked, "a check reads "+up.Name+", which is "+string(other.Status)
+		if other := r.byNode[up]; other != nil && (other.Status == def.Failed || other.Status == def.Blocked) {
+			t.Status, t.why = def.Blocked, "a check reads "+up.Name+", which is "+string(other.Status)
 			return nil
 		}
 	}

@@ -33,13 +33,13 @@ const bulkChanges = 100_000
 // strategy returns what writes the model.
 func (b *build) strategy() materialize.Materializer {
 	if !b.n.Delta {
-		return b.n.Materializer
+		return b.n.Materialize
 	}
 	if w, ok := b.n.Watermark(); ok { // the source is not known until it has filled in the query
 		w.Strategy = narrowed{w.Strategy, b}
 		return w
 	}
-	return narrowed{b.n.Materializer, b}
+	return narrowed{b.n.Materialize, b}
 }
 
 // narrowed gives a Delta model's strategy only the rows that are new to it.

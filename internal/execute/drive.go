@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/plan"
@@ -66,7 +67,7 @@ func (r *run) drive(ctx context.Context, chosen func(*task) bool) {
 				ready = append(ready, t)
 				continue
 			}
-			if t.Status == Failed && !r.KeepGoing {
+			if t.Status == def.Failed && !r.KeepGoing {
 				cancel()
 			}
 			for _, child := range children[t] {
@@ -104,25 +105,25 @@ func (r *run) start(ctx context.Context, t *task) bool {
 		return false
 	}
 	if why := r.blocker(ctx, t); why != "" {
-		r.finish(t, Blocked, why)
+		r.finish(t, def.Blocked, why)
 		return false
 	}
 	if t.listed() && !t.started {
-		r.opts.Observer.Started(t.n)
+		r.emit(def.Event{Kind: def.EventStarted, Model: t.n.Name})
 	}
 	t.started = true
 	return true
 }
 
-func (r *run) conclude(ctx context.Context, t *task, status Status, reason string, err error) {
+func (r *run) conclude(ctx context.Context, t *task, status def.Status, reason string, err error) {
 	var skip *model.Skip
 	switch {
 	case errors.As(err, &skip):
 		t.table, t.held, t.Published = t.old, true, false // a delivery runs after the publish
 		t.halts = skip.Hard || t.old == nil && t.n.HasView() || t.old != nil && t.old.Engine != t.n.Engine
-		r.finish(t, Skipped, skip.Reason)
+		r.finish(t, def.Skipped, skip.Reason)
 	case err != nil && ctx.Err() != nil:
-		r.finish(t, Blocked, "the apply stopped first")
+		r.finish(t, def.Blocked, "the apply stopped first")
 	case err != nil:
 		r.fail(t, err)
 	default:
@@ -132,7 +133,7 @@ func (r *run) conclude(ctx context.Context, t *task, status Status, reason strin
 
 func (r *run) blocker(ctx context.Context, t *task) string {
 	for _, parent := range r.before(t) {
-		if parent.Status == Failed || parent.Status == Blocked || parent.halts {
+		if parent.Status == def.Failed || parent.Status == def.Blocked || parent.halts {
 			return fmt.Sprintf("upstream %s is %s", parent.n.Name, parent.Status)
 		}
 		if slices.Contains(t.n.Parents, parent.n) && (parent.provisional || parent.held && parent.Action != plan.Keep) {
@@ -151,7 +152,7 @@ func (r *run) blocker(ctx context.Context, t *task) string {
 // The pause before a retry starts at firstPause, and doubles up to lastPause.
 const firstPause, lastPause = 100 * time.Millisecond, 30 * time.Second
 
-func (r *run) attempts(ctx context.Context, t *task) (status Status, reason string, err error) {
+func (r *run) attempts(ctx context.Context, t *task) (status def.Status, reason string, err error) {
 	defer func(began time.Time) { t.Duration = time.Since(began) }(time.Now())
 	for try, pause := 0, firstPause; ; try, pause = try+1, min(2*pause, lastPause) {
 		status, reason, err = r.attempt(ctx, t)
@@ -167,7 +168,7 @@ func (r *run) attempts(ctx context.Context, t *task) (status Status, reason stri
 	}
 }
 
-func (r *run) attempt(ctx context.Context, t *task) (status Status, reason string, err error) {
+func (r *run) attempt(ctx context.Context, t *task) (status def.Status, reason string, err error) {
 	limited := ctx
 	if t.n.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -195,12 +196,12 @@ func transient(err error) bool {
 
 func (r *run) fail(t *task, err error) {
 	t.Err = t.n.Fail(err)
-	r.finish(t, Failed, "")
+	r.finish(t, def.Failed, "")
 }
 
-func (r *run) finish(t *task, status Status, reason string) {
-	t.Status, t.Outcome.Reason = status, t.n.Redact(reason)
-	if t.listed() || status == Built || status == Failed {
-		r.opts.Observer.Finished(t.Outcome)
+func (r *run) finish(t *task, status def.Status, reason string) {
+	t.Status, t.why = status, t.n.Redact(reason)
+	if t.listed() || status == def.Built || status == def.Failed {
+		r.emit(def.Event{Kind: def.EventFinished, Model: t.n.Name, Result: new(t.result())})
 	}
 }

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/contract"
+	"github.com/interlace-go/interlace/internal/hidden"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/relation"
@@ -33,17 +34,13 @@ func (b *build) stage(ctx context.Context) (err error) {
 	if _, err := b.m.Tx.Load(ctx, b.m.Staged, rows); err != nil {
 		return err
 	}
-	b.usedThis, b.usedEnv = call.UsedThis(), call.UsedEnv()
+	b.usedThis, b.usedEnv = call.UsedThis.Load(), call.UsedEnv.Load()
 	return rows.Err()
 }
 
-func (r *run) call(t *task) model.Call {
-	return model.Call{Model: t.n.Name, Run: r.info, Params: maps.Clone(t.n.Bound), Log: t.log}
-}
-
-func (b *build) newCall(ctx context.Context) (*model.FuncCall, error) {
+func (b *build) newCall(ctx context.Context) (*hidden.Call, error) {
 	n := b.n
-	call := &model.FuncCall{Call: b.r.call(b.t), Relations: map[string]*relation.Relation{}}
+	call := &hidden.Call{Model: n.Name, Env: b.r.Env, Now: b.r.info.Now, Params: model.CloneParams(n.Bound), Log: b.t.log, Relations: map[string]*relation.Relation{}}
 	for name, up := range n.Declared {
 		if !up.Readable() {
 			continue
@@ -83,7 +80,7 @@ func handle(name string, db engine.Engine, sql string) *relation.Relation {
 
 // invoke calls f, and stops waiting if ctx ends although f does not. Unless it
 // returns a reader, the inputs are released, or will be when f returns.
-func invoke(ctx context.Context, f model.Func, call *model.FuncCall) (array.RecordReader, error) {
+func invoke(ctx context.Context, f def.Func, call *hidden.Call) (array.RecordReader, error) {
 	type result struct {
 		rows array.RecordReader
 		err  error
@@ -101,7 +98,7 @@ func invoke(ctx context.Context, f model.Func, call *model.FuncCall) (array.Reco
 			}
 		}()
 		res.err = model.Safely(func() (err error) {
-			res.rows, err = f(ctx, call)
+			res.rows, err = f(ctx, model.NewInputs(call))
 			return err
 		})
 	}()
@@ -124,7 +121,7 @@ func invoke(ctx context.Context, f model.Func, call *model.FuncCall) (array.Reco
 }
 
 // release frees a call's output and inputs, and returns the first failure that an input met.
-func release(call *model.FuncCall, rows array.RecordReader) (err error) {
+func release(call *hidden.Call, rows array.RecordReader) (err error) {
 	if rows != nil {
 		err = model.Safely(func() error { rows.Release(); return nil })
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/plan"
 	"github.com/interlace-go/interlace/internal/state"
@@ -31,7 +32,7 @@ type group struct {
 // groupable reports whether a task does nothing but make a new table at home.
 func (r *run) groupable(t *task) bool {
 	n := t.n
-	_, replaces := n.Materializer.(materialize.Replace)
+	_, replaces := n.Materialize.(materialize.Replace)
 	return replaces && t.Action == plan.Rebuild && t.History == "" && !t.alone && t.Fault == nil && !n.Broken && n.Query != nil &&
 		len(r.Engines.Others) == 0 && len(n.Hooks)+n.Retries == 0 && n.Timeout == 0 && len(r.checksOf(t, warnStage|lastStage)) == 0
 }
@@ -51,7 +52,7 @@ func (r *run) take(ready []*task) int {
 func (r *run) workGroup(ctx context.Context, tasks []*task) {
 	type result struct {
 		t      *task
-		status Status
+		status def.Status
 		reason string
 	}
 	var done []result

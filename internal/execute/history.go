@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/model"
-	"github.com/interlace-go/interlace/internal/plan"
 	"github.com/interlace-go/interlace/internal/state"
 )
 
@@ -18,7 +18,7 @@ func historyError(what string) error {
 // mayReplace refuses, before the work of a rebuild, a table whose history the
 // data cannot vouch for.
 func (r *run) mayReplace(ctx context.Context, t *task) error {
-	if t.History != plan.HistoryVerified || r.verifiable(t) {
+	if t.History != def.HistoryVerified || r.verifiable(t) {
 		return nil
 	}
 	db, err := r.Engines.Get(t.old.Engine)
@@ -39,7 +39,7 @@ func (r *run) verifiable(t *task) bool {
 
 // verifyHistory asks the data whether the new table has lost anything of the old one.
 func (r *run) verifyHistory(ctx context.Context, t *task) error {
-	if t.History != plan.HistoryVerified || !r.verifiable(t) {
+	if t.History != def.HistoryVerified || !r.verifiable(t) {
 		return nil
 	}
 	d, h := t.n.DB.Dialect(), t.old.History

@@ -7,39 +7,40 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
 )
 
 // hooks runs a model's hooks of one phase, in order.
-func (r *run) hooks(ctx context.Context, t *task, phase model.Phase, tx engine.Session, target engine.Name) error {
+func (r *run) hooks(ctx context.Context, t *task, phase def.Phase, tx engine.Session, target engine.Name) error {
 	for i, h := range t.n.Hooks {
 		if h.Phase != phase {
 			continue
 		}
 		err := model.Safely(func() error {
 			if h.Func != nil {
-				return h.Func(ctx, &model.HookCall{Call: r.call(t), Target: target, Tx: tx, Provider: r.providers.get})
+				return h.Func(ctx, &def.HookContext{
+					Model: t.n.Name, Hook: h.Name, Phase: phase, RunID: r.info.ID, Env: r.Env, Now: r.info.Now,
+					Params: model.CloneParams(t.n.Bound), Target: target, Tx: tx, Log: t.log, Provider: r.providers.get,
+				})
 			}
-			_, err := tx.Exec(ctx, h.Statement(tx.Dialect().Table(target)))
+			_, err := tx.Exec(ctx, model.HookSQL(h, tx.Dialect().Table(target)))
 			return err
 		})
-		if skip := (*model.Skip)(nil); errors.As(err, &skip) && phase != model.BeforeWrite {
+		if skip := (*model.Skip)(nil); errors.As(err, &skip) && phase != def.BeforeWrite {
 			err = model.Invalid("only a hook before the write can skip")
 		}
 		if err != nil {
-			return fmt.Errorf("hook %s: %w", h.Label(i), err)
+			return fmt.Errorf("hook %s: %w", model.HookLabel(h, i), err)
 		}
 	}
 	return nil
 }
 
-// Provider mirrors the root package's.
-type Provider = func(ctx context.Context) (service any, teardown func() error, err error)
-
 // providers sets services up on first use.
 type providers struct {
-	setups   map[string]Provider
+	setups   map[string]def.Provider
 	services once
 
 	mu        sync.Mutex

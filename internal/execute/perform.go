@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/plan"
 	"github.com/interlace-go/interlace/internal/reuse"
@@ -16,13 +17,13 @@ import (
 )
 
 // perform brings one model up to date, doing as little as will do.
-func (r *run) perform(ctx context.Context, t *task) (Status, string, error) {
+func (r *run) perform(ctx context.Context, t *task) (def.Status, string, error) {
 	n := t.n
 	switch {
 	case n.Gated(r.Env):
-		return Skipped, "it delivers only in " + strings.Join(n.Environments, ", "), nil
+		return def.Skipped, "it delivers only in " + strings.Join(n.Environments, ", "), nil
 	case r.ChecksOnly:
-		return Reused, "only its checks ran", r.recheck(ctx, t, true)
+		return def.Reused, "only its checks ran", r.recheck(ctx, t, true)
 	case n.Is(materialize.OutputNone):
 		if err := r.mayReplace(ctx, t); err != nil {
 			return "", "", err
@@ -66,14 +67,14 @@ func (r *run) perform(ctx context.Context, t *task) (Status, string, error) {
 // resumed reports whether an earlier attempt has committed to the published table.
 func (t *task) resumed() bool { return t.table != t.old && t.old != nil && t.table.ID == t.old.ID }
 
-func (t *task) unbuilt() Status {
+func (t *task) unbuilt() def.Status {
 	if t.Changed {
-		return Reused
+		return def.Reused
 	}
-	return Skipped
+	return def.Skipped
 }
 
-func (r *run) keep(ctx context.Context, t *task) (Status, string, error) {
+func (r *run) keep(ctx context.Context, t *task) (def.Status, string, error) {
 	if err := r.recheck(ctx, t, false); err != nil {
 		return "", "", err
 	}
@@ -88,9 +89,9 @@ func (r *run) keep(ctx context.Context, t *task) (Status, string, error) {
 		t.table = record
 	}
 	if t.Changed {
-		return Reused, t.Step.Reason, nil
+		return def.Reused, t.Step.Reason, nil
 	}
-	return Skipped, "nothing that it reads has changed", nil
+	return def.Skipped, "nothing that it reads has changed", nil
 }
 
 // stale says why the task's table must be written, or returns "".
@@ -126,7 +127,7 @@ func (r *run) due(t *task, table *state.Table, inputs state.Versions) (why strin
 			return "its file is missing", nil
 		}
 	}
-	if scheduler, ok := n.Materializer.(materialize.Scheduler); ok {
+	if scheduler, ok := n.Materialize.(materialize.Scheduler); ok {
 		if due, err := scheduler.Due(r.info, stateOf(table)); due || err != nil {
 			return "its strategy has work to do", err
 		}
@@ -158,13 +159,13 @@ func (r *run) describe(was, now state.Versions) string {
 
 // renew gives the task a table for the inputs, from start: one that exists if
 // any fits, or else a new or rewritten one.
-func (r *run) renew(ctx context.Context, t *task, start *state.Table, inputs state.Versions, why string) (Status, string, error) {
+func (r *run) renew(ctx context.Context, t *task, start *state.Table, inputs state.Versions, why string) (def.Status, string, error) {
 	b := &build{r: r, t: t, n: t.n, start: start, inputs: inputs, origin: reuse.Origin(t.n, start, r.info)}
 	b.inPlace = t.n.Delivery() || r.writable(t, start)
 	if err := r.mayReplace(ctx, t); err != nil {
 		return "", "", err
 	}
-	status := Built
+	status := def.Built
 	adopted, err := r.adopt(b)
 	switch {
 	case err != nil:
@@ -173,7 +174,7 @@ func (r *run) renew(ctx context.Context, t *task, start *state.Table, inputs sta
 		if !maps.Equal(adopted.Reads, inputs) { // another environment has confirmed these
 			t.confirmed = inputs
 		}
-		status, why, err = Reused, "a table built in "+adopted.Env+" already fits", r.recheck(ctx, t, true)
+		status, why, err = def.Reused, "a table built in "+adopted.Env+" already fits", r.recheck(ctx, t, true)
 	default:
 		if err = r.vetInputs(ctx, t.n); err == nil {
 			err = b.run(ctx)

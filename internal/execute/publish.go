@@ -2,9 +2,12 @@ package execute
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/contract"
@@ -21,7 +24,7 @@ import (
 func (r *run) publish(ctx context.Context) (generation int, err error) {
 	entries := map[*task]*state.Entry{}
 	for _, t := range r.tasks {
-		if t.Status != Failed && t.Status != Blocked && !t.held && t.Fault == nil && !t.n.Broken {
+		if t.Status != def.Failed && t.Status != def.Blocked && !t.held && t.Fault == nil && !t.n.Broken {
 			entries[t] = r.entry(t)
 		}
 	}
@@ -34,11 +37,11 @@ func (r *run) publish(ctx context.Context) (generation int, err error) {
 	var moving []*plan.Step
 	for _, t := range r.tasks {
 		if withheld[t.n.Unit.Key] && t.late && t.Status == "" {
-			r.finish(t, Blocked, "its namespace was not published")
+			r.finish(t, def.Blocked, "its namespace was not published")
 		}
 		if e := entries[t]; e != nil && !withheld[t.n.Unit.Key] && !reflect.DeepEqual(e, t.Old) {
 			byEntry[e], moving = t, append(moving, t.Step)
-			req.Moves, req.Hooks = append(req.Moves, state.Move{Old: t.Old, New: e}), req.Hooks || t.n.HasHooks(model.OnPublish)
+			req.Moves, req.Hooks = append(req.Moves, state.Move{Old: t.Old, New: e}), req.Hooks || t.n.HasHooks(def.OnPublish)
 			r.amend(req, t)
 		}
 	}
@@ -56,21 +59,25 @@ func (r *run) publish(ctx context.Context) (generation int, err error) {
 	for t, e := range entries {
 		t.Published = !withheld[t.n.Unit.Key] || reflect.DeepEqual(e, t.Old)
 	}
-	r.opts.Observer.Published(generation)
+	published := def.Event{Kind: def.EventPublished}
+	if generation > 0 {
+		published.Message = fmt.Sprint("generation ", generation)
+	}
+	r.emit(published)
 	return generation, nil
 }
 
 func (r *run) move(ctx context.Context, req *publish.Request, moving []*plan.Step) (generation int, err error) {
 	err = r.Store.WithCatalog(ctx, func() error {
 		taken, err := r.Taken(ctx, moving) // someone may have made a table since the plan
-		var faults model.Errors
+		var faults []error
 		for _, s := range moving {
 			if taken[s] != nil {
 				faults = append(faults, taken[s])
 			}
 		}
 		if err == nil && len(faults) > 0 {
-			return faults
+			return errors.Join(faults...)
 		}
 		if err == nil {
 			generation, err = r.publisher.Move(ctx, req)
@@ -102,8 +109,8 @@ func (r *run) withheld(entries map[*task]*state.Entry) map[string]bool {
 	withheld := map[string]bool{}
 	failed := map[*task]bool{}
 	for _, t := range r.tasks {
-		failed[t] = t.Status == Failed || t.Fault != nil || t.n.Broken || slices.ContainsFunc(r.before(t), func(up *task) bool { return failed[up] }) ||
-			t.Status == Blocked && len(r.checksOf(t, lastStage)) > 0
+		failed[t] = t.Status == def.Failed || t.Fault != nil || t.n.Broken || slices.ContainsFunc(r.before(t), func(up *task) bool { return failed[up] }) ||
+			t.Status == def.Blocked && len(r.checksOf(t, lastStage)) > 0
 		withheld[t.n.Unit.Key] = withheld[t.n.Unit.Key] || failed[t]
 	}
 	if !withheld[""] {
@@ -131,7 +138,7 @@ func (r *run) entry(t *task) *state.Entry {
 		e = state.Entry{
 			Env: r.Env, Scope: n.Unit.Key, Key: n.Key, Model: n.Name, Project: r.Project, Engine: n.Engine, View: r.View(n),
 			Fingerprint: n.Fingerprint, Code: n.Code, Settings: n.SettingsHash, Params: n.ParamHashes, Upstreams: n.Upstreams, Priors: t.Priors,
-			Checks: n.ChecksHash, Meta: n.MetaHash, Discard: n.Discard, Restarted: t.Restarted(), Follows: n.Follows(), Pushes: n.Pushes(r.Env),
+			Checks: n.ChecksHash, Meta: n.MetaHash, Discard: n.Discards(), Restarted: t.Restarted(), Follows: n.Follows(), Pushes: n.Pushes(r.Env),
 		}
 		if n.Query != nil && len(n.Secrets) == 0 {
 			e.SQL = n.Query.Text.SQL
@@ -157,7 +164,7 @@ func (r *run) entry(t *task) *state.Entry {
 	switch {
 	case t.confirmed != nil:
 		e.Confirmed, e.ConfirmedAt = t.confirmed, t.table.Version
-	case t.Old != nil && t.Old.Table == t.table.ID && t.Old.ConfirmedAt == t.table.Version && t.Status != Built:
+	case t.Old != nil && t.Old.Table == t.table.ID && t.Old.ConfirmedAt == t.table.Version && t.Status != def.Built:
 		e.Confirmed, e.ConfirmedAt = t.Old.Confirmed, t.Old.ConfirmedAt
 	default:
 		e.Confirmed, e.ConfirmedAt = nil, ""
@@ -169,7 +176,7 @@ func (r *run) entry(t *task) *state.Entry {
 func (r *run) onView(ctx context.Context, tx engine.Tx, t *task, view engine.Name) error {
 	err := comment(ctx, tx, t.n, view, t.table.Columns)
 	if err == nil {
-		err = r.hooks(ctx, t, model.OnPublish, tx, view)
+		err = r.hooks(ctx, t, def.OnPublish, tx, view)
 	}
 	if err != nil {
 		r.fail(t, err)
@@ -190,9 +197,9 @@ func comment(ctx context.Context, tx engine.Tx, n *compile.Node, view engine.Nam
 		}
 		return err
 	}
-	for i, declared := range n.Columns {
+	for _, declared := range n.Columns {
 		if c, ok := contract.Find(columns, declared.Name); ok {
-			if err := set("COLUMN "+d.Table(view)+"."+d.Quote(c.Name), n.Comments[i]); err != nil {
+			if err := set("COLUMN "+d.Table(view)+"."+d.Quote(c.Name), declared.Description); err != nil {
 				return err
 			}
 		}

@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/internal/changes"
 	"github.com/interlace-go/interlace/internal/compile"
-	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/outbox"
 	"github.com/interlace-go/interlace/push"
 )
@@ -33,7 +33,7 @@ func (r *run) handOn(ctx context.Context, res *Result, applyErr error) error {
 			return nil
 		})
 	}
-	errs := model.Errors{applyErr, pool.Wait()}
+	errs := []error{applyErr, pool.Wait()}
 	for i, n := range r.Pushers {
 		if summaries[i] == nil && failures[i] == nil {
 			continue
@@ -50,17 +50,17 @@ func (r *run) handOn(ctx context.Context, res *Result, applyErr error) error {
 	if errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil }); len(errs) == 1 && applyErr != nil {
 		return applyErr
 	}
-	return errs.OrNil()
+	return errors.Join(errs...)
 }
 
-// outcomeOf returns a model's outcome, adding one if the apply had no other work for it.
-func (res *Result) outcomeOf(n *compile.Node) *Outcome {
-	i := slices.IndexFunc(res.Outcomes, func(o Outcome) bool { return o.Node == n })
+// outcomeOf returns a model's result, adding one if the apply had no other work for it.
+func (res *Result) outcomeOf(n *compile.Node) *def.ModelResult {
+	i := slices.IndexFunc(res.Models, func(m def.ModelResult) bool { return m.Model == n.Name })
 	if i < 0 {
-		i = len(res.Outcomes)
-		res.Outcomes = append(res.Outcomes, Outcome{Node: n, Status: Skipped, Reason: "it only had changes to push", Published: true})
+		i = len(res.Models)
+		res.Models = append(res.Models, def.ModelResult{Model: n.Name, Namespace: n.Namespace, Status: def.Skipped, Reason: "it only had changes to push", Published: true})
 	}
-	return &res.Outcomes[i]
+	return &res.Models[i]
 }
 
 // trim cannot fail the apply: a longer log is still right, and the next apply tries again.

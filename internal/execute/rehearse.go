@@ -38,7 +38,7 @@ func (b *build) rehearse(ctx context.Context) error {
 	if err := copyIfExists(ctx, tx, b.m.Target, m.Target); err != nil {
 		return err
 	}
-	if _, err := n.Materializer.Write(ctx, &m); err != nil {
+	if _, err := n.Materialize.Write(ctx, &m); err != nil {
 		return err
 	}
 	columns, err := describe(ctx, tx, m.Target)

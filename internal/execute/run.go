@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
@@ -21,50 +22,13 @@ import (
 	"github.com/interlace-go/interlace/internal/reuse"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/push"
 )
 
-// Status has the values of the root package's type.
-type Status string
-
-// The statuses.
-const (
-	Built   Status = "built"
-	Reused  Status = "reused"
-	Skipped Status = "skipped"
-	Failed  Status = "failed"
-	Blocked Status = "blocked"
-)
-
-// Outcome is what became of one model.
-type Outcome struct {
-	Node      *compile.Node
-	Status    Status
-	Reason    string
-	Published bool
-	Counts    materialize.Outcome
-	Checks    []check.Result
-	Duration  time.Duration
-	Err       *model.Error
-	// Delta is true if it read only an input's changed rows.
-	Delta bool
-	Push  *push.Summary
-}
-
-// Observer hears of progress, from several goroutines at once.
-type Observer interface {
-	Planned(total int)
-	Started(n *compile.Node)
-	Progress(n *compile.Node, done, total int, message string)
-	Finished(o Outcome)
-	Published(generation int)
-}
-
-// Options configure one apply. Every field is set.
+// Options configure one apply. Every field but OnEvent is set.
 type Options struct {
 	Workers   int
-	Observer  Observer
-	Providers map[string]Provider
+	OnEvent   func(def.Event)
+	Providers map[string]def.Provider
 	Log       *slog.Logger
 	Now       time.Time
 }
@@ -73,7 +37,7 @@ type Options struct {
 type Result struct {
 	RunID      string
 	Generation int
-	Outcomes   []Outcome
+	Models     []def.ModelResult
 }
 
 // run is one apply.
@@ -100,8 +64,17 @@ type run struct {
 // goroutine that performs it may touch it.
 type task struct {
 	*plan.Step
-	Outcome
-	// n is the model, which both of the above name.
+	Status def.Status
+	// why explains the status, and Counts is what a write did.
+	why    string
+	Counts materialize.Outcome
+	Checks []check.Result
+	// Delta is true if it read only an input's changed rows.
+	Delta     bool
+	Published bool
+	Duration  time.Duration
+	Err       *def.ModelError
+
 	n   *compile.Node
 	log *slog.Logger
 	// old is the table that the environment has, and table the one that it is to have.
@@ -129,7 +102,7 @@ type task struct {
 // Apply carries out a plan. Once it has started on the models it returns a
 // result, with or without an error.
 func Apply(ctx context.Context, p *plan.Plan, opts Options) (res *Result, err error) {
-	r := &run{Plan: p, opts: opts, info: p.Run, byNode: make(map[*compile.Node]*task, len(p.Steps))}
+	r := &run{Plan: p, opts: opts, info: p.Run(), byNode: make(map[*compile.Node]*task, len(p.Steps))}
 	r.info.ID, r.info.Now = state.NewID(), opts.Now
 	r.publisher = publish.Publisher{Engines: p.Engines, Store: p.Store, Project: p.Project, Now: opts.Now}
 	r.tracker = reuse.Tracker{Compiler: p.Compiler, Table: r.tableOf, Probe: r.probe}
@@ -160,18 +133,18 @@ func Apply(ctx context.Context, p *plan.Plan, opts Options) (res *Result, err er
 
 func (r *run) execute(ctx context.Context, res *Result) error {
 	r.newTasks()
-	r.opts.Observer.Planned(len(slices.DeleteFunc(slices.Clone(r.tasks), func(t *task) bool { return !t.listed() })))
+	r.emit(def.Event{Kind: def.EventPlanned, Total: len(slices.DeleteFunc(slices.Clone(r.tasks), func(t *task) bool { return !t.listed() }))})
 	err := r.phases(ctx, res)
-	var errs model.Errors
+	var errs []error
 	for _, t := range r.tasks {
 		if t.Status == "" {
-			r.finish(t, Blocked, "the apply stopped first")
+			r.finish(t, def.Blocked, "the apply stopped first")
 		}
 		if t.Err != nil {
 			errs = append(errs, t.Err)
 		}
-		if t.listed() || t.Status == Built || t.Status == Failed || len(t.Checks) > 0 {
-			res.Outcomes = append(res.Outcomes, t.Outcome)
+		if t.listed() || t.Status == def.Built || t.Status == def.Failed || len(t.Checks) > 0 {
+			res.Models = append(res.Models, t.result())
 		}
 	}
 	for _, other := range []error{err, r.providers.teardown()} {
@@ -179,7 +152,7 @@ func (r *run) execute(ctx context.Context, res *Result) error {
 			errs = append(errs, other)
 		}
 	}
-	return errs.OrNil()
+	return errors.Join(errs...)
 }
 
 func (r *run) phases(ctx context.Context, res *Result) error {
@@ -198,21 +171,21 @@ func (r *run) phases(ctx context.Context, res *Result) error {
 		return err
 	}
 	r.drive(ctx, func(t *task) bool { return t.late })
-	if slices.ContainsFunc(r.tasks, func(t *task) bool { return t.late && t.Status == Blocked }) {
+	if slices.ContainsFunc(r.tasks, func(t *task) bool { return t.late && t.Status == def.Blocked }) {
 		return ctx.Err()
 	}
 	return nil
 }
 
 func (r *run) stopped() bool {
-	return !r.KeepGoing && slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Status == Failed })
+	return !r.KeepGoing && slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Status == def.Failed })
 }
 
 func (t *task) listed() bool { return t.Changed || t.Refresh || t.Recheck }
 
 func (r *run) newTasks() {
 	for _, s := range r.Steps {
-		t := &task{Step: s, n: s.Node, Outcome: Outcome{Node: s.Node}, log: r.opts.Log.With("model", s.Node.Name), late: s.Node.Delivery() && !r.ChecksOnly}
+		t := &task{Step: s, n: s.Node, log: r.opts.Log.With("model", s.Node.Name), late: s.Node.Delivery() && !r.ChecksOnly}
 		if s.Table != nil {
 			t.old = r.st.Table(s.Table.Scope, s.Table.ID)
 		}
@@ -346,3 +319,23 @@ func do[T any](o *once, key any, f func() (T, error)) (T, error) {
 }
 
 var errAbandoned = errors.New("its goroutine exited without returning")
+
+func (r *run) emit(e def.Event) {
+	if r.opts.OnEvent != nil {
+		r.opts.OnEvent(e)
+	}
+}
+
+func (t *task) result() def.ModelResult {
+	m := def.ModelResult{
+		Model: t.n.Name, Namespace: t.n.Namespace, Status: t.Status, Reason: t.why, Checks: slices.Clone(t.Checks),
+		Published: t.Published && t.Status != def.Failed && t.Status != def.Blocked, Duration: t.Duration,
+	}
+	if t.Status == def.Built {
+		m.Inserted, m.Updated, m.Deleted, m.Delta = t.Counts.Inserted, t.Counts.Updated, t.Counts.Deleted, t.Delta
+	}
+	if t.Err != nil {
+		m.Err = t.Err
+	}
+	return m
+}

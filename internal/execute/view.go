@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/fingerprint"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/plan"
@@ -13,7 +14,7 @@ import (
 
 // view gives a view model a view over this run's tables. A view holds no rows,
 // so any will do that has the same text over the same tables.
-func (r *run) view(ctx context.Context, t *task) (Status, string, error) {
+func (r *run) view(ctx context.Context, t *task) (def.Status, string, error) {
 	n := t.n
 	if err := r.mayReplace(ctx, t); err != nil {
 		return "", "", err
@@ -51,13 +52,13 @@ func (r *run) view(ctx context.Context, t *task) (Status, string, error) {
 	t.moved = t.Action == plan.Rebuild || !fresh
 	switch {
 	case t.Action == plan.Rebuild && i < 0:
-		return Built, t.Step.Reason, err
+		return def.Built, t.Step.Reason, err
 	case t.Refresh && t.Action == plan.Keep && (!fresh || i < 0):
-		return Built, "the data behind it has changed", err
+		return def.Built, "the data behind it has changed", err
 	case t.Changed:
-		return Reused, t.Step.Reason, err
+		return def.Reused, t.Step.Reason, err
 	}
-	return Skipped, "nothing that it reads has changed", err
+	return def.Skipped, "nothing that it reads has changed", err
 }
 
 func (r *run) viewOrigin(ctx context.Context, n *compile.Node, uses map[string]string) (string, error) {

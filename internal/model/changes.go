@@ -23,7 +23,7 @@ func (d *Def) Appends() bool {
 
 // Watermark returns the strategy if it is one that varies the query and leaves the write to another.
 func (d *Def) Watermark() (materialize.Watermark, bool) {
-	w, ok := byValue(d.Materializer).(materialize.Watermark)
+	w, ok := byValue(d.Materialize).(materialize.Watermark)
 	return w, ok
 }
 
@@ -31,12 +31,12 @@ func (d *Def) writer() materialize.Materializer {
 	if w, ok := d.Watermark(); ok {
 		return byValue(w.Strategy)
 	}
-	return byValue(d.Materializer)
+	return byValue(d.Materialize)
 }
 
 // RowKey returns the key of a built-in strategy, and whether it is one row's
 // alone, so that a change of the other columns is an update.
-func (d *Def) RowKey() (key []string, unique bool) { return rowKey(d.Materializer) }
+func (d *Def) RowKey() (key []string, unique bool) { return rowKey(d.Materialize) }
 
 func rowKey(m materialize.Materializer) (key []string, unique bool) {
 	switch m := byValue(m).(type) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/hidden"
 )
 
 // Engines are a warehouse's databases. The home engine's name is empty.
@@ -26,3 +27,6 @@ func (e *Engines) Get(name string) (engine.Engine, error) {
 	}
 	return nil, Invalid("unknown engine %q: the warehouse was opened with [%s]", name, strings.Join(slices.Sorted(maps.Keys(e.Others)), ", "))
 }
+
+// EnginesOf returns the engines of a *interlace.Warehouse, for the library's own services.
+func EnginesOf(warehouse hidden.Holder[*Engines]) *Engines { return *hidden.In(warehouse) }

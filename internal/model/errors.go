@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"strconv"
 	"strings"
+
+	"github.com/interlace-go/interlace/def"
 )
 
 // The root package exports and documents these.
@@ -30,48 +31,12 @@ type invalid struct{ error }
 func (e invalid) Is(target error) bool { return target == ErrInvalid }
 func (e invalid) Unwrap() error        { return e.error }
 
-// Error is one model's failure. The root package's ModelError has the same fields.
-type Error struct {
-	Model string
-	File  string
-	Line  int
-	Err   error
-}
-
-func (e *Error) Error() string {
-	switch {
-	case e.File != "" && e.Line > 0:
-		return fmt.Sprintf("%s:%d: model %s: %v", e.File, e.Line, e.Model, e.Err)
-	case e.File != "":
-		return fmt.Sprintf("%s: model %s: %v", e.File, e.Model, e.Err)
-	case e.Line > 0:
-		return "model " + e.Model + ", line " + strconv.Itoa(e.Line) + ": " + e.Err.Error()
-	}
-	return "model " + e.Model + ": " + e.Err.Error()
-}
-
-func (e *Error) Unwrap() error { return e.Err }
-
-// Errors is several failures, reported together.
-type Errors []error
-
-func (e Errors) Error() string   { return errors.Join(e...).Error() }
-func (e Errors) Unwrap() []error { return e }
-
-// OrNil returns nil if there are no failures.
-func (e Errors) OrNil() error {
-	if len(e) == 0 {
-		return nil
-	}
-	return e
-}
-
 // Fail returns err as this model's error.
-func (d *Def) Fail(err error) *Error { return d.FailAt(-1, err) }
+func (d *Def) Fail(err error) *def.ModelError { return d.FailAt(-1, err) }
 
 // FailAt is Fail for a fault at a byte of d.SQL, or at no known place if offset is negative.
-func (d *Def) FailAt(offset int, err error) *Error {
-	if e, ok := err.(*Error); ok && e.Model == d.Name { //nolint:errorlint // only a bare one is located already
+func (d *Def) FailAt(offset int, err error) *def.ModelError {
+	if e, ok := err.(*def.ModelError); ok && e.Model == d.Name { //nolint:errorlint // only a bare one is located already
 		return e
 	}
 	line := d.Line
@@ -81,7 +46,7 @@ func (d *Def) FailAt(offset int, err error) *Error {
 	if len(d.Secrets) > 0 {
 		err = redacted{d.Redact(err.Error()), err}
 	}
-	return &Error{Model: d.Name, File: d.File, Line: line, Err: err}
+	return &def.ModelError{Model: d.Name, File: d.File, Line: line, Err: err}
 }
 
 // Redact hides the model's secrets in text.

@@ -5,13 +5,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
 )
 
-// Prepare fills in defaults and derived fields, and refuses what is wrong with
-// the definition taken alone.
-func (d *Def) Prepare() error {
+// New copies a model, fills in its defaults, and refuses what is wrong with it
+// taken alone. The Def has its names even if there is an error.
+func New(namespace string, m def.Model) (*Def, error) {
+	m = clone(m)
+	d := &Def{Model: m, Registered: m, Namespace: namespace}
+	return d, d.prepare()
+}
+
+func (d *Def) prepare() error {
 	if err := d.prepareName(); err != nil || d.Err != nil {
 		return err
 	}
@@ -25,16 +32,15 @@ func (d *Def) Prepare() error {
 }
 
 func (d *Def) prepareName() error {
-	d.Name = d.Local
 	if d.Namespace != "" {
-		d.Name = d.Namespace + "." + d.Local
+		d.Name = d.Namespace + "." + d.Registered.Name
 	}
-	parts := strings.Split(d.Local, ".")
+	parts := strings.Split(d.Registered.Name, ".")
 	d.View = View(d.Namespace, parts)
 	d.Key = KeyOf(d.View)
 	for _, part := range parts {
 		if why := nameFault(part); why != "" {
-			return Invalid("the name %q, or a part of it between dots, cannot be used: %s", d.Local, why)
+			return Invalid("the name %q, or a part of it between dots, cannot be used: %s", d.Registered.Name, why)
 		}
 	}
 	if why := schemaFault(d.View.Schema); why != "" && d.Namespace == "" {
@@ -44,17 +50,17 @@ func (d *Def) prepareName() error {
 }
 
 func (d *Def) prepareStrategy() error {
-	if d.Materializer == nil {
-		d.Materializer = materialize.Replace{}
+	if d.Materialize == nil {
+		d.Materialize = materialize.Replace{}
 	}
 	return Safely(func() (err error) {
-		if d.Settings, err = d.Materializer.Settings(); err != nil {
+		if d.Settings, err = d.Materialize.Settings(); err != nil {
 			return Invalid("%w", err)
 		}
 		if d.Settings.Kind == "" {
-			return Invalid("the Settings of %T have no Kind", d.Materializer)
+			return Invalid("the Settings of %T have no Kind", d.Materialize)
 		}
-		d.Traits = materialize.TraitsOf(d.Materializer)
+		d.Traits = materialize.TraitsOf(d.Materialize)
 		return nil
 	})
 }
@@ -90,7 +96,7 @@ func (d *Def) checkOptions() error {
 	switch {
 	case d.Timeout < 0 || d.Retries < 0 || d.RebuildEvery < 0:
 		return Invalid("Timeout, Retries and RebuildEvery cannot be negative")
-	case d.Contract == ContractExact && len(d.Columns) == 0:
+	case d.Contract == def.ContractExact && len(d.Columns) == 0:
 		return Invalid("an exact contract needs Columns (K006)")
 	case len(d.Checks) > 0 && d.Is(materialize.OutputFile, materialize.OutputStatement):
 		return Invalid("%s has no table to check: put the checks on a model upstream", d.Settings.Kind)
@@ -127,15 +133,15 @@ func CheckParams(params map[string]any) error {
 
 func (d *Def) checkHooks() error {
 	for i, h := range d.Hooks {
-		label := h.Label(i)
+		label := HookLabel(h, i)
 		switch {
 		case (strings.TrimSpace(h.SQL) != "") == (h.Func != nil):
 			return Invalid("hook %s needs either SQL or a Func, and not both", label)
-		case h.Phase < AfterWrite || h.Phase > OnPublish:
+		case h.Phase < def.AfterWrite || h.Phase > def.OnPublish:
 			return Invalid("hook %s has no such phase as %d", label, h.Phase)
 		case d.Is(materialize.OutputNone):
 			return Invalid("an ephemeral model is never written, so hook %s would never run", label)
-		case h.Phase == OnPublish && !d.HasView():
+		case h.Phase == def.OnPublish && !d.HasView():
 			return Invalid("%s publishes no view, so hook %s would never run", d.Settings.Kind, label)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/contract"
@@ -83,10 +84,10 @@ func (p *Plan) output(ctx context.Context, n *compile.Node) ([]engine.Column, er
 
 // declared returns a Go model's columns if its contract leaves no doubt of their names and types.
 func (p *Plan) declared(ctx context.Context, n *compile.Node) ([]engine.Column, error) {
-	if n.Contract != model.ContractExact || slices.ContainsFunc(n.Columns, func(c engine.Column) bool { return c.Type == "" }) {
+	if n.Contract != def.ContractExact || slices.ContainsFunc(n.Columns, func(c def.Column) bool { return c.Type == "" }) {
 		return nil, nil
 	}
-	columns := slices.Clone(n.Columns)
+	columns := n.DeclaredColumns()
 	for i, c := range columns {
 		var err error
 		if columns[i].Type, err = p.Types.Normalize(ctx, n.DB, c.Type); err != nil {
@@ -101,11 +102,11 @@ func (p *Plan) columns(n *compile.Node, output []engine.Column, start *state.Tab
 	if err := contract.Require(output, n.Traits.Columns, "its strategy", "the model"); err != nil {
 		return nil, err
 	}
-	shaper, ok := n.Materializer.(materialize.Shaper)
+	shaper, ok := n.Materialize.(materialize.Shaper)
 	switch {
 	case n.Virtual():
 		return output, nil
-	case !ok || output == nil || n.Delivery() || n.HasHooks(model.AfterWrite):
+	case !ok || output == nil || n.Delivery() || n.HasHooks(def.AfterWrite):
 		return nil, nil
 	}
 	var existing []engine.Column
@@ -122,7 +123,7 @@ type bindKey struct{ engine, sql string }
 func (p *Plan) bind(ctx context.Context, q *compile.Query, own Shape) ([]engine.Column, error) {
 	n := q.Owner
 	// What a hook or a delivery makes does not exist yet.
-	possible := !p.SkipBinding && !n.SkipBinding && !n.HasHooks(model.BeforeWrite) && !n.Is(materialize.OutputStatement) &&
+	possible := !p.SkipBinding && !n.SkipBinding && !n.HasHooks(def.BeforeWrite) && !n.Is(materialize.OutputStatement) &&
 		(q.Summary == nil || !q.Summary.DataShaped) && !p.awaits(n)
 	rendered, err := p.Compiler.Render(ctx, q, compile.Binding{Source: func(ctx context.Context, up *compile.Node) (compile.Source, error) {
 		columns := own.Columns
@@ -239,8 +240,8 @@ func (p *Plan) parseHooks(ctx context.Context, n *compile.Node) error {
 		if h.Func != nil {
 			continue
 		}
-		if _, err := p.Compiler.Tree(ctx, sqltree.DuckDB, h.Statement("this")); err != nil {
-			return model.Invalid("hook %s: %w", h.Label(i), err)
+		if _, err := p.Compiler.Tree(ctx, sqltree.DuckDB, model.HookSQL(h, "this")); err != nil {
+			return model.Invalid("hook %s: %w", model.HookLabel(h, i), err)
 		}
 	}
 	return nil

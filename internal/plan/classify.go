@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/contract"
@@ -72,7 +73,7 @@ func (p *Plan) provedByParents(s *Step) bool {
 	if slices.ContainsFunc(s.Node.Parents, func(up *compile.Node) bool { return !p.deltaOf(s, up).none() }) {
 		return false
 	}
-	s.Class, s.Reason, s.delta = Clean, "its inputs are proved the same", delta{}
+	s.Class, s.Reason, s.delta = def.Clean, "its inputs are proved the same", delta{}
 	return true
 }
 
@@ -81,7 +82,7 @@ func (p *Plan) classify(ctx context.Context, s *Step) error {
 	n := s.Node
 	switch {
 	case s.Old == nil:
-		s.Class, s.Reason = Additive, "it is new"
+		s.Class, s.Reason = def.Additive, "it is new"
 	case s.Old.Provisional:
 		s.Reason, s.Accepted = "it was built while an upstream was held back", s.Old.Fingerprint == n.Fingerprint
 	case s.Old.Settings != n.SettingsHash:
@@ -120,15 +121,15 @@ func (p *Plan) compare(ctx context.Context, s *Step) error {
 		if !s.sameCode() {
 			s.Reason = "its SQL changed, and so did upstream " + moved[i].Name
 		} else if unedited && !slices.ContainsFunc(moved, func(up *compile.Node) bool { return !p.grew(s, up) }) {
-			s.Class, s.Reason, s.delta.soft = Additive, "upstream "+moved[i].Name+" gained columns", true
+			s.Class, s.Reason, s.delta.soft = def.Additive, "upstream "+moved[i].Name+" gained columns", true
 		}
 		return nil
 	}
 	switch {
 	case unedited && len(moved) == 0 && slices.Equal(s.Shape.Output, p.stored(n).Output):
-		s.Class, s.Reason, s.delta = Clean, "its inputs are proved the same", delta{}
+		s.Class, s.Reason, s.delta = def.Clean, "its inputs are proved the same", delta{}
 	case n.Func != nil:
-		s.Class, s.Reason, s.delta = Clean, "it reads nothing that changed", delta{}
+		s.Class, s.Reason, s.delta = def.Clean, "it reads nothing that changed", delta{}
 	default:
 		return p.compareSQL(ctx, s, moved)
 	}
@@ -152,7 +153,7 @@ func (p *Plan) opaque(ctx context.Context, s *Step, up *compile.Node) bool {
 // grew reports whether a parent did nothing but gain columns.
 func (p *Plan) grew(s *Step, up *compile.Node) bool {
 	d := p.deltaOf(s, up)
-	return d.soft || !d.rows && len(d.changed) == 0 && (p.steps[up] == nil || p.steps[up].Class != Breaking)
+	return d.soft || !d.rows && len(d.changed) == 0 && (p.steps[up] == nil || p.steps[up].Class != def.Breaking)
 }
 
 func containsFold(names []string, name string) bool {
@@ -180,11 +181,11 @@ func (p *Plan) compareSQL(ctx context.Context, s *Step, moved []*compile.Node) e
 	s.delta = delta{rows: diff.Rows, changed: diff.Changed, reshaped: diff.Reordered || len(diff.Added)+len(diff.Removed) > 0}
 	switch {
 	case s.delta.none() && s.sameCode():
-		s.Class, s.Reason = Clean, "it reads nothing that changed"
+		s.Class, s.Reason = def.Clean, "it reads nothing that changed"
 	case s.delta.none():
-		s.Class, s.Reason = Clean, cause+", but gives the same rows"
+		s.Class, s.Reason = def.Clean, cause+", but gives the same rows"
 	case !diff.Rows && !diff.Reordered && len(diff.Changed)+len(diff.Removed) == 0:
-		s.Class, s.Reason = Additive, "it gains "+strings.Join(diff.Added, ", ")
+		s.Class, s.Reason = def.Additive, "it gains "+strings.Join(diff.Added, ", ")
 	case diff.Reason != "":
 		s.Reason = cause + ": " + n.Redact(diff.Reason)
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/reuse"
@@ -67,7 +68,7 @@ func (p *Plan) work(ctx context.Context, s *Step) (err error) {
 			return err
 		}
 	}
-	if s.Class == Clean {
+	if s.Class == def.Clean {
 		s.Action = Reuse
 	}
 	if err := p.decideHistory(s); err != nil {
@@ -87,7 +88,7 @@ func (s *Step) start() *state.Table {
 	switch {
 	case s.Node.Delivery():
 		return s.Table
-	case s.Scratch, s.Action == Rebuild && s.History != HistoryCarried:
+	case s.Scratch, s.Action == Rebuild && s.History != def.HistoryCarried:
 		return nil
 	}
 	return s.Table
@@ -111,23 +112,23 @@ func (p *Plan) decideHistory(s *Step) error {
 	kept := !old.History.None
 	consent := p.consent.Has(n)
 	canCarry := !s.Scratch && n.Is(materialize.OutputTable) && n.Engine == old.Engine && (!n.Traits.Overwrites || n.Func != nil && kept)
-	discard := n.Discard || n.FollowsDiscard && s.restarted
-	byPolicy := kept && !discard && (n.Forward || n.Traits.History.Forward && old.Strategy == n.Settings.Kind)
+	discard := n.Discards() || n.History == def.HistoryFollow && s.restarted
+	byPolicy := kept && !discard && (n.History == def.HistoryForward || n.History == def.HistoryFollow || n.Traits.History.Forward && old.Strategy == n.Settings.Kind)
 	guard := old.History.Guard
 	if old.Strategy == n.Settings.Kind { // the guard is a setting that can be relaxed
 		guard = n.Traits.History.Guard
 	}
 	switch {
-	case canCarry && !consent && (byPolicy || p.ForwardOnly && (kept || !n.History().None || old.Strategy == n.Settings.Kind)):
-		s.History = HistoryCarried
+	case canCarry && !consent && (byPolicy || p.ForwardOnly && (kept || !n.Retains().None || old.Strategy == n.Settings.Kind)):
+		s.History = def.HistoryCarried
 		s.Accepted = s.Accepted || p.ForwardOnly
 	case !kept:
 	case guard == materialize.GuardDeny:
 		return fmt.Errorf("%w: its strategy denies rebuilding it from nothing; relax that setting first", model.ErrHistory)
 	case consent, discard, s.Scratch && guard == materialize.GuardAllow:
-		s.History = HistoryDiscarded
+		s.History = def.HistoryDiscarded
 	default:
-		s.History = HistoryVerified
+		s.History = def.HistoryVerified
 	}
 	return nil
 }
@@ -140,9 +141,9 @@ func (p *Plan) restarts(up *compile.Node, reader *state.Entry) bool {
 	}
 	s := p.steps[up]
 	if s == nil || s.Action == Keep { // an earlier apply changed it
-		return up.Discard || p.Entry(up) != nil && p.Entry(up).Restarted
+		return up.Discards() || p.Entry(up) != nil && p.Entry(up).Restarted
 	}
-	return s.Action == Rebuild && s.History != HistoryCarried && (up.Discard || s.restarted)
+	return s.Action == Rebuild && s.History != def.HistoryCarried && (up.Discards() || s.restarted)
 }
 
 // Restarted reports whether the step's definition starts from nothing because a model above it does.
@@ -150,7 +151,7 @@ func (s *Step) Restarted() bool {
 	if s.Action == Keep {
 		return s.Old.Restarted
 	}
-	return s.Action == Rebuild && s.History != HistoryCarried && s.restarted
+	return s.Action == Rebuild && s.History != def.HistoryCarried && s.restarted
 }
 
 // predict says which steps will run their query, by asking what the executor will.
@@ -172,7 +173,7 @@ func (p *Plan) predict(ctx context.Context) error {
 		if err != nil {
 			return n.Fail(err)
 		}
-		want := reuse.Want{Node: n, Env: p.Env, Inputs: inputs, Origin: reuse.Origin(n, s.start(), p.Run), Replaces: s.Table, Refresh: s.Refresh}
+		want := reuse.Want{Node: n, Env: p.Env, Inputs: inputs, Origin: reuse.Origin(n, s.start(), p.Run()), Replaces: s.Table, Refresh: s.Refresh}
 		if t := reuse.Adopt(p.State, want); t != nil {
 			adopted[n], s.Builds = t, false
 			s.Reason += "; a table built in " + t.Env + " already fits"

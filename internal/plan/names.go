@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
@@ -88,7 +89,7 @@ func (p *Plan) guardOwner(s *Step) error {
 	return nil
 }
 
-func (p *Plan) guardReferences(n *compile.Node) *model.Error {
+func (p *Plan) guardReferences(n *compile.Node) *def.ModelError {
 	for _, q := range append([]*compile.Query{n.Query, n.ProbeQuery}, n.CheckQueries...) {
 		if q == nil || q.Summary == nil {
 			continue
@@ -139,7 +140,7 @@ func (p *Plan) View(n *compile.Node) engine.Name {
 
 // Taken asks the engines which of the steps' new views would replace something
 // that state does not record as ours.
-func (p *Plan) Taken(ctx context.Context, steps []*Step) (map[*Step]*model.Error, error) {
+func (p *Plan) Taken(ctx context.Context, steps []*Step) (map[*Step]*def.ModelError, error) {
 	type place struct{ engine, schema string }
 	wanted := map[place]map[string]*Step{}
 	for _, s := range steps {
@@ -157,7 +158,7 @@ func (p *Plan) Taken(ctx context.Context, steps []*Step) (map[*Step]*model.Error
 		}
 		wanted[at][sqltree.Fold(view.Table)] = s
 	}
-	taken := map[*Step]*model.Error{}
+	taken := map[*Step]*def.ModelError{}
 	for at, byName := range wanted {
 		db, err := p.Engines.Get(at.engine)
 		if err != nil {

@@ -5,15 +5,18 @@ package plan
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/reuse"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/materialize"
 )
@@ -28,20 +31,47 @@ type Warehouse struct {
 	Dir      string
 }
 
-// Options mean what they do in the root package's PlanOptions.
+// Options are the caller's, with what only the library asks for.
 type Options struct {
-	// Run has no ID yet.
-	Run                                materialize.Run
-	Select, Exclude, DiscardHistory    []string
-	Refresh, FullRefresh, ForwardOnly  bool
-	KeepGoing, SkipBinding, ChecksOnly bool
+	def.PlanOptions
+	// ChecksOnly tests what is published, and builds nothing.
+	ChecksOnly bool
+}
+
+// normalize checks the options, and returns a copy with what they imply filled in.
+func (o Options) normalize() (_ Options, err error) {
+	if o.Env, err = model.Env(o.Env); err != nil {
+		return o, err
+	}
+	o.Window = materialize.Window{Start: o.Window.Start.UTC(), End: o.Window.End.UTC()}
+	o.CursorStart, o.CursorEnd = copyOf(o.CursorStart), copyOf(o.CursorEnd)
+	w := o.Window
+	if !w.Start.IsZero() && !w.End.IsZero() && !w.Start.Before(w.End) || o.CursorStart != nil && o.CursorEnd != nil && *o.CursorStart >= *o.CursorEnd {
+		return o, model.Invalid("the window must start before it ends")
+	}
+	o.Refresh = o.Refresh || reuse.Bounded(o.Run())
+	return o, nil
+}
+
+// Run returns what strategies are told of the options. It has no ID or time yet.
+func (o Options) Run() materialize.Run {
+	return materialize.Run{
+		Env: o.Env, Window: o.Window, CursorStart: o.CursorStart, CursorEnd: o.CursorEnd,
+		Restate: o.Restate, AllowSchemaChange: o.AllowSchemaChange,
+	}
+}
+
+func copyOf(p *int64) *int64 {
+	if p == nil {
+		return nil
+	}
+	return new(*p)
 }
 
 // Plan is the work for one environment.
 type Plan struct {
 	Options
 	Warehouse
-	Env   string
 	Graph *compile.Graph
 	// State is what the plan was made against.
 	State *state.State
@@ -70,23 +100,6 @@ const (
 	Rebuild
 )
 
-// Class and History have the values of the root package's types.
-type (
-	Class   string
-	History string
-)
-
-// The classes, and what may become of history.
-const (
-	Breaking Class = "breaking"
-	Additive Class = "additive"
-	Clean    Class = "clean"
-
-	HistoryCarried   History = "carried"
-	HistoryVerified  History = "verified"
-	HistoryDiscarded History = "discarded"
-)
-
 // Shape is a model's columns. Each is nil if it is not known.
 type Shape struct {
 	// Output is what its query or function gives, and Columns what its readers see.
@@ -103,7 +116,7 @@ type Step struct {
 	Action Action
 	// Changed is true if the step is one of the plan's changes.
 	Changed bool
-	Class   Class
+	Class   def.Class
 	Reason  string
 	// Builds predicts whether the model's query will run.
 	Builds bool
@@ -115,14 +128,14 @@ type Step struct {
 	Refresh, Scratch bool
 	// Recheck runs the checks even if nothing is written.
 	Recheck bool
-	History History
+	History def.HistoryAction
 	// Shape is known only for a changed definition.
 	Shape Shape
 	// Priors are for its entry.
 	Priors map[string]state.Prior
 
 	// Fault is set, in a plan that keeps going, if the model cannot be built.
-	Fault *model.Error
+	Fault *def.ModelError
 
 	overtaken bool
 	once      sync.Once
@@ -139,6 +152,10 @@ func (p *Plan) Entry(n *compile.Node) *state.Entry { return p.State.Entry(p.Env,
 
 // Open returns a plan with no steps, which can answer questions about the graph.
 func Open(ctx context.Context, w Warehouse, snap model.Snapshot, opts Options) (*Plan, error) {
+	opts, err := opts.normalize()
+	if err != nil {
+		return nil, err
+	}
 	var st *state.State
 	var load errgroup.Group
 	load.Go(func() (err error) { st, err = w.Store.Load(ctx); return err })
@@ -146,7 +163,7 @@ func Open(ctx context.Context, w Warehouse, snap model.Snapshot, opts Options) (
 	if err := cmp.Or(load.Wait(), err); err != nil {
 		return nil, err
 	}
-	return &Plan{Options: opts, Warehouse: w, Env: opts.Run.Env, Graph: graph, State: st, steps: map[*compile.Node]*Step{}}, nil
+	return &Plan{Options: opts, Warehouse: w, Graph: graph, State: st, steps: map[*compile.Node]*Step{}}, nil
 }
 
 // Make plans.
@@ -158,6 +175,11 @@ func Make(ctx context.Context, w Warehouse, snap model.Snapshot, opts Options) (
 	selected, err := p.Selection(opts.Select, opts.Exclude)
 	if err != nil {
 		return nil, err
+	}
+	for n := range p.Graph.Nodes() {
+		if n.OnDemand && !selected.named[n] {
+			selected.except[n] = true
+		}
 	}
 	p.consent = &Selection{}
 	if len(opts.DiscardHistory) > 0 {
@@ -178,13 +200,13 @@ func Make(ctx context.Context, w Warehouse, snap model.Snapshot, opts Options) (
 		return nil, err
 	}
 	if faults := p.faults(); len(faults) > 0 && !p.KeepGoing {
-		return nil, faults
+		return nil, errors.Join(faults...)
 	}
 	return p, p.predict(ctx)
 }
 
-func (p *Plan) faults() model.Errors {
-	var faults model.Errors
+func (p *Plan) faults() []error {
+	var faults []error
 	for _, s := range p.Steps {
 		if s.Fault != nil {
 			faults = append(faults, s.Fault)

@@ -15,6 +15,8 @@ import (
 type Selection struct {
 	all           bool
 	nodes, except map[*compile.Node]bool
+	// named are the models that a selector gave by name or by tag.
+	named map[*compile.Node]bool
 	// units are the namespaces that were selected, or excluded, by name.
 	units map[*compile.Unit]bool
 }
@@ -31,7 +33,7 @@ func (s *Selection) covers(u *compile.Unit) bool {
 
 // Selection returns the union of include, or every model if that is empty, less exclude.
 func (p *Plan) Selection(include, exclude []string) (*Selection, error) {
-	s := &Selection{all: true, nodes: map[*compile.Node]bool{}, except: map[*compile.Node]bool{}, units: map[*compile.Unit]bool{}}
+	s := &Selection{all: true, named: map[*compile.Node]bool{}, nodes: map[*compile.Node]bool{}, except: map[*compile.Node]bool{}, units: map[*compile.Unit]bool{}}
 	graph := sync.OnceValue(p.Graph.DAG)
 	star := false
 	for i, text := range slices.Concat(include, exclude) {
@@ -80,6 +82,9 @@ func (p *Plan) apply(s *Selection, sel dag.Selector, graph func() *dag.Graph) er
 	var keys, relatives []string
 	for _, n := range nodes {
 		into[n], keys = true, append(keys, n.Key)
+		if sel.Method == dag.ByTag || sel.Method == dag.ByName && model.Key("", sel.Value) == n.Key {
+			s.named[n] = true
+		}
 	}
 	if sel.Ancestors {
 		relatives = graph().Ancestors(keys...)

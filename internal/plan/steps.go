@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/state"
@@ -72,7 +73,7 @@ func (p *Plan) stepFor(n *compile.Node, selected, needed bool) *Step {
 			return nil
 		}
 		s := p.newStep(n, selected)
-		s.Action, s.Changed, s.Class, s.Recheck = Rebuild, true, Breaking, true
+		s.Action, s.Changed, s.Class, s.Recheck = Rebuild, true, def.Breaking, true
 		return s
 	}
 	old := p.Entry(n)
@@ -88,7 +89,7 @@ func (p *Plan) stepFor(n *compile.Node, selected, needed bool) *Step {
 	s := p.newStep(n, selected)
 	s.overtaken = overtaken
 	if edited {
-		s.Changed, s.Class, s.Reason, s.Recheck = true, Clean, "only its metadata changed", old.Checks != n.ChecksHash
+		s.Changed, s.Class, s.Reason, s.Recheck = true, def.Clean, "only its metadata changed", old.Checks != n.ChecksHash
 		if s.Recheck {
 			s.Reason = "only its checks or contract changed"
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
@@ -116,13 +117,13 @@ func (p Publisher) restore(st *state.State, req *Request, now, old *state.Entry)
 	case now == nil && old == nil:
 		return nil
 	case now != nil && now.Project != p.Project:
-		return &model.Error{Model: now.Model, Err: fmt.Errorf("%w: the project %q publishes it now", model.ErrNameTaken, now.Project)}
+		return &def.ModelError{Model: now.Model, Err: fmt.Errorf("%w: the project %q publishes it now", model.ErrNameTaken, now.Project)}
 	case old == nil:
 		req.Orphan(st, now)
 	case hasView(old):
 		t := st.TableOf(old)
 		if !whole(st, t) {
-			return &model.Error{Model: old.Model, Err: fmt.Errorf("its old table was %w: gc has dropped it; apply the old definition instead", model.ErrNotFound)}
+			return &def.ModelError{Model: old.Model, Err: fmt.Errorf("its old table was %w: gc has dropped it; apply the old definition instead", model.ErrNotFound)}
 		}
 		// A sandbox may be dropped unasked, so it cannot take over the guard of another's history.
 		if old.Shape = state.ShapeOf(t.Columns); t.Orphan && (req.Env == model.Prod || t.Env == req.Env && !t.Shared) {
@@ -160,7 +161,7 @@ func (p Publisher) guardView(ctx context.Context, m state.Move) error {
 	}
 	existing, err := db.Relations(ctx, "", m.New.View.Schema, m.New.View.Table)
 	if err == nil && len(existing) > 0 {
-		err = &model.Error{Model: m.New.Model, Err: fmt.Errorf("%w: %s exists, and Interlace did not make it", model.ErrNameTaken, m.New.View)}
+		err = &def.ModelError{Model: m.New.Model, Err: fmt.Errorf("%w: %s exists, and Interlace did not make it", model.ErrNameTaken, m.New.View)}
 	}
 	return err
 }

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/changes"
-	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/state"
 )
 
@@ -244,7 +244,7 @@ func dropRelations(ctx context.Context, s engine.Session, t *state.Table) error 
 			sql = "DROP VIEW IF EXISTS "
 		}
 		if _, err := s.Exec(ctx, sql+s.Dialect().Table(r.Name)); err != nil {
-			return &model.Error{Model: t.Model, Err: fmt.Errorf("drop %s: %w", r.Name, err)}
+			return &def.ModelError{Model: t.Model, Err: fmt.Errorf("drop %s: %w", r.Name, err)}
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/state"
@@ -126,7 +127,7 @@ func (p Publisher) views(req *Request) (map[string]*viewSet, error) {
 		if set == nil {
 			set = &viewSet{}
 			if set.db, err = p.Engines.Get(e.Engine); err != nil {
-				return &model.Error{Model: e.Model, Err: err}
+				return &def.ModelError{Model: e.Model, Err: err}
 			}
 			sets[e.Engine] = set
 		}

@@ -39,7 +39,7 @@ func Matches(t *state.Table, e *state.Entry, inputs state.Versions) bool {
 // Origin describes the way that a table is built, beyond its definition and
 // inputs. It is empty for a build that any other would repeat.
 func Origin(n *compile.Node, start *state.Table, run materialize.Run) string {
-	if n.History().None && (start == nil || start.History.None) {
+	if n.Retains().None && (start == nil || start.History.None) {
 		return ""
 	}
 	origin := ""
@@ -120,5 +120,5 @@ func newer(a, b *state.Table) bool { return a.BuiltAt.After(b.BuiltAt) }
 
 // Expired reports whether a model's RebuildEvery has run out for a table.
 func Expired(n *compile.Node, t *state.Table, now time.Time) bool {
-	return n.RebuildEvery == time.Nanosecond || n.RebuildEvery > 0 && now.Sub(t.BuiltAt) >= n.RebuildEvery
+	return n.RebuildEvery == model.Always || n.RebuildEvery > 0 && now.Sub(t.BuiltAt) >= n.RebuildEvery
 }

@@ -1,4 +1,4 @@
-package interlace
+package def
 
 import (
 	"context"
@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/internal/model"
 )
 
 // Phase is when a hook runs.
@@ -32,7 +31,7 @@ type Hook struct {
 	// SQL is one statement in the engine's dialect. In it {{this}} stands for
 	// the table being written, or the view being published.
 	SQL string
-	// Func runs in place of SQL. Before the write it may return [Skip] or [SkipHard].
+	// Func runs in place of SQL. Before the write it may return interlace.Skip or SkipHard.
 	Func    func(ctx context.Context, hc *HookContext) error
 	Version string
 }
@@ -61,23 +60,3 @@ type HookContext struct {
 // apply. Its teardown, which may be nil, runs when the apply ends, however it
 // ends, in reverse order of set-up.
 type Provider func(ctx context.Context) (service any, teardown func() error, err error)
-
-// Skip, returned by a BeforeWrite hook or a Go model, leaves the model's table
-// as it is. The models below it go on, reading that table if there is one.
-func Skip(reason string) error { return &model.Skip{Reason: reason} }
-
-// SkipHard is like [Skip], but blocks the models below as well.
-func SkipHard(reason string) error { return &model.Skip{Reason: reason, Hard: true} }
-
-func (h Hook) internal() model.Hook {
-	out := model.Hook{Name: h.Name, Phase: model.Phase(h.Phase), SQL: h.SQL, Version: h.Version}
-	if h.Func != nil {
-		out.Func = func(ctx context.Context, c *model.HookCall) error {
-			return h.Func(ctx, &HookContext{
-				Model: c.Model, Hook: h.Name, Phase: h.Phase, RunID: c.Run.ID, Env: c.Run.Env, Now: c.Run.Now,
-				Params: c.Params, Target: c.Target, Tx: c.Tx, Log: c.Log, Provider: c.Provider,
-			})
-		}
-	}
-	return out
-}

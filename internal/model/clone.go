@@ -1,0 +1,87 @@
+package model
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/interlace-go/interlace/def"
+	"github.com/interlace-go/interlace/materialize"
+)
+
+// clone copies what the caller might change after registering, such as a slice
+// that a loop over tenants uses again.
+func clone(m def.Model) def.Model {
+	m.DependsOn = slices.Clone(m.DependsOn)
+	m.Environments = slices.Clone(m.Environments)
+	m.Tags = slices.Clone(m.Tags)
+	m.Secrets = slices.Clone(m.Secrets)
+	m.Columns = slices.Clone(m.Columns)
+	m.Hooks = slices.Clone(m.Hooks)
+	m.Meta = maps.Clone(m.Meta)
+	m.Checks = deepCopy(m.Checks)
+	m.Reads = deepCopy(m.Reads)
+	m.Params = CloneParams(m.Params)
+	m.Materialize = deepCopy(m.Materialize)
+	if m.Push != nil {
+		push := *m.Push
+		push.Key = slices.Clone(push.Key)
+		push.Environments = slices.Clone(push.Environments)
+		m.Push = &push
+	}
+	return m
+}
+
+// CloneParams copies params together with the slices that they hold.
+func CloneParams(params def.Params) def.Params { return deepCopy(params) }
+
+func deepCopy[T any](value T) T {
+	detach(reflect.ValueOf(&value).Elem(), 0)
+	return value
+}
+
+// maxDepth stops a value that holds itself.
+const maxDepth = 16
+
+// detach gives v its own copy of every slice and map that exported fields reach.
+// It follows a pointer only to plain settings: anything else, such as a client
+// or a counter of a custom strategy, is the host's to share.
+func detach(v reflect.Value, depth int) {
+	if !v.CanSet() || v.IsZero() || depth > maxDepth {
+		return
+	}
+	detached := func(part reflect.Value) reflect.Value {
+		own := reflect.New(part.Type()).Elem()
+		own.Set(part)
+		detach(own, depth+1)
+		return own
+	}
+	switch v.Kind() {
+	case reflect.Interface:
+		v.Set(detached(v.Elem()))
+	case reflect.Pointer:
+		if isSettings(v.Type().Elem()) {
+			v.Set(detached(v.Elem()).Addr())
+		}
+	case reflect.Struct:
+		for i := range v.NumField() {
+			detach(v.Field(i), depth+1)
+		}
+	case reflect.Slice:
+		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
+		for i := range v.Len() {
+			detach(v.Index(i), depth+1)
+		}
+	case reflect.Map:
+		own := reflect.MakeMapWithSize(v.Type(), v.Len())
+		for key, value := range v.Seq2() {
+			own.SetMapIndex(key, detached(value))
+		}
+		v.Set(own)
+	}
+}
+
+// isSettings reports whether t is a strategy whose methods cannot change it.
+func isSettings(t reflect.Type) bool {
+	return t.Implements(reflect.TypeFor[materialize.Materializer]())
+}
