@@ -15,19 +15,15 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
+	"github.com/interlace-go/interlace/internal/rules"
 	"github.com/interlace-go/interlace/relation"
 )
-
-// This is how a check's SQL names the table under test.
-const This = "__this"
 
 // Check is a requirement on a table. It is a value: its methods return changed
 // copies, and one Check can serve many models.
@@ -39,12 +35,10 @@ type Check struct {
 	// Scope says which rows are tested. The zero value is the finished table.
 	Scope Scope
 
-	rule    string
-	args    arguments
-	fn      func(context.Context, *relation.Relation) (Finding, error)
-	version string
-	err     error
+	holder
 }
+
+type holder = rules.Holder
 
 // NotNull fails on rows in which any of the columns is NULL.
 func NotNull(cols ...string) Check { return Rule("not_null", cols) }
@@ -84,7 +78,7 @@ func Expression(condition string) Check { return Rule("expression", condition) }
 func References(col, table, field string) Check { return Rule("relationships", col, table, field) }
 
 // SQL fails on every row that the query returns. The query names the table
-// under test as {{this}}, {table} or [This].
+// under test as {{this}} or {table}.
 func SQL(name, query string) Check { return Rule("sql", query).Named(name) }
 
 // Finding is what a Go check found. The zero value passes.
@@ -101,14 +95,15 @@ type Finding struct {
 // changes, so that tables that passed the old one are tested again. An error
 // means that the check could not be made, and counts as not passing.
 func Func(name, version string, fn func(ctx context.Context, table *relation.Relation) (Finding, error)) Check {
-	c := Check{Name: name, rule: funcRule, version: version, fn: fn}
+	r := rules.Go(version, func(ctx context.Context, table *relation.Relation) (rules.Outcome, error) {
+		found, err := fn(ctx, table)
+		return rules.Outcome{Failures: found.Failures, Sample: found.Sample, Message: found.Message}, err
+	})
 	if name == "" || version == "" || fn == nil {
-		c.err = errors.New("a Go check needs a name, a version and a function")
+		r = r.Fail(errors.New("a Go check needs a name, a version and a function"))
 	}
-	return c
+	return Check{Name: name, holder: rules.Hold(r)}
 }
-
-const funcRule = "func"
 
 // Warn returns a check whose failure is reported without blocking the build.
 func (c Check) Warn() Check { c.Severity = Warn; return c }
@@ -122,90 +117,28 @@ func (c Check) Block() Check { c.Severity = Error; return c }
 // Named returns the check under another name.
 func (c Check) Named(name string) Check { c.Name = name; return c }
 
+// Where returns a check of only the rows for which the SQL condition is true.
+func (c Check) Where(condition string) Check { return c.With("where", condition) }
+
 // On returns the check with another scope.
 func (c Check) On(scope Scope) Check { c.Scope = scope; return c }
 
 // Rule returns the name of the check's rule, which is "func" for a Go check.
-func (c Check) Rule() string { return c.rule }
+func (c Check) Rule() string { return rules.Of(c).Name() }
+
+// Label returns the check's name or, if it has none, its rule and columns joined by _.
+func (c Check) Label() string { return cmp.Or(c.Name, rules.Of(c).Label()) }
 
 // Validate reports what is wrong with the check, as far as can be told without a table.
 func (c Check) Validate() error {
-	if c.rule == "" && c.err == nil {
+	mistake := rules.Of(c).Validate()
+	if c.Rule() == "" && mistake == nil {
 		return errors.New("a check has no rule: make it with a constructor such as check.NotNull")
 	}
-	if err := c.problem(); err != nil {
+	_, badSeverity := c.Severity.MarshalText()
+	_, badScope := c.Scope.MarshalText()
+	if err := cmp.Or(mistake, badSeverity, badScope); err != nil {
 		return fmt.Errorf("check %s: %w", c.Label(), err)
 	}
 	return nil
-}
-
-func (c Check) problem() error {
-	if c.err != nil {
-		return c.err
-	}
-	if _, err := c.Severity.MarshalText(); err != nil {
-		return err
-	}
-	if _, err := c.Scope.MarshalText(); err != nil {
-		return err
-	}
-	if c.fn != nil {
-		return nil
-	}
-	return rules[c.rule].complete(c.args)
-}
-
-// Label returns the check's name or, if it has none, its rule and columns joined by _.
-func (c Check) Label() string {
-	if c.Name != "" {
-		return c.Name
-	}
-	return strings.Join(append([]string{c.rule}, c.named()...), "_")
-}
-
-// Identity returns text that is the same from run to run and changes whenever the check does.
-func (c Check) Identity() string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "%s %q %s %s", c.rule, c.Name, c.Severity, c.Scope)
-	if c.fn != nil {
-		fmt.Fprintf(&b, " version=%q", c.version)
-	}
-	for _, name := range slices.Sorted(maps.Keys(c.args)) {
-		fmt.Fprintf(&b, " %s=%q", name, c.args[name].sql)
-	}
-	return b.String()
-}
-
-// Columns returns the columns that the table must have for the check to run.
-// It leaves out those inside SQL, and those whose presence is what is tested.
-func (c Check) Columns() []string {
-	if rules[c.rule].inspect != nil {
-		return nil
-	}
-	return c.named()
-}
-
-func (c Check) named() []string {
-	var cols []string
-	for _, p := range rules[c.rule].params {
-		if p.kind == kindColumn || p.kind == kindColumns {
-			cols = append(cols, c.args[p.name].items...)
-		}
-	}
-	return cols
-}
-
-// Query returns a DuckDB-dialect SELECT over [This] that holds every SQL
-// fragment and other table that the check reads, or "" if there are none.
-func (c Check) Query() string {
-	r := rules[c.rule]
-	if c.Validate() != nil || r.build == nil || !slices.ContainsFunc(r.params, param.foreign) {
-		return ""
-	}
-	p := r.build(site{arguments: c.args})
-	if r.alone {
-		return p.offenders
-	}
-	query, _ := combine([]*probe{&p})
-	return query
 }

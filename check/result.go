@@ -27,7 +27,7 @@ type Result struct {
 	Sample []string `json:"sample,omitempty"`
 	// Message says why the check did not pass.
 	Message string `json:"message,omitempty"`
-	// Measures are figures for the next run's [Target.Previous].
+	// Measures are the figures that the next run compares its own with.
 	Measures map[string]float64 `json:"measures,omitempty"`
 	// Err is the cause if Status is Errored. JSON keeps only its text, in Message.
 	Err error `json:"-"`
@@ -68,18 +68,4 @@ func (e *FailedError) Unwrap() []error {
 		}
 	}
 	return errs
-}
-
-// Blocking returns a *[FailedError] if a check of severity [Error] did not pass.
-func Blocking(results []Result) error {
-	var blocking []Result
-	for _, r := range results {
-		if r.Severity == Error && r.Status != Passed {
-			blocking = append(blocking, r)
-		}
-	}
-	if blocking == nil {
-		return nil
-	}
-	return &FailedError{Results: blocking}
 }

@@ -1,4 +1,4 @@
-package check
+package rules
 
 import (
 	"errors"
@@ -9,51 +9,40 @@ import (
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
-var (
-	closers     = map[string]string{"(": ")", "[": "]", "{": "}"}
-	placeholder = regexp.MustCompile(`^(?i:\{\{\s*this\s*\}\}|\{table\})`)
-)
+var placeholder = regexp.MustCompile(`^(?i:\{\{\s*this\s*\}\}|\{table\})`)
 
 // fragment returns the user's SQL in a form that cannot reach beyond a pair of
 // parentheses: no comments, no semicolon, every bracket matched. Placeholders
 // become [This].
 func fragment(sql string) (string, error) {
-	tokens, err := sqltree.Lex(sqltree.DuckDB, sql)
+	s, err := sqltree.NewStream(sqltree.DuckDB, sql)
 	if err != nil {
 		return "", err
 	}
-	var b strings.Builder
-	var open []string
-	done, ended := 0, false
-	for _, t := range tokens {
-		if t.Start < done || t.Kind == sqltree.TokenComment {
-			continue
-		}
-		text, end := sql[t.Start:t.End], t.End
-		switch mark := placeholder.FindString(sql[t.Start:]); {
-		case text == ";":
-			ended = true
-			continue
-		case ended:
-			return "", errors.New("it holds more than one statement")
-		case mark != "":
-			text, end = This, t.Start+len(mark)
-		case closers[text] != "":
-			open = append(open, closers[text])
-		case text == ")" || text == "]" || text == "}":
-			if len(open) == 0 || open[len(open)-1] != text {
-				return "", fmt.Errorf("%s closes nothing", text)
-			}
-			open = open[:len(open)-1]
-		}
-		b.WriteString(gap(sql[done:t.Start]) + text)
-		done = end
-	}
-	switch {
-	case len(open) > 0:
-		return "", fmt.Errorf("a %s is missing", open[len(open)-1])
-	case b.Len() == 0:
+	switch i := s.Unbalanced(s.All()); {
+	case len(s.Tokens) == 0:
 		return "", errors.New("it is empty")
+	case s.Is(i, ";"):
+		return "", errors.New("it holds more than one statement")
+	case s.Is(i, "(", "[", "{"):
+		return "", fmt.Errorf("the end of a %s is missing", s.At(i).Text)
+	case i >= 0:
+		return "", fmt.Errorf("%s closes nothing", s.At(i).Text)
+	}
+	var b strings.Builder
+	done := 0
+	for _, t := range s.Tokens {
+		if t.Start < done {
+			continue
+		}
+		b.WriteString(gap(sql[done:t.Start]))
+		if mark := placeholder.FindString(sql[t.Start:]); mark != "" {
+			b.WriteString(This)
+			done = t.Start + len(mark)
+		} else {
+			b.WriteString(sql[t.Start:t.End])
+			done = t.End
+		}
 	}
 	return strings.TrimSpace(b.String()), nil
 }

@@ -1,4 +1,4 @@
-package check
+package rules
 
 import (
 	"errors"
@@ -10,10 +10,10 @@ import (
 // whether 007 or 12h is text, a number or a duration.
 type word string
 
-// ParseCall reads a rule written as a call, such as compare(total, >=, 0), for
-// [New]. Arguments are split at commas outside quotes and brackets, and text
+// ParseCall reads a rule written as a call, such as compare(total, >=, 0).
+// Arguments are split at commas outside quotes and brackets, and text
 // may be put in single quotes.
-func ParseCall(text string) (rule string, args Args, err error) {
+func ParseCall(text string) (rule string, args map[string]any, err error) {
 	name, rest, called := strings.Cut(strings.TrimSpace(text), "(")
 	if rule, _, err = find(strings.TrimSpace(name)); err != nil {
 		return rule, nil, err

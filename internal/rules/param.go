@@ -1,4 +1,4 @@
-package check
+package rules
 
 import (
 	"encoding/json"
@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/interlace-go/interlace/internal/duration"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
@@ -70,11 +71,8 @@ func (a arguments) flag(name string) bool { return a[name].text == "true" }
 
 var (
 	numeral = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
-	span    = regexp.MustCompile(`^(\d+ ?[smhdw] ?)+$`)
-	step    = regexp.MustCompile(`(\d+) ?([smhdw])`)
 
 	operators = map[string]string{"=": "=", "==": "=", "!=": "<>", "<>": "<>", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
-	units     = map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour, "w": 7 * 24 * time.Hour}
 )
 
 func (p param) bind(v any) (argument, error) {
@@ -214,8 +212,10 @@ func valueSQL(v any, text string) (string, error) {
 	switch {
 	case numeral.MatchString(text) && (bare || spelt || reflect.ValueOf(v).Kind() != reflect.String):
 		return text, nil
-	case bare && span.MatchString(text):
-		return durationSQL(v, text)
+	case bare:
+		if d, err := duration.Parse(text); err == nil {
+			return sqltree.DuckDB.Literal(d)
+		}
 	}
 	return sqltree.DuckDB.Literal(v)
 }
@@ -238,18 +238,11 @@ func bindNumber(k kind, text string) (argument, error) {
 
 func durationSQL(v any, text string) (string, error) {
 	d, ok := v.(time.Duration)
-	if !ok && span.MatchString(text) {
-		for _, m := range step.FindAllStringSubmatch(text, -1) {
-			n, err := strconv.ParseInt(m[1], 10, 64)
-			if err != nil || time.Duration(n) > (math.MaxInt64-d)/units[m[2]] {
-				return "", fmt.Errorf("%s is too long a duration", text)
-			}
-			d += time.Duration(n) * units[m[2]]
-		}
-		ok = true
-	}
 	if !ok || d < 0 {
-		return "", fmt.Errorf("%q is not a duration such as 90m, 12h or 1d6h (units: s, m, h, d, w)", text)
+		var err error
+		if d, err = duration.Parse(text); err != nil {
+			return "", err
+		}
 	}
 	return sqltree.DuckDB.Literal(d)
 }

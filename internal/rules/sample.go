@@ -1,4 +1,4 @@
-package check
+package rules
 
 import (
 	"context"
@@ -19,6 +19,7 @@ const (
 	sampleColumns = 8
 	maxValue      = 60
 	maxArgument   = 120
+	maxMessage    = 500
 )
 
 const timeLayout = "2006-01-02 15:04:05.999999999"
@@ -26,11 +27,17 @@ const timeLayout = "2006-01-02 15:04:05.999999999"
 var wordPattern = regexp.MustCompile(`[\pL\pN_]+`)
 
 func (t Target) sample(ctx context.Context, j *job) error {
-	names, rows, err := t.fetch(ctx, fmt.Sprintf("SELECT * FROM (%s) AS __found LIMIT %d", j.probe.offenders, sampleRows))
+	names, rows, err := t.fetch(ctx, j.rule.filter()+fmt.Sprintf("SELECT * FROM (%s) AS __found LIMIT %d", j.probe.offenders, sampleRows))
 	if err != nil {
 		return err
 	}
-	shown := j.check.showing(names)
+	if j.probe.speaks && len(names) == 1 && len(rows) > 0 {
+		_, isColumn := findColumn(t.Columns, names[0])
+		if text, ok := rows[0][0].(string); ok && !isColumn {
+			j.outcome.Message = shorten(text, maxMessage) + " (" + j.outcome.Message + ")"
+		}
+	}
+	shown := j.rule.showing(names)
 	for _, row := range rows {
 		var cells []string
 		for _, i := range shown {
@@ -44,16 +51,16 @@ func (t Target) sample(ctx context.Context, j *job) error {
 		if len(shown) < len(names) {
 			cells = append(cells, "…")
 		}
-		j.result.Sample = append(j.result.Sample, strings.Join(cells, ", "))
+		j.outcome.Sample = append(j.outcome.Sample, strings.Join(cells, ", "))
 	}
 	return nil
 }
 
 // showing picks the columns of a sample: those that the check mentions, then
 // the first of the rest, where the key usually is.
-func (c Check) showing(names []string) []int {
+func (r Rule) showing(names []string) []int {
 	mentioned := map[string]bool{}
-	for _, w := range append(c.named(), wordPattern.FindAllString(c.args["expression"].sql+" "+c.args["condition"].sql, -1)...) {
+	for _, w := range append(r.named(), wordPattern.FindAllString(r.args["expression"].sql+" "+r.args["condition"].sql, -1)...) {
 		mentioned[sqltree.Fold(w)] = true
 	}
 	var first, rest []int

@@ -1,4 +1,4 @@
-package check_test
+package checks
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/engine/duckdb"
+	"github.com/interlace-go/interlace/internal/rules"
 )
 
 func TestRulesDoNotRound(t *testing.T) {
@@ -46,16 +47,16 @@ func TestRulesDoNotRound(t *testing.T) {
 	} {
 		_, err := db.Exec(t.Context(), "CREATE OR REPLACE TABLE __this AS SELECT unnest(["+c.values+"])::"+c.typ+" AS c")
 		must(err)
-		target := check.Target{
+		target := Target{
 			Columns: []engine.Column{{Name: "c", Type: c.typ}},
 			Query:   func(ctx context.Context, sql string) (engine.Rows, error) { return db.Query(ctx, sql) },
 		}
 		for call, want := range map[string]check.Status{c.passes: check.Passed, c.fails: check.Failed} {
-			rule, args, err := check.ParseCall(call)
+			rule, args, err := rules.ParseCall(call)
 			must(err)
 			made, err := check.New(rule, args)
 			must(err)
-			if r := check.Run(t.Context(), target, []check.Check{made})[0]; r.Status != want || strings.Contains(r.Message, "no sample") {
+			if r := Run(t.Context(), target, []check.Check{made})[0]; r.Status != want || strings.Contains(r.Message, "no sample") {
 				t.Errorf("%s on %s %s: want %s, got %s", call, c.typ, c.values, want, r)
 			}
 		}

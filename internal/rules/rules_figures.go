@@ -1,6 +1,7 @@
-package check
+package rules
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
@@ -28,12 +29,12 @@ func (s site) figured(aggregate, test, message string) probe {
 	return s.requiring(This, condition, message, aggregate)
 }
 
-func figure(aggregate, test, message string, params ...param) rule {
-	return rule{params: params, build: func(s site) probe { return s.figured(aggregate, test, message) }}
+func figure(aggregate, test, message string, params ...param) spec {
+	return spec{params: params, build: func(s site) probe { return s.figured(aggregate, test, message) }}
 }
 
 // passingNull makes a rule on one figure pass when its figure is NULL.
-func (r rule) passingNull() rule {
+func (r spec) passingNull() spec {
 	build := r.build
 	r.build = func(s site) probe {
 		p := build(s)
@@ -43,7 +44,7 @@ func (r rule) passingNull() rule {
 	return r
 }
 
-func compared(aggregate, word string) rule {
+func compared(aggregate, word string) spec {
 	return figure(aggregate, "{op} {value}", "the "+word+" of {column} is {0}; want {op} {value}", column, op, value, allowNull)
 }
 
@@ -57,18 +58,18 @@ func percentile(s site) probe {
 }
 
 // distinct counts exactly: an estimate would pass on one engine and fail on another.
-func distinct() rule {
+func distinct() spec {
 	return figure("count(DISTINCT {column})", "{op} {value}", "{column} has {0} distinct values; want {op} {value}", column, op, number)
 }
 
-func share(count, what string) rule {
+func share(count, what string) spec {
 	return figure("CAST("+count+" AS DOUBLE) * 100 / nullif(count(*), 0)", "< {percent}",
 		"{column} is "+what+" in {0}% of the rows; want below {percent}%", column, percent).passingNull()
 }
 
 // rowCount has two forms: bounds, and a comparison.
-func rowCount() rule {
-	return rule{
+func rowCount() spec {
+	return spec{
 		params: []param{optional(least), optional(most), optional(op), optional(number)},
 		order: func(values []any) []param {
 			if len(values) > 0 && operators[fmt.Sprint(values[0])] != "" {
@@ -100,10 +101,10 @@ func freshness(s site) probe {
 	return s.figured(latest, ">= $__now - {max_age}", "the latest {column} is {0}; want one at most {max_age} old")
 }
 
-func entropy(test string, params ...param) rule {
+func entropy(test string, params ...param) spec {
 	const shares = "(SELECT CAST(count(*) AS DOUBLE) / sum(count(*)) OVER () AS __share FROM " + This +
 		" WHERE {column} IS NOT NULL GROUP BY {column}) AS __shares"
-	return rule{params: params, build: func(s site) probe {
+	return spec{params: params, build: func(s site) probe {
 		p := s.figured("coalesce(0 - sum(__share * log2(__share)), 0)", test, "the entropy of {column} is {0}; want "+test)
 		p.from = s.sql(shares)
 		return p
@@ -144,14 +145,19 @@ func reconcileSum(s site) probe {
 // tracking records a figure under key. If the last good run recorded it too,
 // compare says what is wrong with the change, or "".
 func (s site) tracking(key, aggregate string, compare func(before, now float64) string) probe {
-	return probe{from: This, values: []string{"CAST(" + s.sql(aggregate) + " AS DOUBLE)"}, judge: func(found []any, r *Result) error {
-		before, known := s.Previous[key]
+	stored := key
+	if s.has(where.name) {
+		// The condition may hold a secret, and the key is stored.
+		stored += " " + fmt.Sprintf("%.8x", sha256.Sum256([]byte(s.arguments[where.name].sql)))
+	}
+	return probe{from: This, values: []string{"CAST(" + s.sql(aggregate) + " AS DOUBLE)"}, judge: func(found []any, r *Outcome) error {
+		before, known := s.Previous[stored]
 		now, err := strconv.ParseFloat(render(found[0], ""), 64)
 		switch {
 		case found[0] != nil && err != nil:
 			return fmt.Errorf("reading the %s: %w", key, err)
 		case found[0] != nil && !math.IsNaN(now) && !math.IsInf(now, 0):
-			r.Measures = map[string]float64{key: now}
+			r.Measures = map[string]float64{stored: now}
 			if known {
 				r.Message = compare(before, now)
 			}
@@ -177,11 +183,11 @@ func (s site) moved(key string, before, now float64, percent string) string {
 		key, formatFloat(before, 64), formatFloat(now, 64), s.arguments[percent].text)
 }
 
-func rowCountChange() rule {
+func rowCountChange() spec {
 	drop, growth := param{name: "max_drop", kind: kindAmount}, param{name: "max_growth", kind: kindAmount}
-	return rule{
+	return spec{
 		params:   []param{optional(drop), optional(growth)},
-		severity: Warn,
+		warns:    true,
 		validate: either(drop.name, growth.name),
 		build: func(s site) probe {
 			return s.tracking(rowsKey, "count(*)", func(before, now float64) string {
@@ -207,8 +213,8 @@ func rowCountDelta(s site) probe {
 	})
 }
 
-func drift(word, aggregate string) rule {
-	return rule{params: []param{column, percent}, build: func(s site) probe {
+func drift(word, aggregate string) spec {
+	return spec{params: []param{column, percent}, build: func(s site) probe {
 		key := word + " of " + sqltree.Fold(s.arguments["column"].text)
 		return s.tracking(key, aggregate, func(before, now float64) string {
 			if s.exceeds(math.Abs(now-before), before, "percent") {

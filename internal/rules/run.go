@@ -1,10 +1,13 @@
-package check
+package rules
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/relation"
@@ -20,9 +23,9 @@ type Target struct {
 	// NormalizeType returns the engine's spelling of a DuckDB type. Nil
 	// compares types as they are written.
 	NormalizeType func(ctx context.Context, typ string) (string, error)
-	// Relation returns a new handle on the table, for a Go check. Run closes it.
-	Relation func() *relation.Relation
-	// Previous holds the merged [Result.Measures] of the last good run.
+	// Read is like Query, and gives Arrow batches, for a rule in Go.
+	Read func(ctx context.Context, sql string) (array.RecordReader, error)
+	// Previous holds the merged [Outcome.Measures] of the last good run.
 	Previous map[string]float64
 	// Changed counts the rows that this write inserted, updated or deleted.
 	Changed int64
@@ -31,71 +34,82 @@ type Target struct {
 // maxBatch keeps a query within the engines' limits on joins and columns.
 const maxBatch = 50
 
-// Run tests the target and returns one result for each check, in order.
+// Outcome is what one rule found. The zero value is a pass.
+type Outcome struct {
+	Failures int64
+	Sample   []string
+	Message  string
+	// Measures are figures for the next run's [Target.Previous].
+	Measures map[string]float64
+	// Err is why the rule could not be run.
+	Err error
+}
+
+// Run tests the target and returns one outcome for each rule, in order.
 //
-// The built-in rules share one query, in which all tests of single rows and
-// plain aggregates share one scan. Offending rows are fetched only for checks
-// that fail.
-func Run(ctx context.Context, t Target, checks []Check) []Result {
-	results := make([]Result, len(checks))
-	var shared, alone []*job
-	for i, c := range checks {
-		results[i] = Result{Name: c.Label(), Severity: c.Severity, Status: Passed}
-		j := &job{check: c, result: &results[i]}
+// The built-in rules with the same filter share one query, in which all tests
+// of single rows and plain aggregates share one scan. Offending rows are
+// fetched only for rules that fail.
+func Run(ctx context.Context, t Target, list []Rule) []Outcome {
+	outcomes := make([]Outcome, len(list))
+	var jobs, alone []*job
+	shared := map[string][]*job{}
+	for i, r := range list {
+		j := &job{rule: r, outcome: &outcomes[i]}
+		jobs = append(jobs, j)
 		j.settle(guard(func() error { return j.prepare(t) }))
-		switch r := rules[c.rule]; {
-		case j.result.Err != nil:
-		case r.build != nil && !r.alone:
-			shared = append(shared, j)
+		switch s := specs[r.name]; {
+		case j.outcome.Err != nil:
+		case s.build != nil && !s.alone:
+			shared[r.filter()] = append(shared[r.filter()], j)
 		default:
 			alone = append(alone, j)
 		}
 	}
-	for batch := range slices.Chunk(shared, maxBatch) {
-		t.runBatch(ctx, batch)
+	for _, filter := range slices.Sorted(maps.Keys(shared)) {
+		for batch := range slices.Chunk(shared[filter], maxBatch) {
+			t.runBatch(ctx, batch)
+		}
 	}
 	for _, j := range alone {
 		j.settle(guard(func() error { return t.runAlone(ctx, j) }))
 	}
 	// Samples come last, so that no verdict hangs on them.
-	for _, j := range slices.Concat(shared, alone) {
-		if j.result.Status != Failed || j.probe.offenders == "" {
+	for _, j := range jobs {
+		if j.outcome.Failures == 0 || j.probe.offenders == "" {
 			continue
 		}
 		if err := guard(func() error { return t.sample(ctx, j) }); err != nil {
-			j.result.Message += fmt.Sprintf(" (no sample: %v)", err)
+			j.outcome.Message += fmt.Sprintf(" (no sample: %v)", err)
 		}
 	}
-	return results
+	return outcomes
 }
 
 type job struct {
-	check  Check
-	probe  probe
-	result *Result
+	rule    Rule
+	probe   probe
+	outcome *Outcome
 }
 
 func (j *job) prepare(t Target) error {
-	if err := j.check.Validate(); err != nil {
+	if err := j.rule.Validate(); err != nil {
 		return err
 	}
-	for _, name := range j.check.Columns() {
+	for _, name := range j.rule.Columns() {
 		if _, ok := findColumn(t.Columns, name); !ok && t.Columns != nil {
 			return missingColumn(name, t.Columns)
 		}
 	}
-	if r := rules[j.check.rule]; r.build != nil {
-		j.probe = r.build(site{j.check.args, t}.unrounded(r.params))
+	if build := specs[j.rule.name].build; build != nil {
+		j.probe = build(j.rule.site(t))
 	}
 	return j.probe.err
 }
 
 func (j *job) settle(err error) {
-	switch r := j.result; {
-	case err != nil:
-		*r = Result{Name: r.Name, Severity: r.Severity, Status: Errored, Message: err.Error(), Err: err}
-	case r.Failures != 0:
-		r.Status = Failed
+	if err != nil {
+		*j.outcome = Outcome{Message: err.Error(), Err: err}
 	}
 }
 
@@ -130,7 +144,7 @@ func (t Target) ask(ctx context.Context, jobs []*job) error {
 		probes[i] = &j.probe
 	}
 	query, starts := combine(probes)
-	_, rows, err := t.fetch(ctx, query)
+	_, rows, err := t.fetch(ctx, jobs[0].rule.filter()+query)
 	if err != nil {
 		return err
 	}
@@ -138,7 +152,7 @@ func (t Target) ask(ctx context.Context, jobs []*job) error {
 		return fmt.Errorf("the query returned %d rows in place of one", len(rows))
 	}
 	for i, j := range jobs {
-		if err := j.probe.judge(rows[0][starts[i]:][:len(j.probe.values)], j.result); err != nil {
+		if err := j.probe.judge(rows[0][starts[i]:][:len(j.probe.values)], j.outcome); err != nil {
 			return err
 		}
 	}
@@ -149,15 +163,15 @@ func (t Target) runAlone(ctx context.Context, j *job) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if j.check.fn != nil {
+	if j.rule.fn != nil {
 		return t.call(ctx, j)
 	}
-	inspect := rules[j.check.rule].inspect
+	inspect := specs[j.rule.name].inspect
 	if inspect == nil {
 		return t.ask(ctx, []*job{j})
 	}
-	if j.result.Message, err = inspect(ctx, site{j.check.args, t}); j.result.Message != "" {
-		j.result.Failures = 1
+	if j.outcome.Message, err = inspect(ctx, j.rule.site(t)); j.outcome.Message != "" {
+		j.outcome.Failures = 1
 	}
 	return err
 }
@@ -165,21 +179,21 @@ func (t Target) runAlone(ctx context.Context, j *job) (err error) {
 // call runs a Go check. A read that broke is an error even if the function
 // did not notice, since it then judged only part of the table.
 func (t Target) call(ctx context.Context, j *job) (err error) {
-	if t.Relation == nil {
-		return errors.New("the table cannot be read from Go here")
-	}
-	rel := t.Relation()
+	rel := relation.New("the table under test", func(ctx context.Context) (array.RecordReader, error) {
+		return t.Read(ctx, j.rule.filter()+"SELECT * FROM "+This)
+	})
 	defer func() {
 		if closed := rel.Close(); !errors.Is(err, closed) {
 			err = errors.Join(err, closed)
 		}
 	}()
-	found, err := j.check.fn(ctx, rel)
+	found, err := j.rule.fn(ctx, rel)
 	if err != nil || found.Failures == 0 {
 		return err
 	}
-	r := j.result
-	r.Failures, r.Message = found.Failures, found.Message
+	r := j.outcome
+	r.Failures = found.Failures
+	r.Message = found.Message
 	r.Sample = slices.Clone(found.Sample[:min(len(found.Sample), sampleRows)])
 	if r.Message == "" {
 		r.Message = plural(r.Failures, "failure")

@@ -1,4 +1,4 @@
-package check
+package rules
 
 import (
 	"fmt"
@@ -12,16 +12,18 @@ type probe struct {
 	// values are aggregates over from, or columns of its only row.
 	values []string
 	// judge fills in the result from what the values came to.
-	judge func(found []any, r *Result) error
+	judge func(found []any, r *Outcome) error
 	// offenders, if set, is a query for the rows that break the rule.
 	offenders string
+	// speaks means that offenders may return messages: rows of one text column.
+	speaks bool
 	// err is why the probe could not be written.
 	err error
 }
 
 // counted judges a probe whose first value is the number of failures, each a noun.
-func (s site) counted(message, noun string) func([]any, *Result) error {
-	return func(found []any, r *Result) error {
+func (s site) counted(message, noun string) func([]any, *Outcome) error {
+	return func(found []any, r *Outcome) error {
 		n, err := strconv.ParseInt(render(found[0], ""), 10, 64)
 		if err != nil {
 			return fmt.Errorf("reading the number of failures: %w", err)

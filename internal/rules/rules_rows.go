@@ -1,4 +1,4 @@
-package check
+package rules
 
 import (
 	"fmt"
@@ -27,8 +27,8 @@ func (s site) returning(query, message, noun string) probe {
 	}
 }
 
-func eachRow(broken, message string, params ...param) rule {
-	return rule{params: params, build: func(s site) probe { return s.breaking(s.sql(broken), message) }}
+func eachRow(broken, message string, params ...param) spec {
+	return spec{params: params, build: func(s site) probe { return s.breaking(s.sql(broken), message) }}
 }
 
 func notNull(s site) probe {
@@ -50,8 +50,8 @@ func (s site) bounds() (test, words string) {
 	return "BETWEEN {min} AND {max}", "from {min} to {max}"
 }
 
-func inRange(lo, hi param) rule {
-	return rule{params: []param{column, lo, hi}, validate: either("min", "max"), build: func(s site) probe {
+func inRange(lo, hi param) spec {
+	return spec{params: []param{column, lo, hi}, validate: either("min", "max"), build: func(s site) probe {
 		test, words := s.bounds()
 		return s.breaking(s.sql("NOT ({column} "+test+")"), "{column} is not "+words)
 	}}
@@ -70,8 +70,8 @@ func acceptedValues(s site) probe {
 	return p
 }
 
-func matching(whole bool) rule {
-	return rule{params: []param{column, regex, optional(param{name: "whole", kind: kindFlag})}, build: func(s site) probe {
+func matching(whole bool) spec {
+	return spec{params: []param{column, regex, optional(param{name: "whole", kind: kindFlag})}, build: func(s site) probe {
 		re := s.arguments["regex"].text
 		if s.option("whole", whole) {
 			re = "^(?:" + re + ")$"
@@ -87,8 +87,8 @@ func (s site) option(name string, otherwise bool) bool {
 	return s.flag(name) || otherwise && !s.has(name)
 }
 
-func uniqueness(nullsRepeat bool) rule {
-	return rule{params: []param{columns, optional(param{name: "nulls_repeat", kind: kindFlag})}, build: func(s site) probe {
+func uniqueness(nullsRepeat bool) spec {
+	return spec{params: []param{columns, optional(param{name: "nulls_repeat", kind: kindFlag})}, unique: true, build: func(s site) probe {
 		where := ""
 		if !s.option("nulls_repeat", nullsRepeat) {
 			where = " WHERE " + strings.Join(s.quoted(" IS NOT NULL"), " AND ")
@@ -108,10 +108,10 @@ func (s site) repeats(where string) string {
 }
 
 // orphans uses NOT EXISTS, since one NULL parent would hide them all from NOT IN.
-func orphans(parent string) rule {
+func orphans(parent string) spec {
 	query := "SELECT * FROM " + This + " AS __child WHERE __child.{column} IS NOT NULL AND NOT EXISTS " +
 		"(SELECT 1 FROM {" + parent + "} AS __parent WHERE __parent.{field} = __child.{column})"
-	return rule{params: []param{column, {name: parent, kind: kindTable}, field}, build: func(s site) probe {
+	return spec{params: []param{column, {name: parent, kind: kindTable}, field}, build: func(s site) probe {
 		return s.returning(s.sql(query), "{column} is missing from {"+parent+"}.{field} in {n}", "row")
 	}}
 }
@@ -131,9 +131,9 @@ func gaps(s site) probe {
 // table with itself would take quadratic time.
 func overlaps(s site) probe {
 	const query = "SELECT * FROM " + This + " WHERE {start} IN (SELECT __start FROM (" +
-		"SELECT __start, max(__end) OVER (ORDER BY __start ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS __reach FROM " +
-		"(SELECT {start} AS __start, max({end}) AS __end FROM " + This + " WHERE {start} IS NOT NULL GROUP BY {start}) AS __starts" +
-		") AS __reaches WHERE __start < __reach)"
+		"SELECT __start, __spans, max(__end) OVER (ORDER BY __start ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS __reach FROM " +
+		"(SELECT {start} AS __start, max({end}) AS __end, count(CASE WHEN {end} > {start} THEN 1 END) AS __spans FROM " + This + " WHERE {start} IS NOT NULL GROUP BY {start}) AS __starts" +
+		") AS __reaches WHERE __start < __reach OR __spans > 1)"
 	return s.returning(s.sql(query), "{start} is inside another row's interval in {n}", "row")
 }
 
@@ -157,9 +157,14 @@ func golden(s site) probe {
 	}
 	want := "SELECT " + strings.Join(casts, ", ") +
 		s.sql(" FROM read_csv({path}, header = true, all_varchar = true, allow_quoted_nulls = false) AS __csv")
-	query := "SELECT 'table' AS __only_in, * FROM (" + have + " EXCEPT " + want + ") AS __extra UNION ALL " +
-		"SELECT 'file' AS __only_in, * FROM (" + want + " EXCEPT " + have + ") AS __missing"
+	query := "SELECT 'table' AS __only_in, * FROM (" + have + " EXCEPT ALL " + want + ") AS __extra UNION ALL " +
+		"SELECT 'file' AS __only_in, * FROM (" + want + " EXCEPT ALL " + have + ") AS __missing"
 	return s.returning(query, "the table and {path} differ in {n}", "row")
 }
 
-func custom(s site) probe { return s.returning(s.sql("{query}"), "the query returned {n}", "row") }
+// custom fails on each row of the user's query.
+func custom(s site) probe {
+	p := s.returning(s.sql("{query}"), "the query returned {n}", "row")
+	p.speaks = true
+	return p
+}

@@ -1,7 +1,8 @@
-package check
+package rules
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,10 +11,15 @@ import (
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
-// rule is one entry of the table of rules. It has either build or inspect.
-type rule struct {
-	params   []param
-	severity Severity
+// spec is one entry of the table of rules. It has either build or inspect.
+type spec struct {
+	params []param
+	// warns makes a failure a warning by default.
+	warns bool
+	// unique marks the rules that forbid repeats of their columns.
+	unique bool
+	// unfiltered marks a rule that cannot be limited to some rows.
+	unfiltered bool
 	// validate, if set, judges the arguments together.
 	validate func(arguments) error
 	// order, if set, gives the parameters that positional values fill.
@@ -28,9 +34,9 @@ type rule struct {
 
 func optional(p param) param { p.optional = true; return p }
 
-func (r rule) param(name string) (param, bool) {
+func (r spec) param(name string) (param, bool) {
 	synonym := map[string]string{"column": "columns", "columns": "column"}[name]
-	for _, p := range r.params {
+	for _, p := range append([]param{where}, r.params...) {
 		if p.name == name || p.name == synonym {
 			return p, true
 		}
@@ -40,7 +46,7 @@ func (r rule) param(name string) (param, bool) {
 
 // ordered returns the parameters that can be given by position: not the flags,
 // nor columns that only label a check.
-func (r rule) ordered(values []any) []param {
+func (r spec) ordered(values []any) []param {
 	if r.order != nil {
 		return r.order(values)
 	}
@@ -49,11 +55,14 @@ func (r rule) ordered(values []any) []param {
 	})
 }
 
-func (r rule) complete(a arguments) error {
+func (r spec) complete(a arguments) error {
 	for _, p := range r.params {
 		if !p.optional && !a.has(p.name) {
 			return fmt.Errorf("the argument %s is missing", p.name)
 		}
+	}
+	if a.has(where.name) && (r.unfiltered || r.inspect != nil) {
+		return errors.New("the rule does not look at rows, so it takes no where")
 	}
 	lo, loErr := bindNumber(kindNumber, a["min"].sql)
 	hi, hiErr := bindNumber(kindNumber, a["max"].sql)

@@ -1,4 +1,4 @@
-package check
+package rules
 
 var (
 	column  = param{name: "column", kind: kindColumn}
@@ -20,6 +20,7 @@ var (
 	sqlType = param{name: "type", kind: kindType}
 	expr    = param{name: "expression", kind: kindCondition}
 
+	where     = param{name: "where", kind: kindCondition}
 	allowNull = optional(param{name: "allow_null", kind: kindFlag})
 )
 
@@ -29,10 +30,10 @@ const (
 	uuidShape  = `'^(` + uuidDigits + `|[{]` + uuidDigits + `[}])$'`
 )
 
-// rules is the one table behind every spelling and every constructor. In its
+// specs is the one table behind every spelling and every constructor. In its
 // SQL and messages, {name} stands for an argument and {text} for the column as
 // text; messages also have {n} for the failures and {0}, {1} for values found.
-var rules = map[string]rule{
+var specs = map[string]spec{
 	// Rules on each row. The SQL is true of a row that breaks the rule.
 	"not_null":           {params: []param{columns}, build: notNull},
 	"not_empty":          eachRow(`{column} IS NULL OR NOT regexp_matches({text}, '\S')`, "{column} is NULL or blank", column),
@@ -61,7 +62,7 @@ var rules = map[string]rule{
 	// Rules on rows taken together.
 	"unique":           uniqueness(false),
 	"composite_unique": uniqueness(true),
-	"primary_key":      {params: []param{columns}, build: primaryKey},
+	"primary_key":      {params: []param{columns}, build: primaryKey, unique: true},
 	"relationships":    orphans("to"),
 	"references":       orphans("table"),
 	"sequential":       {params: []param{column}, build: gaps},
@@ -88,7 +89,7 @@ var rules = map[string]rule{
 	"mean_between":      figure("avg({column})", "BETWEEN {min} AND {max}", "the mean of {column} is {0}; want {min} to {max}", column, lowest, highest, allowNull),
 	"stddev":            figure("stddev_samp({column})", "< {limit}", "the standard deviation of {column} is {0}; want below {limit}", column, limit, allowNull),
 	"zscore":            figure(largestZScore, "< {limit}", "the largest z-score of {column} is {0}; want below {limit}", column, limit, allowNull),
-	"percentile":        rule{params: []param{column, {name: "fraction", kind: kindFraction}, op, value}, build: percentile}.passingNull(),
+	"percentile":        spec{params: []param{column, {name: "fraction", kind: kindFraction}, op, value}, build: percentile}.passingNull(),
 	"entropy":           entropy("{op} {value}", column, op, number),
 	"low_entropy":       entropy(">= {limit}", column, limit),
 	"approaching_limit": {params: []param{column, optional(limit)}, build: approachingLimit},
@@ -97,7 +98,7 @@ var rules = map[string]rule{
 
 	// Rules that compare with the last good run.
 	"row_count_change": rowCountChange(),
-	"row_count_delta":  {params: []param{percent}, build: rowCountDelta},
+	"row_count_delta":  {params: []param{percent}, build: rowCountDelta, unfiltered: true},
 	"sum_delta":        drift("sum", "coalesce(sum({column}), 0)"),
 	"mean_delta":       drift("mean", "avg({column})"),
 
