@@ -20,6 +20,48 @@ func ExampleGraph_Order() {
 	// [mart orders raw] [orders raw]
 }
 
+func ExampleParseSelectors() {
+	g := dag.New(map[string][]string{"raw": nil, "staging.orders": {"raw"}, "mart": {"staging.orders"}, "report": {"mart"}})
+	selectors, err := dag.ParseSelectors("staging.*+1")
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(selectors[0].Matches("staging.orders", "models/staging/orders.sql"))
+	fmt.Println(g.Relatives(selectors[0], "staging.orders"))
+	// Output:
+	// true
+	// [mart staging.orders]
+}
+
+func ExampleGraph_DOT() {
+	text, err := dag.New(map[string][]string{"raw": nil}).DOT()
+	fmt.Println(strings.Fields(text)[:2], err)
+	// Output: [strict digraph] <nil>
+}
+
+func TestDepthCountsFromTheNearestMatch(t *testing.T) {
+	g := dag.New(map[string][]string{"a": nil, "b": {"a"}, "c": {"b"}, "d": {"c"}, "e": {"d"}})
+	if got := g.Relatives(dag.Selector{Descendants: true, Down: 2}, "a", "b"); !slices.Equal(got, []string{"a", "b", "c", "d"}) {
+		t.Errorf("below: %v", got)
+	}
+	if got := g.Relatives(dag.Selector{Ancestors: true, Up: 1}, "d"); !slices.Equal(got, []string{"c", "d"}) {
+		t.Errorf("above: %v", got)
+	}
+}
+
+func TestFoldersAndPaths(t *testing.T) {
+	for text, want := range map[string]bool{
+		"staging.*": true, "Staging.EU.*": true, "stg_*": true, "stag.*": false, "eu.*": false, "stg_[o]rders*": false,
+		"models/staging": true, "./models/staging/": true, `models\staging\eu`: true, "staging/": true, "path:staging": true,
+		"models/staging/eu/stg_orders.sql": true, "models/*/stg_*.sql": true, "models/stag": false, "path:stg_orders": false,
+	} {
+		selectors, err := dag.ParseSelectors(text)
+		if err != nil || selectors[0].Matches("stg_orders", "models/staging/eu/stg_orders.sql") != want {
+			t.Errorf("%s: want %t, %v", text, want, err)
+		}
+	}
+}
+
 func TestCyclesAreReportedWithTheRestInOrder(t *testing.T) {
 	order, err := dag.New(map[string][]string{"a": {"b"}, "b": {"a", "top"}, "self": {"self", "unknown"}, "top": nil}).Order()
 	var cycle *dag.CycleError
@@ -45,12 +87,15 @@ func TestSelectorsRoundTrip(t *testing.T) {
 		{Method: dag.ByState, Value: "modified", Descendants: true},
 		{Method: dag.ByNamespace, Value: `a "b", c:d+`},
 		{Value: "+odd: name"},
+		{Value: "2024", Ancestors: true, Up: 1, Descendants: true, Down: 12},
+		{Value: "a/b.sql"},
+		{Method: dag.ByPath, Value: "models/a b"},
 	} {
 		if got, err := dag.ParseSelectors(want.String() + ", other"); err != nil || len(got) != 2 || got[0] != want {
 			t.Errorf("%s: got %+v, %v", want, got, err)
 		}
 	}
-	for _, bad := range []string{"", " , ", "+", "tag:", "state:new", "owner:me"} {
+	for _, bad := range []string{"", " , ", "+", "tag:", "state:new", "owner:me", "0+m", "m+99999999999999999999"} {
 		if got, err := dag.ParseSelectors(bad); err == nil {
 			t.Errorf("%q gave %v", bad, got)
 		}

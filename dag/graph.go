@@ -13,7 +13,6 @@ import (
 	"gonum.org/v1/gonum/graph/encoding/dot"
 	"gonum.org/v1/gonum/graph/simple"
 	"gonum.org/v1/gonum/graph/topo"
-	"gonum.org/v1/gonum/graph/traverse"
 )
 
 // Graph is a directed graph that never changes. Edges run from parent to child.
@@ -88,26 +87,43 @@ func names(nodes []graph.Node) []string {
 }
 
 // Descendants returns the given nodes and all that lie below them, sorted.
-func (g *Graph) Descendants(from ...string) []string { return g.reach(g.g, from) }
+func (g *Graph) Descendants(from ...string) []string { return g.reach(g.g, from, 0) }
 
 // Ancestors returns the given nodes and all that lie above them, sorted.
-func (g *Graph) Ancestors(from ...string) []string { return g.reach(reversed{g.g}, from) }
+func (g *Graph) Ancestors(from ...string) []string { return g.reach(reversed{g.g}, from, 0) }
+
+// Relatives returns what the + signs of a selector add to the nodes that it
+// matches. A node may be listed twice.
+func (g *Graph) Relatives(s Selector, matched ...string) []string {
+	var out []string
+	if s.Ancestors {
+		out = g.reach(reversed{g.g}, matched, s.Up)
+	}
+	if s.Descendants {
+		out = append(out, g.reach(g.g, matched, s.Down)...)
+	}
+	return out
+}
 
 type reversed struct{ *simple.DirectedGraph }
 
-func (r reversed) From(id int64) graph.Nodes  { return r.To(id) }
-func (r reversed) Edge(u, v int64) graph.Edge { return r.DirectedGraph.Edge(v, u) }
+func (r reversed) From(id int64) graph.Nodes { return r.To(id) }
 
-func (g *Graph) reach(edges traverse.Graph, from []string) []string {
-	var out []string
-	walk := traverse.BreadthFirst{Visit: func(n graph.Node) { out = append(out, n.(node).name) }}
-	for _, name := range from {
-		if n, ok := g.nodes[name]; ok && !walk.Visited(n) {
-			walk.Walk(edges, n, nil)
+// reach walks from all the nodes at once, so that each step counts from the
+// nearest of them. A depth of zero is no limit.
+func (g *Graph) reach(edges graph.Graph, from []string, depth int) []string {
+	seen := map[string]bool{}
+	for step := 0; len(from) > 0 && (depth == 0 || step <= depth); step++ {
+		var next []string
+		for _, name := range from {
+			if n, ok := g.nodes[name]; ok && !seen[name] {
+				seen[name] = true
+				next = append(next, names(graph.NodesOf(edges.From(n.id)))...)
+			}
 		}
+		from = next
 	}
-	slices.Sort(out)
-	return out
+	return slices.Sorted(maps.Keys(seen))
 }
 
 // DOT returns the graph in Graphviz's language.
