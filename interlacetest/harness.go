@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/relation"
 )
 
@@ -31,9 +34,13 @@ type Harness struct {
 	wh        *interlace.Warehouse
 	reg       *interlace.Registry
 	providers map[string]interlace.Provider
-	model     string
-	env       string
-	now       time.Time
+	// definition is the model under test, and model its full name.
+	definition interlace.Model
+	model      string
+	// given has the keys of the inputs.
+	given []string
+	env   string
+	now   time.Time
 }
 
 // New opens a warehouse for a SQL or Go model, and closes it when the test ends.
@@ -63,17 +70,36 @@ func (h *Harness) must(err error) {
 // Define puts another definition in place of the model's, as an edit would.
 func (h *Harness) Define(model interlace.Model) {
 	h.t.Helper()
-	h.must(h.reg.Replace(model))
+	h.definition = model
 	h.model = model.Name
+	scope := h.reg.Scope
+	if slices.Contains(h.given, key(model.Name)) {
+		scope = h.reg.Namespace(ownNamespace, nil)
+		h.model = ownNamespace + "." + model.Name
+	}
+	h.must(scope.Replace(model))
 }
+
+// key is the same for two spellings of a model's name.
+func key(name string) string { return strings.TrimPrefix(sqltree.Fold(name), "main.") }
+
+// ownNamespace holds a model that reads an input of its own name, as a tenant's may.
+const ownNamespace = "under_test"
 
 // Given sets the rows of the upstream with this name, from the next run on.
 // New rows are new data, not a new definition.
+//
+// If the model under test has the same name, it moves to the namespace
+// under_test, where that name in its SQL means the given rows.
 func (h *Harness) Given(name string, rows Table) {
 	h.t.Helper()
 	h.must(h.reg.Replace(interlace.Model{Name: name, Version: "given", Func: func(ctx context.Context, _ *interlace.Inputs) (array.RecordReader, error) {
 		return rows.read(ctx, h.wh)
 	}}))
+	h.given = append(h.given, key(name))
+	if key(name) == key(h.definition.Name) {
+		h.Define(h.definition)
+	}
 }
 
 // Now returns the clock that strategies, checks and Go models read. SQL's own

@@ -88,3 +88,26 @@ func TestHarnessKeepsHistoryAcrossInputs(t *testing.T) {
 	}
 	Want(h, item{1, "a"}, item{2, "b"})
 }
+
+func TestGivenNeverReplacesTheModel(t *testing.T) {
+	for _, names := range [][2]string{{"items", "items"}, {"items", "main.Items"}, {"shop.items", "shop.items"}} {
+		model := interlace.Model{Name: names[0], SQL: "SELECT id * 10 AS id, name FROM " + names[0]}
+		h := New(t, model, Options{})
+		h.Given(names[1], Rows(item{1, "a"}))
+		h.Run()
+		Want(h, item{10, "a"})
+
+		model.SQL += " WHERE false"
+		h.Define(model)
+		h.Run()
+		Want[item](h)
+	}
+}
+
+func TestWantNeedsEveryField(t *testing.T) {
+	wantFailure(t, "Name", func(t testing.TB) {
+		h := New(t, interlace.Model{Name: "m", SQL: "SELECT 1::BIGINT AS id"}, Options{})
+		h.Run()
+		Want(h, item{ID: 1})
+	})
+}
