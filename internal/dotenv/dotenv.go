@@ -4,10 +4,13 @@ package dotenv
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"strings"
 
 	"github.com/joho/godotenv"
+
+	"github.com/interlace-go/interlace/internal/charset"
 )
 
 // unset marks where a value names a variable that the file has not set. The
@@ -18,6 +21,24 @@ var variable = regexp.MustCompile(`\$\(?\{?([A-Z0-9_]+)`)
 
 // File is a parsed file. The zero value is an empty one.
 type File struct{ values map[string]string }
+
+// Name is the file's name.
+const Name = ".env"
+
+// Read reads the file at the root of fsys. A missing one is empty.
+func Read(fsys fs.FS) (File, error) {
+	data, err := fs.ReadFile(fsys, Name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return File{}, nil
+	} else if err != nil {
+		return File{}, err
+	}
+	text, err := charset.Decode(data, "")
+	if err != nil { // its advice names a setting that this file lacks
+		return File{}, errors.New("the file is not UTF-8 text: save it as UTF-8")
+	}
+	return Parse(text)
+}
 
 // Parse reads lines of NAME=value.
 func Parse(text string) (File, error) {
