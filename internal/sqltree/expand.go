@@ -25,6 +25,8 @@ const (
 // Arguments keep their grouping and their meaning: no table, column or lambda in a body captures a
 // name of the caller's, and no CTE of the caller's hides a table that a body reads. Such a table is
 // then written main.name. Faults are an *Error at the outermost call.
+//
+// Only the database can tell whether a body's subquery takes a column from the caller: see Text.Fenced.
 func Expand(ctx context.Context, p Parser, d Dialect, sql string, lookup func(name string) (Macro, bool)) (Text, error) {
 	s, err := NewStream(d, sql)
 	if err != nil {
@@ -41,7 +43,23 @@ func Expand(ctx context.Context, p Parser, d Dialect, sql string, lookup func(na
 	if err != nil {
 		return Text{}, err
 	}
+	text, err := x.statement(t)
+	if err != nil {
+		return Text{}, err
+	}
+	if err := checkNesting(d, text); err != nil || !x.hasSubquery {
+		return text, err
+	}
+	x.fenced = true
+	x.work = 0
+	fenced, err := x.statement(t)
+	text.Fenced = fenced.SQL
+	return text, err
+}
+
+func (x *expander) statement(t *template) (Text, error) {
 	var out fragment
+	sql := t.sql
 	whole := t.All()
 	at := t.Span(whole)
 	out.add(sql[:at.Start], 0, false)
@@ -49,8 +67,7 @@ func Expand(ctx context.Context, p Parser, d Dialect, sql string, lookup func(na
 		return Text{}, err
 	}
 	out.add(sql[at.End:], at.End, false)
-	text := out.text()
-	return text, checkNesting(d, text)
+	return out.text(), nil
 }
 
 func (s *Stream) callsAny(lookup func(string) (Macro, bool)) bool {
@@ -88,6 +105,8 @@ type expander struct {
 	bodies      map[[2]string]*template // by macro and expression
 	parsed      map[string]Expr         // rendered keys
 	limit, work int
+	hasSubquery bool // a body has one that names columns
+	fenced      bool // Text.Fenced is being rendered
 }
 
 // frame is a template being rendered for one call.
@@ -304,6 +323,14 @@ func (x *expander) subquery(out *fragment, f *frame, i int) error {
 	r := f.Inside(i)
 	if err := x.render(&query, &g, r); err != nil {
 		return err
+	}
+	if outermost && len(f.columns) > 0 {
+		x.hasSubquery = true
+		if x.fenced {
+			inner := query.sql.String()
+			query.textBuilder = textBuilder{}
+			query.add(f.fence(i, inner), f.origin, true)
+		}
 	}
 	var args []string
 	for n, used := range g.hoisted {

@@ -18,6 +18,10 @@ type template struct {
 	keys    map[int]*key      // a parameter that is a key
 	queries map[int]quotedQuery
 	ctes    []string // folded
+
+	// The rest is for a body.
+	columns      []string // the first part of each name that may be a column's, folded
+	comparesRows bool     // it has (a, b) IN (SELECT …)
 }
 
 type namedItem struct {
@@ -95,6 +99,12 @@ func (x *expander) templateOf(s *Stream, stmt *Statement, m *Macro, outer *scope
 	}).walk(stmt.Query, outer)
 	if err != nil {
 		return nil, err
+	}
+	if m != nil {
+		if t.hasBareStar(stmt.Query) {
+			return nil, notParameter("a star")
+		}
+		t.noteColumns(stmt.Query)
 	}
 	eachKey(x.dialect, stmt.Query, func(e Expr, at *key) {
 		if site := calls[e]; site != nil {
@@ -236,7 +246,9 @@ func (t *template) call(c *Call, sc *scope, lookup func(string) (Macro, bool)) (
 	inMain := len(c.Qualifier) == 1 && sameName(c.Qualifier[0], "main")
 	if len(c.Qualifier) > 0 && !schema && !inMain {
 		t.names[first] = true
-		t.local(first, c.Qualifier, sc)
+		if !t.local(first, c.Qualifier, sc) && t.isMethod(c, lookup) && t.bare(first) {
+			return nil, notParameter(c.Qualifier[0])
+		}
 	}
 	m, ok := lookup(c.Name)
 	if !ok || schema || !sameName(t.At(name).Value(), c.Name) || !t.Is(name+1, "(") {
@@ -314,6 +326,9 @@ func (t *template) note(n Node, sc *scope) error {
 	case *CTE:
 		t.ctes = append(t.ctes, Fold(n.Name))
 	case *Positional:
+		if placed && t.bare(first) {
+			return notParameter("#" + strconv.Itoa(n.Index))
+		}
 		t.across[first] = acrossRows{end: t.Index(n.End)}
 	case *TableName:
 		t.names[first] = true
@@ -360,7 +375,7 @@ func (t *template) column(first int, c *ColumnName, sc *scope) error {
 	}
 	switch sources := sc.visible(); {
 	case len(sources) == 0 && !t.inQuery(first):
-		return errorAt(-1, "%s is not one of its parameters: pass the column as an argument", name)
+		return notParameter(name)
 	case len(sources) == 1 && len(c.Name) == 1 && sc.findSource(name) == nil && !t.hasPivot():
 		// If the source lacks the column, this is an error rather than a column of the caller's.
 		if table, ok := sources[0].(*TableName); ok && (table.Alias.Name != "" || !isFile(table.Name[0])) {

@@ -11,6 +11,10 @@ type Text struct {
 	SQL string `json:"sql"`
 	// Map is ordered by At. Without one, SQL is its own origin.
 	Map []Segment `json:"map,omitempty"`
+	// Fenced is set by Expand if a macro's body has a subquery. It mentions the same tables as SQL, in
+	// the same order, and is not meant to run. If SQL binds and Fenced does not, such a subquery names
+	// a column that its own tables lack, and would take it from the caller.
+	Fenced string `json:"fenced,omitempty"`
 }
 
 // Segment says where the bytes of a Text come from, from At up to the next segment.
