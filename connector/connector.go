@@ -24,7 +24,7 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/internal/dotenv"
 	"github.com/interlace-go/interlace/internal/eventlog"
-	"github.com/interlace-go/interlace/project"
+	"github.com/interlace-go/interlace/internal/libcall"
 )
 
 // Options says what libs can reach. The zero value is fine.
@@ -41,7 +41,7 @@ type Options struct {
 	Providers map[string]func(ctx context.Context, last *oauth2.Token) (*oauth2.Token, error)
 }
 
-// Connector runs a project's libs. It is a [project.Connector], and is safe for concurrent use.
+// Connector runs a project's libs. It goes in project.Options, and is safe for concurrent use.
 type Connector struct {
 	files     fs.FS
 	opts      Options
@@ -66,8 +66,8 @@ func New(files fs.FS, opts Options) *Connector {
 // SetWarehouse gives the warehouse that lookup() reads. Only libs that call it need one.
 func (c *Connector) SetWarehouse(wh *interlace.Warehouse) { c.warehouse.Store(wh) }
 
-// Events implements [project.Connector].
-func (c *Connector) Events(m *interlace.Model, e project.Events) error {
+// Events is for package project, which calls it as it loads a model.
+func (c *Connector) Events(m *interlace.Model, e libcall.Events) error {
 	declared := make([]eventlog.Declared, len(e.Fields))
 	for i, f := range e.Fields {
 		declared[i] = eventlog.Declared{Name: f.Name, Type: f.Type, NotNull: f.NotNull}

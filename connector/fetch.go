@@ -16,9 +16,9 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/connector/internal/script"
 	"github.com/interlace-go/interlace/fingerprint"
+	"github.com/interlace-go/interlace/internal/libcall"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/typed"
-	"github.com/interlace-go/interlace/project"
 )
 
 // runArgs are what every function of a fetch can ask for.
@@ -26,7 +26,7 @@ var runArgs = []string{"columns", "target", "is_backfill", "last_value", "initia
 
 // fetcher is the function of a @fetch model.
 type fetcher struct {
-	project.Fetch
+	libcall.Fetch
 	connector *Connector
 	lib       *lib
 	args      starlark.StringDict
@@ -34,8 +34,8 @@ type fetcher struct {
 	fields []typed.Field
 }
 
-// Fetch implements [project.Connector].
-func (c *Connector) Fetch(m *interlace.Model, spec project.Fetch) error {
+// Fetch is for package project, which calls it as it loads a model.
+func (c *Connector) Fetch(m *interlace.Model, spec libcall.Fetch) error {
 	l, err := c.lib(spec.Lib)
 	if err != nil {
 		return err
@@ -135,7 +135,7 @@ func (f *fetcher) keepsIfEmpty(emptyResult string) bool {
 func (f *fetcher) arguments(in *interlace.Inputs) (starlark.StringDict, error) {
 	var columns []any
 	for i, field := range f.Fields {
-		if !slices.ContainsFunc(f.Fields[:i], func(earlier project.Field) bool { return earlier.Source == field.Source }) {
+		if !slices.ContainsFunc(f.Fields[:i], func(earlier libcall.Field) bool { return earlier.Source == field.Source }) {
 			columns = append(columns, column(field.Source, field.Type))
 		}
 	}

@@ -14,8 +14,8 @@ import (
 
 	"github.com/interlace-go/interlace/connector/internal/script"
 	"github.com/interlace-go/interlace/fingerprint"
+	"github.com/interlace-go/interlace/internal/libcall"
 	"github.com/interlace-go/interlace/internal/typed"
-	"github.com/interlace-go/interlace/project"
 )
 
 // lib is one text of a Starlark file, compiled.
@@ -77,7 +77,7 @@ func (l *lib) require(name string, given ...string) error {
 
 // bind checks a model's call against the lib, and names its arguments. Trailing
 // ones may be left out, if the functions have defaults for them.
-func (l *lib) bind(d direction, call project.LibCall, kind string, reserved []string) (starlark.StringDict, error) {
+func (l *lib) bind(d direction, call libcall.LibCall, kind string, reserved []string) (starlark.StringDict, error) {
 	if d.kinds != nil && !slices.Contains(d.kinds, kind) {
 		return nil, fmt.Errorf("%s does not support @kind: %s, only %s", l.path, kind, strings.Join(d.kinds, ", "))
 	}

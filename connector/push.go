@@ -13,9 +13,9 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/connector/internal/script"
 	"github.com/interlace-go/interlace/fingerprint"
+	"github.com/interlace-go/interlace/internal/libcall"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/typed"
-	"github.com/interlace-go/interlace/project"
 	"github.com/interlace-go/interlace/push"
 )
 
@@ -49,8 +49,8 @@ type runSession struct {
 // finalizing is a sink whose lib has finalize().
 type finalizing struct{ *sink }
 
-// Push implements [project.Connector].
-func (c *Connector) Push(m *interlace.Model, spec project.Push) error {
+// Push is for package project, which calls it as it loads a model.
+func (c *Connector) Push(m *interlace.Model, spec libcall.Push) error {
 	l, err := c.lib(spec.Lib)
 	if err != nil {
 		return err

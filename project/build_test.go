@@ -12,6 +12,7 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/libcall"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/project"
 )
@@ -331,9 +332,9 @@ SELECT id, 'jo@x.org' AS mail, '123-45-6789' AS ssn, 'a' AS name, 'n' AS note, '
 }
 
 // copier is a connector whose every lib gives the rows of the model "remote".
-type copier struct{ project.Connector }
+type copier struct{ libcall.Connector }
 
-func (copier) Fetch(m *interlace.Model, _ project.Fetch) error {
+func (copier) Fetch(m *interlace.Model, _ libcall.Fetch) error {
 	m.DependsOn, m.Version = []string{"remote"}, "1"
 	m.Func = func(ctx context.Context, in *interlace.Inputs) (array.RecordReader, error) {
 		return in.Relation("remote").Reader(ctx)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/libcall"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	mat "github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/project"
@@ -277,9 +278,9 @@ func (r recorder) note(m *interlace.Model, what any) error {
 	m.SQL, m.Cursor = selectOne, ""
 	return nil
 }
-func (r recorder) Fetch(m *interlace.Model, f project.Fetch) error   { return r.note(m, f) }
-func (r recorder) Push(m *interlace.Model, p project.Push) error     { return r.note(m, p) }
-func (r recorder) Events(m *interlace.Model, e project.Events) error { return r.note(m, e) }
+func (r recorder) Fetch(m *interlace.Model, f libcall.Fetch) error   { return r.note(m, f) }
+func (r recorder) Push(m *interlace.Model, p libcall.Push) error     { return r.note(m, p) }
+func (r recorder) Events(m *interlace.Model, e libcall.Events) error { return r.note(m, e) }
 
 func TestConnector(t *testing.T) {
 	got := recorder{}
@@ -291,15 +292,15 @@ func TestConnector(t *testing.T) {
 		"models/taps.sql": "-- @kind: events\n\nbutton VARCHAR NOT NULL, -- which\nat TIMESTAMP\nplace STRUCT(x INT,\n y INT),\n",
 	}, project.Options{Connector: got})
 	equal(t, got, recorder{
-		"in": project.Fetch{
-			LibCall: project.LibCall{Lib: "shop", Args: []string{"it's", "b"}}, Kind: "append", Cursor: "seen", Initial: "1970-01-01T00:00:00Z",
-			Fields: []project.Field{{Source: "itemCode", Name: "sku", Type: "DECIMAL(9, 2)[]"}, {Source: "seenAt", Name: "seen", Type: "TIMESTAMP WITH TIME ZONE"}},
+		"in": libcall.Fetch{
+			LibCall: libcall.LibCall{Lib: "shop", Args: []string{"it's", "b"}}, Kind: "append", Cursor: "seen", Initial: "1970-01-01T00:00:00Z",
+			Fields: []libcall.Field{{Source: "itemCode", Name: "sku", Type: "DECIMAL(9, 2)[]"}, {Source: "seenAt", Name: "seen", Type: "TIMESTAMP WITH TIME ZONE"}},
 		},
-		"out": project.Push{
-			LibCall: project.LibCall{Lib: "crm", Args: []string{"people"}}, Kind: "merge", Keys: id,
-			Fields: []project.Field{{Name: "id", Type: "BIGINT"}, {Name: "Plan", Type: "TEXT"}},
+		"out": libcall.Push{
+			LibCall: libcall.LibCall{Lib: "crm", Args: []string{"people"}}, Kind: "merge", Keys: id,
+			Fields: []libcall.Field{{Name: "id", Type: "BIGINT"}, {Name: "Plan", Type: "TEXT"}},
 		},
-		"taps": project.Events{Fields: []project.Field{
+		"taps": libcall.Events{Fields: []libcall.Field{
 			{Name: "button", Type: "VARCHAR", NotNull: true}, {Name: "at", Type: "TIMESTAMP"}, {Name: "place", Type: "STRUCT(x INT,\n y INT)"},
 		}},
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/libcall"
 	"github.com/interlace-go/interlace/materialize"
 )
 
@@ -19,6 +20,9 @@ type Options struct {
 	Vars map[string]any
 	// NoSQLValidation leaves MODEL files unbound at plan time, whatever they say.
 	NoSQLValidation bool
+	// CacheDir is where Load remembers what it learns of large seeds, so that an
+	// unchanged one costs only a hash. Empty means nowhere.
+	CacheDir string
 
 	// Hooks are what go("name") and python("name") call.
 	Hooks map[string]Hook
@@ -26,8 +30,9 @@ type Options struct {
 	Macros map[string]TextMacro
 	// Materializers are the further values that `materialized` may have.
 	Materializers map[string]Materializer
-	// Connector completes @fetch, @push and events models. Without one, each is an error.
-	Connector Connector
+	// Connector, from connector.New, runs @fetch, @push and events models.
+	// Without one, each is an error.
+	Connector libcall.Connector
 }
 
 // Context is what the project's settings tell a Go value that a file calls.
@@ -83,59 +88,4 @@ type MaterializerCall struct {
 	// [materialize.Build.Render] is given another.
 	Placeholders map[string]string
 	UniqueKey    []string
-}
-
-// Connector completes the models that exchange data with the outside. Each
-// method gets a model whose header is valid and applied; its error becomes
-// that file's.
-type Connector interface {
-	// Fetch sets m.Func and m.Version. m.SQL is empty.
-	Fetch(m *interlace.Model, f Fetch) error
-	// Push arranges for the changes of m, a SQL model, to be sent.
-	Push(m *interlace.Model, p Push) error
-	// Events sets whatever m needs to take in collected events. m.SQL is empty.
-	Events(m *interlace.Model, e Events) error
-}
-
-// LibCall is a lib's name and its arguments, as in shop('items').
-type LibCall struct {
-	Lib  string
-	Args []string
-}
-
-// Field is a typed column of a fetch, push or events model.
-type Field struct {
-	// Source is the field of a fetched row that fills the column.
-	Source string
-	Name   string
-	// Type is a DuckDB type name, as the file writes it.
-	Type string
-	// NotNull marks a field that every event must have.
-	NotNull bool
-}
-
-// Fetch describes a @fetch model.
-type Fetch struct {
-	LibCall
-	// Kind is table, append, merge, scd2 or tracked.
-	Kind   string
-	Fields []Field
-	// Cursor is the column of @incremental, and Initial its value before any
-	// row has come. Both are empty without that directive.
-	Cursor, Initial string
-}
-
-// Push describes a @push model.
-type Push struct {
-	LibCall
-	// Kind is table, append, merge or tracked.
-	Kind string
-	// Keys is the unique key of a merge, or the group key of a tracked model.
-	Keys   []string
-	Fields []Field
-}
-
-// Events describes a model of kind events.
-type Events struct {
-	Fields []Field
 }

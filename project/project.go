@@ -22,6 +22,7 @@ import (
 	"slices"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
 )
 
@@ -39,8 +40,10 @@ type Project struct {
 	// declare nothing of use for that are left out.
 	Diffs map[string]interlace.DiffRules
 
-	// macros are the folded names of Macros, and spared the other targets' schemas.
-	macros, spared []string
+	// macros are the folded names of Macros.
+	macros []string
+	// otherSchemas are those of the other targets in the same database.
+	otherSchemas []string
 }
 
 // Warning is something in a file that is ignored or has no effect.
@@ -64,11 +67,11 @@ func (w Warning) String() string {
 func Load(fsys fs.FS, opts Options) (*Project, error) {
 	l := newLoader(fsys, opts)
 	if l.readConfig(); len(l.Errors) > 0 {
-		return nil, invalid{l.Err()}
+		return nil, kit.Invalid(l.Err())
 	}
 	p := l.load()
 	if len(l.Errors) > 0 {
-		return nil, invalid{errors.Join(l.Err(), p.Err())}
+		return nil, kit.Invalid(errors.Join(l.Err(), p.Err()))
 	}
 	return p, nil
 }
@@ -77,7 +80,7 @@ func Load(fsys fs.FS, opts Options) (*Project, error) {
 func LoadConfig(fsys fs.FS, opts Options) (Config, error) {
 	l := newLoader(fsys, opts)
 	if l.readConfig(); len(l.Errors) > 0 {
-		return Config{}, invalid{l.Err()}
+		return Config{}, kit.Invalid(l.Err())
 	}
 	return l.config, nil
 }
@@ -90,10 +93,10 @@ func (p *Project) Register(scope *interlace.Scope) error {
 			return err
 		}
 	}
-	if err := scope.Replace(p.Models...); err != nil || len(p.spared) == 0 {
+	if err := scope.Replace(p.Models...); err != nil || len(p.otherSchemas) == 0 {
 		return err
 	}
-	return scope.Spare(p.spared...)
+	return scope.Spare(p.otherSchemas...)
 }
 
 // Reload is Register for a scope that holds an earlier load of the same
@@ -104,19 +107,19 @@ func (p *Project) Reload(scope *interlace.Scope, previous *Project) error {
 	}
 	gone := map[string]bool{}
 	for _, m := range previous.Models {
-		gone[keyOf(m.Name)] = true
+		gone[kit.Key(m.Name)] = true
 	}
 	for _, m := range p.Models {
-		delete(gone, keyOf(m.Name))
+		delete(gone, kit.Key(m.Name))
 	}
 	var names []string
 	for _, m := range scope.Models() {
-		if gone[keyOf(m.Name)] {
+		if gone[kit.Key(m.Name)] {
 			names = append(names, m.Name)
 		}
 	}
 	macros := slices.DeleteFunc(slices.Clone(previous.macros), func(name string) bool { return slices.Contains(p.macros, name) })
-	return errors.Join(scope.Remove(names...), scope.RemoveMacros(macros...), scope.Spare(p.spared...))
+	return errors.Join(scope.Remove(names...), scope.RemoveMacros(macros...), scope.Spare(p.otherSchemas...))
 }
 
 // Err returns the faults of the broken models, as [interlace.ModelError]s
@@ -130,9 +133,3 @@ func (p *Project) Err() error {
 	}
 	return errors.Join(errs...)
 }
-
-// invalid is interlace.ErrInvalid without saying so.
-type invalid struct{ error }
-
-func (e invalid) Is(target error) bool { return target == interlace.ErrInvalid }
-func (e invalid) Unwrap() error        { return e.error }

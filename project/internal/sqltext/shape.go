@@ -4,20 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/interlace-go/interlace/internal/libcall"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
-
-// Field is a typed column of a fetch, push or events model.
-type Field struct {
-	Source, Name, Type string
-	NotNull            bool
-}
-
-// Call is a lib with its arguments.
-type Call struct {
-	Lib  string
-	Args []string
-}
 
 var (
 	setOperators = []string{"union", "intersect", "except"}
@@ -25,9 +14,9 @@ var (
 )
 
 // ParseCall reads lib or lib('a', 'b').
-func ParseCall(s Source) (Call, error) {
+func ParseCall(s Source) (libcall.LibCall, error) {
 	if _, err := sqltree.Lex(sqltree.DuckDB, s.Text); err != nil {
-		return Call{}, s.Errorf(0, "%w", err)
+		return libcall.LibCall{}, s.Errorf(0, "%w", err)
 	}
 	call, rest, err := s.call(lex(s.Text))
 	if err == nil && len(rest) > 0 {
@@ -36,7 +25,7 @@ func ParseCall(s Source) (Call, error) {
 	return call, err
 }
 
-func (s Source) call(ts tokens) (call Call, rest tokens, err error) {
+func (s Source) call(ts tokens) (call libcall.LibCall, rest tokens, err error) {
 	if !isName(ts.at(0)) {
 		return call, nil, s.Errorf(ts.at(0).Start, "expected the name of a lib")
 	}
@@ -58,20 +47,20 @@ func (s Source) call(ts tokens) (call Call, rest tokens, err error) {
 }
 
 // ParseFetch reads SELECT column::TYPE AS alias, ... FROM lib(arguments).
-func ParseFetch(s Source) (Call, []Field, error) {
+func ParseFetch(s Source) (libcall.LibCall, []libcall.Field, error) {
 	const advice = "a @fetch model only casts the columns of one lib call; do the rest in a model that reads it"
 	ts, err := s.statement()
 	if err != nil {
-		return Call{}, nil, err
+		return libcall.LibCall{}, nil, err
 	}
 	from := ts.find("from")
 	switch {
 	case !ts[0].Is("select"):
-		return Call{}, nil, s.Errorf(0, "%s is not allowed: %s", ts[0].Text, advice)
+		return libcall.LibCall{}, nil, s.Errorf(0, "%s is not allowed: %s", ts[0].Text, advice)
 	case ts.at(1).Is("distinct"):
-		return Call{}, nil, s.Errorf(ts[1].Start, "DISTINCT is not allowed: %s", advice)
+		return libcall.LibCall{}, nil, s.Errorf(ts[1].Start, "DISTINCT is not allowed: %s", advice)
 	case !isName(ts.at(from+1)) || !ts.at(from+2).Is("("):
-		return Call{}, nil, s.Errorf(ts.at(from).Start, "FROM must be a lib call, such as shop('items'): %s", advice)
+		return libcall.LibCall{}, nil, s.Errorf(ts.at(from).Start, "FROM must be a lib call, such as shop('items'): %s", advice)
 	}
 	call, rest, err := s.call(ts[from+1:])
 	if err != nil {
@@ -93,7 +82,7 @@ func ParseFetch(s Source) (Call, []Field, error) {
 
 // ParsePush reads the outermost projections, each <expression>::TYPE AS alias.
 // In a set operation every branch must have that form, and the first one counts.
-func ParsePush(s Source) ([]Field, error) {
+func ParsePush(s Source) ([]libcall.Field, error) {
 	ts, err := s.statement()
 	if err != nil {
 		return nil, err
@@ -101,8 +90,8 @@ func ParsePush(s Source) ([]Field, error) {
 	return s.projections(ts, 0)
 }
 
-func (s Source) projections(ts tokens, depth int) ([]Field, error) {
-	var first []Field
+func (s Source) projections(ts tokens, depth int) ([]libcall.Field, error) {
+	var first []libcall.Field
 	for len(ts) > 0 {
 		end := ts.find(setOperators...)
 		fields, err := s.branch(ts[:end], depth)
@@ -117,7 +106,7 @@ func (s Source) projections(ts tokens, depth int) ([]Field, error) {
 	return first, nil
 }
 
-func (s Source) branch(ts tokens, depth int) ([]Field, error) {
+func (s Source) branch(ts tokens, depth int) ([]libcall.Field, error) {
 	start := ts.find("select")
 	if open := ts.find("("); start == len(ts) && depth < MaxNesting && ts.at(open+1).Is("select") && ts.find("from", "with") > open {
 		return s.projections(ts[open+1:ts.closing(open)], depth+1)
@@ -145,12 +134,12 @@ func (s Source) statement() (tokens, error) {
 	return ts, nil
 }
 
-func (s Source) fields(list tokens, bare bool) ([]Field, error) {
+func (s Source) fields(list tokens, bare bool) ([]libcall.Field, error) {
 	form := "<expression>::TYPE AS alias, with the cast around the whole expression"
 	if bare {
 		form = "column::TYPE AS alias, with no expression"
 	}
-	var fields []Field
+	var fields []libcall.Field
 	seen := map[string]bool{}
 	for _, item := range list.split(",") {
 		n := len(item)
@@ -161,7 +150,7 @@ func (s Source) fields(list tokens, bare bool) ([]Field, error) {
 		if !IsType(typ.text(s.Text)) || len(operand) == 0 || bare && !isColumn(operand) {
 			return nil, s.Errorf(item[0].Start, "%s must have the form %s", item.text(s.Text), form)
 		}
-		f := Field{Name: item[n-1].Value(), Type: typ.text(s.Text)}
+		f := libcall.Field{Name: item[n-1].Value(), Type: typ.text(s.Text)}
 		if bare {
 			f.Source = operand[len(operand)-1].Value()
 		}
@@ -215,7 +204,7 @@ func cast(ts tokens) (operand, typ tokens) {
 var constraintWords = []string{"not", "null", "primary", "unique", "default", "check", "references", "constraint", "generated", "collate"}
 
 // ParseEvents reads columns, each "name TYPE [NOT NULL]", parted by commas or line breaks.
-func ParseEvents(s Source) ([]Field, error) {
+func ParseEvents(s Source) ([]libcall.Field, error) {
 	ts, err := s.statement()
 	if err != nil {
 		return nil, err
@@ -223,11 +212,11 @@ func ParseEvents(s Source) ([]Field, error) {
 	if ts[0].Is("select") || ts[0].Is("with") || ts[0].Is("from") {
 		return nil, s.Errorf(0, "an events model lists columns, as `name TYPE [NOT NULL]`, and has no query")
 	}
-	var fields []Field
+	var fields []libcall.Field
 	seen := map[string]bool{}
 	for _, item := range s.lines(ts) {
 		n := len(item)
-		f := Field{Name: item[0].Value(), NotNull: n > 2 && item[n-2].Is("not") && item[n-1].Is("null")}
+		f := libcall.Field{Name: item[0].Value(), NotNull: n > 2 && item[n-2].Is("not") && item[n-1].Is("null")}
 		typ := item[1:]
 		if f.NotNull {
 			typ = typ[:len(typ)-2]

@@ -52,3 +52,39 @@ func Rename(text, name, with string) string {
 	}
 	return e.String()
 }
+
+// OptionalVariables returns the folded names that SQL tests with IS NULL, or
+// gives a default with coalesce or ifnull.
+func OptionalVariables(sql string) map[string]bool {
+	ts, _ := sqltree.Lex(sqltree.DuckDB, sql) // the planner reports an unclosed quote
+	ts = slices.DeleteFunc(ts, func(t sqltree.Token) bool { return t.Kind == sqltree.TokenComment })
+	is := func(i int, words ...string) bool {
+		return i >= 0 && i < len(ts) && slices.ContainsFunc(words, ts[i].Is)
+	}
+	type group struct {
+		opener int
+		names  []string // of the variables that are its present argument, but for casts
+	}
+	optional, open := map[string]bool{}, []group{{}}
+	for i := range ts {
+		switch top := &open[len(open)-1]; {
+		case is(i, "getvariable") && is(i+1, "(") && is(i+3, ")"):
+			if name := sqltree.Fold(ts[i+2].Value()); is(i+4, "is") && is(i+5, "null", "not") {
+				optional[name] = true
+			} else if is(i-1, "(", ",") && is(i+4, ",", "::", "as") {
+				top.names = append(top.names, name)
+			}
+		case is(i, "(", "["):
+			open = append(open, group{opener: i})
+		case is(i, ",") && is(top.opener-1, "coalesce", "ifnull"):
+			for _, name := range top.names {
+				optional[name] = true
+			}
+		case is(i, ")", "]") && len(open) > 1:
+			if open = open[:len(open)-1]; is(top.opener-1, "cast", "try_cast", "nullif") {
+				open[len(open)-1].names = append(open[len(open)-1].names, top.names...)
+			}
+		}
+	}
+	return optional
+}

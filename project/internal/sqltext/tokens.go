@@ -4,6 +4,7 @@
 package sqltext
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -272,4 +273,12 @@ func TableCall(text string, functions []string) (string, int) {
 		}
 	}
 	return "", -1
+}
+
+// CheckType allows no type, and refuses text that is more than a type's name.
+func CheckType(typ string) error {
+	if typ != "" && !IsType(typ) {
+		return fmt.Errorf("%q is not the name of a type", typ)
+	}
+	return nil
 }

@@ -1,15 +1,12 @@
-package project
+package blockmodel
 
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
 )
@@ -24,11 +21,14 @@ var runContext = map[string]func(*interlace.HookContext) string{
 	"run.target":            func(hc *interlace.HookContext) string { return hc.Env },
 }
 
-func (u *unit) hooks(list *node.Node, phase interlace.Phase) {
+// hookReader adds the hooks of a header to its model.
+type hookReader struct{ *Resource }
+
+func (r hookReader) read(list *node.Node, phase interlace.Phase) {
 	if phase != interlace.BeforeWrite { // what these set comes too late for the query
-		defer func(before session) { u.session = before }(u.session)
+		defer func(before kit.Session) { r.Session = before }(r.Session)
 	}
-	for _, n := range u.Items(list) {
+	for _, n := range r.Items(list) {
 		if n.Is(node.String) { // TOML has no calls, so its defaults spell one in a string
 			if call, err := node.ParseValue(n.Text, n.Pos); err == nil {
 				n = call
@@ -36,70 +36,70 @@ func (u *unit) hooks(list *node.Node, phase interlace.Phase) {
 		}
 		switch {
 		case n.Is(node.Call) && n.Text == "sql" && len(n.Fields) == 0:
-			u.sqlHook(u.source(n.Items[0]), phase)
+			r.sqlHook(r.Source(n.Items[0]), phase)
 		case n.Is(node.Call) && (n.Text == "go" || n.Text == "python"):
-			u.goHook(n, phase)
+			r.goHook(n, phase)
 		default:
-			u.Fail(n.Pos, `each of %s must be sql("statement") or go("name", key: value)`, list.Key)
+			r.Fail(n.Pos, `each of %s must be sql("statement") or go("name", key: value)`, list.Key)
 		}
 	}
 }
 
 // postPhase is when a post-hook that is meant for readers runs. A delivery has
 // no view: its readers read the table itself.
-func (u *unit) postPhase(phase interlace.Phase, forReaders bool) interlace.Phase {
-	if phase == interlace.AfterWrite && forReaders && u.otherDatabase() == nil {
+func (r hookReader) postPhase(phase interlace.Phase, forReaders bool) interlace.Phase {
+	if phase == interlace.AfterWrite && forReaders && r.OtherDatabase() == nil {
 		return interlace.OnPublish
 	}
 	return phase
 }
 
-func (u *unit) sqlHook(s sqltext.Source, phase interlace.Phase) {
-	s = u.interpolate(s, true)
+func (r hookReader) sqlHook(s sqltext.Source, phase interlace.Phase) {
+	s = r.interpolate(s, true)
 	sqltext.Calls(s, referenceCalls, func(call, _ string, at node.Pos) string {
-		u.Fail(at, "a hook cannot use %s: it runs before other models are published", call)
+		r.Fail(at, "a hook cannot use %s: it runs before other models are published", call)
 		return ""
 	})
 	statements := sqltext.Split(s.Text, ";")
 	if len(statements) == 0 {
-		u.Fail(s.At, "the SQL hook is empty")
+		r.Fail(s.At, "the SQL hook is empty")
 	}
 	for _, statement := range statements {
-		bound := sqltext.Source{Text: u.bindVariables(sqltext.Source{Text: statement, At: s.At}), At: s.At}
+		bound := sqltext.Source{Text: r.BindVariables(sqltext.Source{Text: statement, At: s.At}), At: s.At}
 		script, _ := sqltext.ParseScript(bound) // the planner reports an unclosed quote
 		for _, v := range script.Variables {
-			u.session.names = append(u.session.names, v.Name)
+			r.Session.Names = append(r.Session.Names, v.Name)
 		}
-		h := u.contextHook(bound)
-		h.Phase = u.postPhase(phase, sqltext.StartsWith(statement, "grant", "revoke"))
-		u.model.Hooks = append(u.model.Hooks, h)
+		h := r.contextHook(bound)
+		h.Phase = r.postPhase(phase, sqltext.StartsWith(statement, "grant", "revoke"))
+		r.Model.Hooks = append(r.Model.Hooks, h)
 	}
 }
 
 // contextHook fills in the @@CTX: tokens that it can. If others remain, the
 // hook is a function that fills in those and runs the statement.
-func (u *unit) contextHook(s sqltext.Source) interlace.Hook {
+func (r hookReader) contextHook(s sqltext.Source) interlace.Hook {
 	late := false
 	fill := func(this string) string {
 		sql, err := fillContext(s, func(name string, m sqltext.Mark) (string, error) {
 			if name == "destination.qualified" && !m.Quoted {
 				return this, nil
 			}
-			if runContext[name] != nil && (name != "run.target" || u.config.Target == "") {
+			if runContext[name] != nil && (name != "run.target" || r.project.Settings.Target == "") {
 				late = true
 				return "@@CTX:" + name, nil
 			}
-			value, err := u.contextValue(name)
+			value, err := r.contextValue(name)
 			return contextText(value, m, nil), err
 		})
-		u.OK(s.At, err)
+		r.OK(s.At, err)
 		return sql
 	}
 	if sql := fill("{{this}}"); !late {
 		return interlace.Hook{SQL: sql}
 	}
 	rest := sqltext.Source{Text: fill("@@CTX:destination.qualified"), At: s.At}
-	return interlace.Hook{Name: "sql", Version: digest(rest.Text), Func: runSQL(rest, u.homeCatalog())}
+	return interlace.Hook{Name: "sql", Version: kit.Digest(rest.Text), Func: runSQL(rest, r.project.Catalog)}
 }
 
 func runSQL(s sqltext.Source, homeCatalog string) func(context.Context, *interlace.HookContext) error {
@@ -140,37 +140,15 @@ func contextText(name string, m sqltext.Mark, d *engine.Dialect) string {
 	return sqltext.Bare(name)
 }
 
-func (u *unit) goHook(n *node.Node, phase interlace.Phase) {
+func (r hookReader) goHook(n *node.Node, phase interlace.Phase) {
 	name := n.Items[0].Text
-	h, known := u.opts.Hooks[name]
-	if !known || h.Func == nil {
-		u.Fail(n.Pos, "unknown hook %q%s: hooks are Go functions, registered in project.Options.Hooks", name, suggestKey(name, u.opts.Hooks))
+	call := r.project.Host.Hooks[name]
+	if call == nil {
+		r.Fail(n.Pos, "unknown hook %q%s: hooks are Go functions, registered in project.Options.Hooks", name, kit.SuggestKey(name, r.project.Host.Hooks))
 		return
 	}
-	u.session.opaque = true
-	call := HookCall{Context: u.context(), Args: map[string]any{}}
-	names := slices.Concat(h.Required, h.Optional)
-	for _, f := range n.Fields {
-		if call.Args[f.Key] = f.Value(); !h.AnyArgs && !slices.Contains(names, f.Key) {
-			u.Fail(f.Pos, "the hook %s has no argument %s%s", name, f.Key, node.Suggest(f.Key, names))
-		}
-	}
-	for _, required := range h.Required {
-		if _, given := call.Args[required]; !given {
-			u.Fail(n.Pos, "the hook %s needs the argument %s", name, required)
-		}
-	}
-	u.model.Hooks = append(u.model.Hooks, interlace.Hook{
-		Name: name, Phase: u.postPhase(phase, h.OnPublish), Version: digest(h.Version, call.Args),
-		Func: func(ctx context.Context, hc *interlace.HookContext) error {
-			return h.Func(ctx, hc, HookCall{Context: call.Context, Args: maps.Clone(call.Args)})
-		},
-	})
-}
-
-// digest stands for header values in a fingerprint without showing them, since
-// they may come from the environment. Maps print in the order of their keys.
-func digest(values ...any) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", values))
-	return fmt.Sprintf("%x", sum[:16])
+	r.Session.Opaque = true
+	h := call(&r.Reader, n)
+	h.Phase = r.postPhase(phase, h.Phase == interlace.OnPublish)
+	r.Model.Hooks = append(r.Model.Hooks, h)
 }

@@ -1,4 +1,4 @@
-package project
+package directive
 
 import (
 	"errors"
@@ -20,7 +20,7 @@ func (d *directives) rule(n *node.Node) {
 	name = sqltree.Fold(strings.TrimSpace(name))
 	var c check.Check
 	var err error
-	if macro, custom := d.macros.rules[rulePrefix+n.Key+"_"+name]; custom {
+	if macro, custom := d.Project.Macros.Tables[rulePrefix+n.Key+"_"+name]; custom {
 		c, err = d.customRule(name, n.Text, macro)
 	} else {
 		c, err = d.builtInRule(n)
@@ -34,12 +34,12 @@ func (d *directives) rule(n *node.Node) {
 	switch n.Key {
 	case "constraint":
 		if c = c.On(check.Delta); d.kind == "append" || d.kind == "merge" { // the others are given every row
-			c = d.scoped(c)
+			c = d.Scoped(c)
 		}
 	case "warning":
 		c = c.Warn()
 	}
-	d.model.Checks = append(d.model.Checks, c)
+	d.Model.Checks = append(d.Model.Checks, c)
 }
 
 func (d *directives) builtInRule(n *node.Node) (check.Check, error) {
@@ -53,12 +53,12 @@ func (d *directives) builtInRule(n *node.Node) (check.Check, error) {
 	case rule == "mean" && n.Key == "warning":
 		args["allow_null"] = true
 	}
-	return d.newCheck(rule, args, n.Pos)
+	return d.NewCheck(rule, args, n.Pos)
 }
 
 // customRule calls a table macro on the table's name and the rule's arguments.
 func (d *directives) customRule(name, call string, macro sqltext.TableMacro) (check.Check, error) {
-	args := []string{d.literal(check.This)}
+	args := []string{d.Literal(check.This)}
 	if _, rest, called := strings.Cut(call, "("); called {
 		inner, closed := strings.CutSuffix(rest, ")")
 		if !closed {
@@ -78,7 +78,7 @@ func (d *directives) customRule(name, call string, macro sqltext.TableMacro) (ch
 		}
 		return ""
 	})
-	c := check.SQL(name, d.bindVariables(sqltext.Source{Text: query, At: macro.At}))
+	c := check.SQL(name, d.BindVariables(sqltext.Source{Text: query, At: macro.At}))
 	return c, c.Validate()
 }
 
@@ -89,10 +89,10 @@ func (d *directives) ruleArgument(text string) string {
 		return "(" + text + ")"
 	}
 	if span, err := duration.Parse(text); err == nil {
-		return d.literal(span)
+		return d.Literal(span)
 	}
 	if tokens, err := sqltree.Lex(sqltree.DuckDB, text); err == nil && len(tokens) == 1 && tokens[0].Kind == sqltree.TokenString {
 		return text
 	}
-	return d.literal(text)
+	return d.Literal(text)
 }

@@ -1,4 +1,4 @@
-package project
+package kit
 
 import (
 	"context"
@@ -19,6 +19,12 @@ type decorated struct {
 	// columns maps folded names to the SQL that is stored in their place. It is
 	// for Go models, which have no query to wrap.
 	columns map[string]string
+}
+
+// Decorate gives a materializer a digest for its fingerprint, defaults for its
+// placeholders, and SQL to store in place of some columns.
+func Decorate(inner materialize.Materializer, digest string, placeholders, columns map[string]string) materialize.Materializer {
+	return decorated{inner: inner, digest: digest, placeholders: placeholders, columns: columns}
 }
 
 func (c decorated) Settings() (materialize.Settings, error) {

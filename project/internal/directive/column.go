@@ -1,4 +1,4 @@
-package project
+package directive
 
 import (
 	"regexp"
@@ -8,6 +8,7 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/header"
+	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
 )
@@ -26,7 +27,7 @@ type masking struct {
 
 // columns reads each "@column: name = comment | tag | tag".
 func (d *directives) columns() (masked []masking) {
-	for _, n := range d.options.Fields {
+	for _, n := range d.Options.Fields {
 		if n.Key != "column" {
 			continue
 		}
@@ -37,14 +38,14 @@ func (d *directives) columns() (masked []masking) {
 			continue
 		}
 		comment, tags := splitTags(text)
-		d.model.Columns = append(d.model.Columns, interlace.Column{Name: name, Description: comment})
+		d.Model.Columns = append(d.Model.Columns, interlace.Column{Name: name, Description: comment})
 		if len(tags) > 0 {
 			d.setMeta("tags."+name, strings.Join(tags, ","))
 		}
 		switch i := slices.IndexFunc(tags, maskTag.MatchString); {
 		case i < 0:
 			d.missedMask(n.Pos, name, text)
-		case d.options.Get("unique_key") != nil && containsFold(d.key, name):
+		case d.Options.Get("unique_key") != nil && kit.ContainsFold(d.key, name):
 			d.Warn(n.Pos, "%s is the unique key, so %s is not applied to it", name, tags[i])
 		default:
 			masked = append(masked, masking{n.Pos, name, sqltree.Fold(tags[i])})
@@ -89,8 +90,18 @@ func (d *directives) missedMask(at node.Pos, column, text string) {
 		d.Fail(at, "@column: it is unclear whether %q masks %s: write a mask as one word after a |, as in | mask_email, and prose before the first |", words[i], column)
 	}
 	for _, word := range wordInTag.FindAllString(sqltree.Fold(comment), -1) {
-		if maskTag.MatchString(word) && (masks[word] != "" || d.macros.has(word)) {
+		if maskTag.MatchString(word) && (masks[word] != "" || d.Project.Macros.Has(word)) {
 			d.Warn(at, "%s is not masked: %s is in its comment, and a mask comes after a |", column, word)
 		}
 	}
+}
+
+const maskParameter = `"value"`
+
+// masks are the masking macros that a project has without defining them.
+var masks = map[string]string{
+	"mask_email": `CASE WHEN strpos("value", '@') > 0 THEN substr("value", 1, 1) || '***@' || split_part("value", '@', 2) WHEN "value" IS NOT NULL THEN '***' END`,
+	"mask_ssn":   `'***-**-' || right(CAST("value" AS VARCHAR), 4)`,
+	"hash_pii":   `sha256(CAST("value" AS VARCHAR))`,
+	"redact":     `'[REDACTED]'`,
 }

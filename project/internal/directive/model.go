@@ -1,43 +1,51 @@
-package project
+// Package directive reads a model file whose header is comments such as -- @kind: merge.
+package directive
 
 import (
 	"cmp"
-	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/libcall"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
 )
 
 // directives is a directive header, read.
 type directives struct {
-	*unit
+	*kit.Draft
+	connector       libcall.Connector
 	kind            string
 	key             []string
 	cursor, initial string
 }
 
-func (u *unit) buildDirectives() {
-	o, m := u.options, &u.model
-	d := directives{unit: u, kind: u.Choice(o.Get("kind"), "table", "table", "append", "merge", "scd2", "tracked", "events")}
-	if len(u.Errors) == 0 {
+// Declare leaves the model to d.Build. The connector may be nil.
+func Declare(d *kit.Draft, connector libcall.Connector) {
+	d.Label = d.Model.Name
+	d.Build = (&directives{Draft: d, connector: connector}).build
+}
+
+func (d *directives) build() {
+	o, m := d.Options, &d.Model
+	d.kind = d.Choice(o.Get("kind"), "table", "table", "append", "merge", "scd2", "tracked", "events")
+	if len(d.Errors) == 0 {
 		d.checkCompatibility()
 	}
-	if len(u.Errors) > 0 {
+	if len(d.Errors) > 0 {
 		return
 	}
-	m.Description, m.Contract = u.Text(o.Get("description")), interlace.ContractFloor
+	m.Description, m.Contract = d.Text(o.Get("description")), interlace.ContractFloor
 	if d.kind == "events" {
 		d.events()
 		return
 	}
 	if at := sqltext.Limit(m.SQL); at >= 0 {
-		u.OK(u.body.At, u.body.Errorf(at, "LIMIT and OFFSET are not allowed in a model with directives: rank the rows with a window function and QUALIFY"))
+		d.OK(d.Body.At, d.Body.Errorf(at, "LIMIT and OFFSET are not allowed in a model with directives: rank the rows with a window function and QUALIFY"))
 		return
 	}
 	d.readKeys()
@@ -59,7 +67,7 @@ func (u *unit) buildDirectives() {
 
 // checkCompatibility applies the matrix of kinds and directives.
 func (d *directives) checkCompatibility() {
-	o := d.options
+	o := d.Options
 	refuse := func(key, why string) {
 		if n := o.Get(key); n != nil {
 			d.Fail(n.Pos, "@%s %s", key, why)
@@ -93,7 +101,7 @@ func (d *directives) checkCompatibility() {
 }
 
 func (d *directives) readKeys() {
-	o := d.options
+	o := d.Options
 	d.key = d.columnList(o.Get("unique_key", "group_key"))
 	if n := o.Get("unique_key"); n != nil && len(d.key) > 1 {
 		d.Fail(n.Pos, "@unique_key takes exactly one column: make one from several in the query, or use @kind: tracked with @group_key")
@@ -106,7 +114,7 @@ func (d *directives) readKeys() {
 		}
 		d.cursor, d.initial = columns[0], strings.Trim(cmp.Or(d.Text(o.Get("incremental_initial")), "1970-01-01T00:00:00Z"), `"'`)
 	}
-	d.setDiff(interlace.DiffRules{Key: d.columnList(o.Get("unique_key")), Cursor: d.cursor})
+	d.Diff = interlace.DiffRules{Key: d.columnList(o.Get("unique_key")), Cursor: d.cursor}
 }
 
 func (d *directives) columnList(n *node.Node) []string {
@@ -138,8 +146,8 @@ func (d *directives) strategy() materialize.Materializer {
 
 // query completes a model whose rows come from its SQL.
 func (d *directives) query() {
-	m := &d.model
-	d.refuseForeignCalls()
+	m := &d.Model
+	d.RefuseForeignCalls()
 	m.SQL, m.Delta = d.variables(), d.kind == "append" || d.kind == "merge"
 	if d.cursor != "" {
 		m.Materialize = materialize.Watermark{Column: d.cursor, Initial: d.initial, Strategy: m.Materialize}
@@ -149,24 +157,24 @@ func (d *directives) query() {
 		column := sqltree.DuckDB.Quote(mask.column)
 		masked = append(masked, mask.macro+"("+column+") AS "+column)
 	}
-	if len(masked) > 0 && d.canWrap(d.options.Get("column").Pos, "masking") {
-		m.SQL = replaceColumns(m.SQL, masked)
+	if len(masked) > 0 && d.CanWrap(d.Options.Get("column").Pos, "masking") {
+		m.SQL = kit.ReplaceColumns(m.SQL, masked)
 	}
 	d.layout()
-	for name := range masks {
+	for name, body := range masks {
 		if strings.Contains(sqltree.Fold(m.SQL), name) {
-			d.masks = append(d.masks, name)
+			d.Project.Macros.Supply(name, "CREATE MACRO "+name+"("+maskParameter+") AS "+body)
 		}
 	}
-	if n := d.options.Get("push"); n != nil {
+	if n := d.Options.Get("push"); n != nil {
 		d.push(n)
 	}
 }
 
 // variables fills in the project's, and leaves placeholders for those of @incremental.
 func (d *directives) variables() string {
-	return sqltext.Calls(d.fillVariables(d.body), getVariable, func(_, name string, at node.Pos) string {
-		if name = sqltree.Fold(name); d.cursor == "" || !slices.Contains(incrementalVariables, name) {
+	return sqltext.Calls(d.FillVariables(d.Body), kit.GetVariable, func(_, name string, at node.Pos) string {
+		if name = sqltree.Fold(name); d.cursor == "" || !slices.Contains(kit.IncrementalVariables, name) {
 			return ""
 		}
 		if name == "incr_last_value" && d.kind != "append" && d.kind != "merge" {
@@ -174,77 +182,4 @@ func (d *directives) variables() string {
 		}
 		return " @@@" + name + " "
 	})
-}
-
-func (d *directives) setMeta(key, value string) {
-	if d.model.Meta == nil {
-		d.model.Meta = map[string]string{}
-	}
-	d.model.Meta[key] = value
-}
-
-const columnPattern = `(?:[\pL_][\pL\pN_]*|"(?:[^"]|"")+")`
-
-var layoutHints = map[string]*regexp.Regexp{
-	"sorted_by":      regexp.MustCompile(`(?i)^` + columnPattern + `(\s+(asc|desc))?(\s+nulls\s+(first|last))?$`),
-	"partitioned_by": regexp.MustCompile(`(?i)^(` + columnPattern + `|(year|month|day|hour)\(\s*` + columnPattern + `\s*\)|bucket\(\s*[1-9]\d*\s*,\s*` + columnPattern + `\s*\))$`),
-}
-
-// layout applies the one hint that can be: the order of a table that is written whole.
-func (d *directives) layout() {
-	for key, form := range layoutHints {
-		n := d.options.Get(key)
-		if n == nil {
-			continue
-		}
-		items := sqltext.Split(n.Text, ",")
-		if len(items) == 0 || slices.ContainsFunc(items, func(item string) bool { return !form.MatchString(item) }) {
-			d.Fail(n.Pos, "@%s takes columns; @partitioned_by also year(c), month(c), day(c), hour(c) and bucket(N, c)", key)
-			continue
-		}
-		d.setMeta(key, strings.Join(items, ", "))
-		switch m := &d.model; {
-		case key == "partitioned_by":
-			d.Warn(n.Pos, "@partitioned_by is recorded but not applied: Interlace does not partition tables")
-		case d.kind != "table" || m.SQL == "" || m.Dialect != sqltree.DuckDB || !d.config.onDuckDB(m.Engine):
-			d.Warn(n.Pos, "@sorted_by is recorded but not applied: only a SQL model of kind table on DuckDB is stored in order")
-		case d.canWrap(n.Pos, "@sorted_by"):
-			m.SQL = "SELECT * FROM (" + sqltext.Trim(m.SQL) + ") AS q ORDER BY " + m.Meta[key]
-		}
-	}
-}
-
-var extensionForm = regexp.MustCompile(`(?i)^(\w+)(?:\s+FROM\s+(\w+|'[^']+'))?$`)
-
-func (d *directives) extension(n *node.Node) {
-	found := extensionForm.FindStringSubmatch(n.Text)
-	if found == nil {
-		d.Fail(n.Pos, "write @extension: name, or @extension: name FROM repository")
-		return
-	}
-	d.model.Hooks = append(d.model.Hooks, interlace.Hook{
-		Name: "extension " + found[1], Phase: interlace.BeforeWrite, Version: n.Text, Func: loadExtension(found[1], found[2]),
-	})
-}
-
-// loadExtension downloads only what is neither linked in nor installed.
-func loadExtension(name, repository string) func(context.Context, *interlace.HookContext) error {
-	return func(ctx context.Context, hc *interlace.HookContext) error {
-		rows, err := hc.Tx.Query(ctx, "SELECT 1 FROM duckdb_extensions() WHERE extension_name = lower(?) AND (loaded OR installed)", name)
-		if err != nil {
-			return err
-		}
-		present := rows.Next()
-		if err := cmp.Or(rows.Err(), rows.Close()); err != nil {
-			return err
-		}
-		quoted := hc.Tx.Dialect().Quote(name)
-		if !present {
-			if _, err := hc.Tx.Exec(ctx, "INSTALL "+quoted+" FROM "+cmp.Or(repository, "core")); err != nil {
-				return err
-			}
-		}
-		_, err = hc.Tx.Exec(ctx, "LOAD "+quoted)
-		return err
-	}
 }

@@ -1,0 +1,104 @@
+package project
+
+import (
+	"cmp"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/interlace-go/interlace/internal/sqltree"
+	"github.com/interlace-go/interlace/project/internal/kit"
+	"github.com/interlace-go/interlace/project/internal/node"
+)
+
+const (
+	homeEngine      = "default"
+	defaultDatabase = ".interlace/warehouse.duckdb"
+	modelFolder     = "models"
+	macroFolder     = "macros"
+)
+
+var (
+	configKeys = []string{
+		"name", "database", "default_dialect", "default_engine", "model_paths", "macro_paths",
+		"parallelism", "attach", "settings", "engines", "vars",
+	}
+	engineKeys = []string{"type", "database", "dialect", "attach", "settings"}
+	// idleKeys configure things that Interlace does not have.
+	idleKeys = []string{"state_path", "stream_path", "alias", "data_path", "metadata_schema", "quack_token", "secrets"}
+)
+
+func (l *loader) readConfig() {
+	l.config = Config{
+		Name: "interlace", Database: defaultDatabase, DefaultEngine: homeEngine, DefaultDialect: sqltree.DuckDB,
+		ModelPaths: []string{modelFolder}, MacroPaths: []string{macroFolder},
+		Engines: map[string]EngineConfig{}, Vars: l.Vars.Values,
+	}
+	if _, err := fs.Stat(l.Files.FS, "."); !l.OK(node.Pos{File: "the project's folder"}, err) {
+		return
+	}
+	l.readSQLBuild()
+	written := cmp.Or(l.Files.Tree("interlace.yaml"), l.Files.Tree("interlace.yml"))
+	tree, _ := l.Env.ExpandPlain(written)
+	l.expectKeys(tree, configKeys)
+	c := &l.config
+	c.Name = cmp.Or(l.Text(tree.Get("name")), c.Name)
+	c.DefaultEngine = cmp.Or(l.Text(tree.Get("default_engine")), c.DefaultEngine)
+	c.DefaultDialect = kit.ReadDialect(&l.Reader, tree.Get("default_dialect"), c.DefaultDialect)
+	c.Parallelism = cmp.Or(l.Int(tree.Get("parallelism"), 1), c.Parallelism)
+	c.ModelPaths = l.folders(tree.Get("model_paths"), c.ModelPaths)
+	c.MacroPaths = l.folders(tree.Get("macro_paths"), c.MacroPaths)
+	c.Attach, c.Settings = l.TextMap(tree.Get("attach")), l.TextMap(tree.Get("settings"))
+	for _, v := range l.Fields(written.Get("vars")) {
+		v, l.Vars.Secrets[v.Key] = l.Env.ExpandPlain(v)
+		c.Vars[v.Key] = v.Value()
+	}
+	maps.Copy(c.Vars, l.opts.Vars)
+	if n := tree.Get("database"); n != nil {
+		l.setHome(l.engine(nil, n), n.Pos)
+	}
+	for _, n := range l.Fields(tree.Get("engines")) {
+		l.readEngine(n)
+	}
+	if _, known := c.Engines[c.DefaultEngine]; !known && c.DefaultEngine != homeEngine && len(c.Engines) > 0 {
+		l.Fail(tree.Get("default_engine").Pos, "default_engine %q is not among the engines%s", c.DefaultEngine, kit.SuggestKey(c.DefaultEngine, c.Engines))
+	}
+}
+
+func (l *loader) expectKeys(n *node.Node, keys []string) {
+	l.Expect(n, slices.Concat(keys, idleKeys)...)
+	for _, key := range idleKeys {
+		if f := n.Get(key); f != nil {
+			l.Warn(f.Pos, "%s has no effect: Interlace keeps its state and tables in the database itself", key)
+		}
+	}
+}
+
+func (l *loader) folders(n *node.Node, absent []string) []string {
+	if n == nil {
+		return absent
+	}
+	dirs := l.Strings(n)
+	for i, dir := range dirs {
+		dirs[i] = path.Clean(strings.ReplaceAll(dir, `\`, "/"))
+		switch {
+		case !fs.ValidPath(dirs[i]):
+			l.Fail(n.Pos, "%s: %q must be a folder within the project", n.Key, dir)
+		case !l.Files.IsDir(dirs[i]) && !slices.Contains(absent, dirs[i]):
+			l.Fail(n.Pos, "%s: there is no folder %q", n.Key, dir)
+		}
+	}
+	return dirs
+}
+
+// readSQLBuild takes what the TOML files say of the whole project.
+func (l *loader) readSQLBuild() {
+	l.blocks.ReadSettings(l.opts.Target, l.opts.Vars)
+	s := l.blocks.Settings
+	l.config.Name = cmp.Or(s.Name, l.config.Name)
+	l.config.Target = s.Target
+	l.config.Parallelism = s.Parallelism
+	l.readConnection(s.Adapter, s.Connection)
+}

@@ -1,0 +1,99 @@
+package kit
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strings"
+
+	"github.com/interlace-go/interlace/internal/dotenv"
+	"github.com/interlace-go/interlace/project/internal/node"
+)
+
+const dotenvFile = ".env"
+
+// Env finds environment variables.
+type Env struct {
+	host   func(name string) (string, bool)
+	files  *Files
+	dotenv *dotenv.File
+}
+
+// Lookup asks the host, then the .env file. That is read only when needed,
+// since it may be another program's.
+func (e *Env) Lookup(name string) (string, bool) {
+	if e.host != nil {
+		if value, ok := e.host(name); ok {
+			return value, true
+		}
+	}
+	if e.dotenv == nil {
+		e.dotenv = e.readDotenv()
+	}
+	value, ok, err := e.dotenv.Lookup(name)
+	e.files.faults.OK(node.Pos{File: dotenvFile}, err)
+	return value, ok
+}
+
+func (e *Env) readDotenv() *dotenv.File {
+	var file dotenv.File
+	text, err := e.files.Text(dotenvFile)
+	if err == nil {
+		file, err = dotenv.Parse(text)
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		e.files.faults.OK(node.Pos{File: dotenvFile}, err)
+	}
+	return &file
+}
+
+// Secret returns a variable that must be set, and remembers to hide it.
+func (d *Draft) Secret(name string) (string, error) {
+	value, ok := d.Project.Env.Lookup(name)
+	if !ok {
+		return "", fmt.Errorf("the environment variable %s is not set: set it, or add it to %s", name, dotenvFile)
+	}
+	d.Secrets = append(d.Secrets, value)
+	return value, nil
+}
+
+var (
+	plainVariable = regexp.MustCompile(`\$\{(?:ENV:)?(\w+)\}`)
+	typedVariable = regexp.MustCompile(`\$\{(ENV|CTX):([\w.]+)\}`)
+)
+
+// ExpandPlain fills in ${NAME}, and returns the values too. One that is not set stays as it is.
+func (e *Env) ExpandPlain(tree *node.Node) (expanded *node.Node, values []string) {
+	expanded = tree.Rewrite(func(n *node.Node) string {
+		return plainVariable.ReplaceAllStringFunc(n.Text, func(match string) string {
+			name := plainVariable.FindStringSubmatch(match)[1]
+			value, ok := e.Lookup(name)
+			if !ok {
+				e.files.faults.Warn(n.Pos, "the environment variable %s is not set, so %s stays as it is", name, match)
+				return match
+			}
+			values = append(values, value)
+			return value
+		})
+	})
+	return expanded, values
+}
+
+// ExpandTyped fills in ${ENV:NAME} and ${CTX:name}.
+func (d *Draft) ExpandTyped(tree *node.Node, context func(name string) (string, error)) *node.Node {
+	return tree.Rewrite(func(n *node.Node) string {
+		if !strings.Contains(n.Text, "${") {
+			return n.Text
+		}
+		return typedVariable.ReplaceAllStringFunc(n.Text, func(match string) string {
+			found, lookup := typedVariable.FindStringSubmatch(match), d.Secret
+			if found[1] == "CTX" {
+				lookup = context
+			}
+			value, err := lookup(found[2])
+			d.OK(n.Pos, err)
+			return value
+		})
+	})
+}
