@@ -30,6 +30,8 @@ type Config struct {
 	Parallelism int
 
 	ModelPaths, MacroPaths []string
+	// Encoding is that of the other files, if it is not UTF-8.
+	Encoding string
 	// Target is the active target, if the project has any.
 	Target string
 	// Vars are the variables after every override.

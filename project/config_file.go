@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/interlace-go/interlace/internal/charset"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
@@ -23,7 +24,7 @@ const (
 var (
 	configKeys = []string{
 		"name", "database", "default_dialect", "default_engine", "model_paths", "macro_paths",
-		"parallelism", "attach", "settings", "engines", "vars",
+		"parallelism", "attach", "settings", "engines", "vars", "encoding",
 	}
 	engineKeys = []string{"type", "database", "dialect", "attach", "settings"}
 	// idleKeys configure things that Interlace does not have.
@@ -45,6 +46,9 @@ func (l *loader) readConfig() {
 	l.expectKeys(tree, configKeys)
 	c := &l.config
 	c.Name = cmp.Or(l.Text(tree.Get("name")), c.Name)
+	if n := cmp.Or(tree.Get("encoding"), l.blocks.Settings.Encoding); n != nil && l.OK(n.Pos, charset.Check(l.Text(n))) {
+		c.Encoding = n.Text
+	}
 	c.DefaultEngine = cmp.Or(l.Text(tree.Get("default_engine")), c.DefaultEngine)
 	c.DefaultDialect = kit.ReadDialect(&l.Reader, tree.Get("default_dialect"), c.DefaultDialect)
 	c.Parallelism = cmp.Or(l.Int(tree.Get("parallelism"), 1), c.Parallelism)

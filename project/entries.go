@@ -78,7 +78,7 @@ func (l *loader) buildSeed(r *blockmodel.Resource) {
 	if len(r.Errors) > 0 {
 		return
 	}
-	m, warnings := readSeed(l.Files.FS, r.Model.File, s, l.opts.CacheDir)
+	m, warnings := readSeed(l.Files.FS, r.Model.File, s, l.config.Encoding, l.opts.CacheDir)
 	for _, w := range warnings {
 		r.Warn(node.Pos{File: r.Model.File, Line: w.Line}, "%s", w.Message)
 	}

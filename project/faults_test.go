@@ -22,7 +22,8 @@ var modelFaults = []struct{ text, want string }{
 	{"", "m.sql:1|no SQL"},
 	{"-- nothing yet\n;", "m.sql:2|no SQL"},
 	{"/* open" + selectOne, "m.sql:1|not closed"},
-	{"PK\x03\x04", "m.sql|ZIP"},
+	{"PK\x03\x04\x14\x00", "m.sql|not text"},
+	{"SELECT 'caf\xe9'", "m.sql|set encoding"},
 	{"SELECT '" + strings.Repeat("x", 8<<20) + "'", "limit of 8 MiB"},
 
 	{"/* interlace: {strategy: [ */" + selectOne, "m.sql:1|malformed YAML"},

@@ -116,7 +116,7 @@ func TestDiscovery(t *testing.T) {
 	p := load(t, files{
 		"models/A.SQL": "\ufeff" + text, "models/my shop/cafe\u0301.sql": string(wide), "models/x/y/z.sql": strings.ReplaceAll(text, "ë", "\xeb"),
 		"models/.hidden.sql": "", "models/._A.SQL": "", "models/A.sql~": "", "models/A.sql.bak": "", "models/#A.sql#": "", "models/~$A.sql": "",
-		"models/.git/a.sql": "", "models/__MACOSX/a.sql": "", "models/notes.txt": "",
+		"interlace.yaml": "encoding: windows-1252", "models/.git/a.sql": "", "models/__MACOSX/a.sql": "", "models/notes.txt": "",
 	}, project.Options{})
 	equal(t, names(p.Models), []string{"A", "my shop.café", "x.y.z"})
 	for _, m := range p.Models {

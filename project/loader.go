@@ -29,6 +29,7 @@ func newLoader(fsys fs.FS, opts Options) *loader {
 
 // load names everything first, so that any file can refer to any other.
 func (l *loader) load() *Project {
+	l.Files.Encoding = l.config.Encoding
 	l.Engines = engines(l.config)
 	l.blocks.Host = l.opts.host(Context{Target: l.config.Target, Vars: l.config.Vars})
 	l.blocks.Catalog = cmp.Or(l.blocks.Catalog, kit.Stem(l.config.Database))

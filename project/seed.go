@@ -82,7 +82,7 @@ func (s Seed) parse() (*seed.Table, error) {
 }
 
 // readSeed makes the model of a seed's file. A fault is in the model's Err.
-func readSeed(fsys fs.FS, file string, s Seed, _ string) (interlace.Model, []Warning) {
+func readSeed(fsys fs.FS, file string, s Seed, encoding, cacheDir string) (interlace.Model, []Warning) {
 	info, err := fs.Stat(fsys, file)
 	if err == nil && info.Size() > textfile.MaxSize {
 		err = fmt.Errorf("the file is larger than the limit of %d MiB", textfile.MaxSize>>20)

@@ -49,7 +49,10 @@ type workspace struct {
 
 // projectOptions is how every verb loads the project's files.
 func (a *app) projectOptions() project.Options {
-	return project.Options{LookupEnv: os.LookupEnv, Target: a.target, Vars: a.vars, NoSQLValidation: a.noSQLValidation, Connector: a.libs()}
+	return project.Options{
+		LookupEnv: os.LookupEnv, Target: a.target, Vars: a.vars, NoSQLValidation: a.noSQLValidation, Connector: a.libs(),
+		CacheDir: filepath.Join(a.dir, ".interlace", "cache"),
+	}
 }
 
 // load reads the project's files, or only its configuration.

@@ -32,7 +32,8 @@ func (f *planFlags) add(cmd *cobra.Command) {
 	flags.Var(integerFlag(&f.CursorStart), "start-cursor-int", "like --start, for integer cursors")
 	flags.Var(integerFlag(&f.CursorEnd), "end-cursor-int", "like --end, for integer cursors")
 	flags.BoolVar(&f.resetSnapshots, "allow-snapshot-full-refresh", false, "let --full-refresh discard snapshots' history")
-	flags.BoolVar(&f.AllowSchemaChange, "allow-snapshot-schema-change", false, "confirm new columns that a model holds back")
+	flags.BoolVar(&f.AllowSchemaChange, "allow-snapshot-schema-change", false, "the same as --allow-schema-change")
+	flags.BoolVar(&f.AllowSchemaChange, "allow-schema-change", false, "confirm a change of columns that a model holds back")
 	cmd.MarkFlagsMutuallyExclusive("start", "start-cursor-ts")
 	cmd.MarkFlagsMutuallyExclusive("end", "end-cursor-ts")
 	cmd.PreRunE = func(*cobra.Command, []string) error { return f.validate() }

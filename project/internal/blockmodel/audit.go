@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/internal/rules"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
@@ -48,7 +49,7 @@ func (r auditReader) builtIn(rule string, n *node.Node, column string) {
 		r.Fail(n.Pos, "unknown audit %q%s: a custom one goes in audits/generic/%[1]s.sql", rule, hint)
 		return
 	}
-	args, params := check.Args{}, check.Params(rule)
+	args, params := check.Args{}, rules.Params(rule)
 	if column != "" && n.Get("column", "columns") == nil && (slices.Contains(params, "column") || slices.Contains(params, "columns")) {
 		args["column"] = column
 	}
@@ -57,7 +58,7 @@ func (r auditReader) builtIn(rule string, n *node.Node, column string) {
 		case slices.Contains(sharedArguments, f.Key):
 		case f.Key == "to" || f.Key == "table":
 			args[f.Key] = r.tableArgument(f)
-		case f.Key == "expression" || f.Key == "query" || f.Key == "condition":
+		case f.Key == "expression" || f.Key == "query" || f.Key == "condition" || f.Key == "where":
 			args[f.Key] = r.SQL(r.Source(f))
 		default:
 			args[f.Key] = kit.Argument(f)
@@ -138,7 +139,7 @@ func (r auditReader) templateValue(name string, call *node.Node, column string, 
 	arg := call.Get(name)
 	switch {
 	case name == "relation":
-		return check.This, true
+		return rules.This, true
 	case name == "column" && arg == nil && column != "" && !quoted:
 		return sqltree.DuckDB.Quote(column), true
 	case name == "column" && arg == nil && column != "":

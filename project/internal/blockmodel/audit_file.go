@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/internal/rules"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
@@ -50,11 +51,11 @@ func Attach(r *Resource) {
 		r.Model.Name, r.Model.SQL, r.Model.Materialize = "audits."+r.Label, sql, materialize.Ephemeral{}
 		r.project.resources = append(r.project.resources, r)
 		r.BindModel()
-		auditReader{r}.add(r, "sql", check.Args{"query": "SELECT * FROM " + check.This, "name": r.Label}, r.Header)
+		auditReader{r}.add(r, "sql", check.Args{"query": "SELECT * FROM " + rules.This, "name": r.Label}, r.Header)
 		return
 	}
 	r.Session = owner.Session
-	sql = sqltext.Rename(sql, owner.sqlName(sqltree.DuckDB), check.This)
+	sql = sqltext.Rename(sql, owner.sqlName(sqltree.DuckDB), rules.This)
 	auditReader{r}.add(owner, "sql", check.Args{"query": sql, "name": r.Label}, r.Header)
 	owner.Secrets = append(owner.Secrets, r.Secrets...)
 	r.Project.Absorb(r.Draft)

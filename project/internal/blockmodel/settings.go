@@ -22,6 +22,8 @@ type Settings struct {
 	Parallelism  int
 	// Adapter and Connection are those of the target, with variables filled in.
 	Adapter, Connection *node.Node
+	// Encoding is the key of that name, which is ours.
+	Encoding *node.Node
 	// OtherSchemas are where the other targets publish in the same database.
 	OtherSchemas []string
 
@@ -39,13 +41,14 @@ type Settings struct {
 // It adds their variables to the project's, but for those that are overridden.
 func (p *Project) ReadSettings(chosen string, overridden map[string]any) {
 	shared, local := p.kit.Files.Tree(ProjectFile), p.kit.Files.Tree(localTOML)
-	p.kit.Expect(shared, "name", "adapter", "default_target", "connection", "targets", "defaults", "path_defaults", "vars", "settings", "snapshots")
+	p.kit.Expect(shared, "name", "adapter", "default_target", "connection", "targets", "defaults", "path_defaults", "vars", "settings", "snapshots", "encoding")
 	p.kit.Expect(local, "target", "adapter", "connection", "settings", "vars")
 	target := p.readTarget(shared.Get("targets"), chosen, cmp.Or(local.Get("target"), shared.Get("default_target")))
 	layered := func(key string) *node.Node {
 		return node.Merge(node.Merge(shared.Get(key), target.Get(key)), local.Get(key))
 	}
 	p.Settings.Name = p.kit.Text(shared.Get("name"))
+	p.Settings.Encoding = shared.Get("encoding")
 	p.readSwitches(layered("settings"))
 	p.readVars(layered("vars"), overridden)
 	r := p.NewResource(ProjectFile)

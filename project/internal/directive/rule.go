@@ -6,6 +6,7 @@ import (
 
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/internal/duration"
+	"github.com/interlace-go/interlace/internal/rules"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
@@ -43,7 +44,7 @@ func (d *directives) rule(n *node.Node) {
 }
 
 func (d *directives) builtInRule(n *node.Node) (check.Check, error) {
-	rule, args, err := check.ParseCall(n.Text)
+	rule, args, err := rules.ParseCall(n.Text)
 	if err != nil {
 		return check.Check{}, err
 	}
@@ -58,7 +59,7 @@ func (d *directives) builtInRule(n *node.Node) (check.Check, error) {
 
 // customRule calls a table macro on the table's name and the rule's arguments.
 func (d *directives) customRule(name, call string, macro sqltext.TableMacro) (check.Check, error) {
-	args := []string{d.Literal(check.This)}
+	args := []string{d.Literal(rules.This)}
 	if _, rest, called := strings.Cut(call, "("); called {
 		inner, closed := strings.CutSuffix(rest, ")")
 		if !closed {
@@ -73,8 +74,8 @@ func (d *directives) customRule(name, call string, macro sqltext.TableMacro) (ch
 		return check.Check{}, err
 	}
 	query = sqltext.Calls(sqltext.Source{Text: sqltext.InlineQueries(query)}, []string{"query_table"}, func(_, arg string, _ node.Pos) string {
-		if arg == check.This {
-			return check.This
+		if arg == rules.This {
+			return rules.This
 		}
 		return ""
 	})

@@ -10,12 +10,13 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/internal/rules"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
 )
 
 // sqlArguments are those of a check that hold SQL.
-var sqlArguments = []string{"expression", "query", "condition", "to", "table"}
+var sqlArguments = []string{"expression", "query", "condition", "where", "to", "table"}
 
 // NewCheck is check.New with the project's variables, for every spelling.
 func (d *Draft) NewCheck(rule string, args check.Args, at node.Pos) (check.Check, error) {
@@ -48,7 +49,7 @@ func (d *Draft) NewCheck(rule string, args check.Args, at node.Pos) (check.Check
 // since before the write that name would mean only the new rows.
 func (d *Draft) Scoped(c check.Check) check.Check {
 	own := func(name string) bool { return Key(name) == Key(d.Model.Name) }
-	if c.Scope != check.Final && slices.ContainsFunc(sqltext.Tables(c.Query()), own) {
+	if c.Scope != check.Final && slices.ContainsFunc(sqltext.Tables(rules.Of(c).Query()), own) {
 		return c.On(check.Final)
 	}
 	return c

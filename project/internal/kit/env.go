@@ -1,17 +1,13 @@
 package kit
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"regexp"
 	"strings"
 
 	"github.com/interlace-go/interlace/internal/dotenv"
 	"github.com/interlace-go/interlace/project/internal/node"
 )
-
-const dotenvFile = ".env"
 
 // Env finds environment variables.
 type Env struct {
@@ -29,30 +25,20 @@ func (e *Env) Lookup(name string) (string, bool) {
 		}
 	}
 	if e.dotenv == nil {
-		e.dotenv = e.readDotenv()
+		file, err := dotenv.Read(e.files.FS)
+		e.files.faults.OK(node.Pos{File: dotenv.Name}, err)
+		e.dotenv = &file
 	}
 	value, ok, err := e.dotenv.Lookup(name)
-	e.files.faults.OK(node.Pos{File: dotenvFile}, err)
+	e.files.faults.OK(node.Pos{File: dotenv.Name}, err)
 	return value, ok
-}
-
-func (e *Env) readDotenv() *dotenv.File {
-	var file dotenv.File
-	text, err := e.files.Text(dotenvFile)
-	if err == nil {
-		file, err = dotenv.Parse(text)
-	}
-	if !errors.Is(err, fs.ErrNotExist) {
-		e.files.faults.OK(node.Pos{File: dotenvFile}, err)
-	}
-	return &file
 }
 
 // Secret returns a variable that must be set, and remembers to hide it.
 func (d *Draft) Secret(name string) (string, error) {
 	value, ok := d.Project.Env.Lookup(name)
 	if !ok {
-		return "", fmt.Errorf("the environment variable %s is not set: set it, or add it to %s", name, dotenvFile)
+		return "", fmt.Errorf("the environment variable %s is not set: set it, or add it to %s", name, dotenv.Name)
 	}
 	d.Secrets = append(d.Secrets, value)
 	return value, nil

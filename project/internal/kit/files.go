@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/interlace-go/interlace/internal/charset"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
-	"github.com/interlace-go/interlace/project/internal/textfile"
 )
 
 const (
@@ -26,8 +26,10 @@ const (
 
 // Files reads a project's files. What cannot be read is a fault of the project.
 type Files struct {
-	FS     fs.FS
-	faults *node.Reader
+	FS fs.FS
+	// Encoding is that of the files, or empty for UTF-8.
+	Encoding string
+	faults   *node.Reader
 }
 
 // Exists reports whether there is such a file or folder.
@@ -97,26 +99,21 @@ func DottedName(root, file string) string {
 	return norm.NFC.String(strings.ReplaceAll(file, "/", "."))
 }
 
-func (f *Files) readBytes(file string, limit int64) ([]byte, error) {
-	opened, err := f.FS.Open(file)
-	if err != nil {
-		return nil, err
-	}
-	defer opened.Close()
-	data, err := io.ReadAll(io.LimitReader(opened, limit+1))
-	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("the file is larger than the limit of %d MiB", limit>>20)
-	}
-	return data, err
-}
-
 // Text reads a file and decodes it.
 func (f *Files) Text(file string) (string, error) {
-	data, err := f.readBytes(file, maxFileSize)
+	opened, err := f.FS.Open(file)
 	if err != nil {
 		return "", err
 	}
-	return textfile.Decode(data)
+	defer opened.Close()
+	data, err := io.ReadAll(io.LimitReader(opened, maxFileSize+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > maxFileSize {
+		return "", fmt.Errorf("the file is larger than the limit of %d MiB", maxFileSize>>20)
+	}
+	return charset.Decode(data, f.Encoding)
 }
 
 var beforeValue = regexp.MustCompile(`(?m)^[ \x{a0}-]*([\w.-]+[ \x{a0}]*[:=][ \x{a0}]*)?`)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/internal/rules"
 	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
 )
@@ -34,26 +35,26 @@ func (r reader) readCheck(n *node.Node) {
 
 func (r reader) readRule(n *node.Node) (string, check.Args, error) {
 	args := check.Args{}
-	var rules []*node.Node
+	var named []*node.Node
 	for _, f := range n.Fields {
 		args[f.Key] = kit.Argument(f)
-		if !slices.Contains([]string{"name", "severity", "run_scope"}, f.Key) {
-			rules = append(rules, f)
+		if !slices.Contains([]string{"name", "severity", "run_scope", "where"}, f.Key) {
+			named = append(named, f)
 		}
 	}
 	if typ := n.Get("type"); typ != nil {
 		delete(args, "type")
 		return r.Text(typ), args, nil
 	}
-	if len(rules) != 1 {
+	if len(named) != 1 {
 		return "", nil, n.Errorf("a check is one rule, as in {range: {column: n, min: 0}}, or has a type, as in {type: range, column: n, min: 0}")
 	}
-	rule := rules[0]
+	rule := named[0]
 	delete(args, rule.Key)
 	own, isMap := kit.Argument(rule).(map[string]any)
 	var err error
 	if !isMap && rule.Kind != node.Null {
-		own, err = check.Positional(rule.Key, kit.Argument(rule))
+		own, err = rules.Positional(rule.Key, kit.Argument(rule))
 	}
 	maps.Copy(args, own)
 	return rule.Key, args, err
