@@ -2,17 +2,13 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 	_ "time/tzdata" // a container may have no zone files
@@ -28,6 +24,8 @@ import (
 type serveFlags struct {
 	addr  string
 	force bool
+	// operator opens the console, and sender can only add events.
+	operator, sender token
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -36,20 +34,17 @@ func (a *app) serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Run the scheduler, the console and the events collector",
 		Long: "Run the models on their schedules, and serve the console on loopback until interrupted.\n" +
-			"It prints a link that holds the token. INTERLACE_TOKEN sets the token; otherwise each start makes a new one.",
+			"It prints a link that holds the console's token, and another token that can only send events.\n" +
+			"INTERLACE_TOKEN and INTERLACE_EVENTS_TOKEN set them; otherwise each start makes new ones.",
 		Args: cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			if host, _, err := net.SplitHostPort(f.addr); err != nil || host != "localhost" && !net.ParseIP(host).IsLoopback() {
 				return usagef("--addr must be on loopback, such as 127.0.0.1:8000; put a proxy with TLS in front to serve other machines")
 			}
-			token := os.Getenv("INTERLACE_TOKEN")
-			if token == "" {
-				token = rand.Text()
+			if err := f.readTokens(); err != nil {
+				return err
 			}
-			if len(token) < 16 || strings.Trim(token, tokenCharacters) != "" {
-				return usagef("INTERLACE_TOKEN must be at least 16 letters, digits or characters of -_.~+/=")
-			}
-			return a.with(ctx, needs{models: true, write: true, create: true}, func(w *workspace) error { return a.serve(ctx, w, f, token) })
+			return a.with(ctx, needs{models: true, write: true, create: true}, func(w *workspace) error { return a.serve(ctx, w, f) })
 		}),
 	}
 	cmd.Flags().StringVar(&f.addr, "addr", "127.0.0.1:8000", "the loopback `address` to listen on; port 0 picks a free one")
@@ -57,7 +52,7 @@ func (a *app) serveCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, w *workspace, f serveFlags, token string) error {
+func (a *app) serve(ctx context.Context, w *workspace, f serveFlags) error {
 	listener, err := net.Listen("tcp", f.addr)
 	if err != nil {
 		return err
@@ -75,28 +70,42 @@ func (a *app) serve(ctx context.Context, w *workspace, f serveFlags, token strin
 		return err
 	}
 	// Cookies do not tell ports apart, so their names must.
-	gate := tokenGate{token: token, cookie: "interlace-" + strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)}
+	gate := tokenGate{token: f.operator, cookie: "interlace-" + strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)}
 	pages, err := console.New(w.Warehouse, w.registry, sched, console.Options{Authorize: gate.authorize, Title: w.project.Config.Name, Logger: log})
 	if err != nil {
 		return err
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/", gate.signIn(pages))
-	// Senders of events must not need the operator's token.
-	collector := events.NewCollector(w.Warehouse, w.registry, events.Options{Logger: log})
+	collector := events.NewCollector(w.Warehouse, w.registry, events.Options{
+		Authorize: func(r *http.Request, _ string) error { return f.sender.admit(r) }, Logger: log,
+	})
 	defer collector.Close()
 	if sched.Env() == interlace.Prod {
-		mux.Handle("/collect/", http.NewCrossOriginProtection().Handler(collector)) // or any page that the operator opens could send them
+		mux.Handle("/collect/", collector)
 	} else {
 		mux.HandleFunc("/collect/", refuseEvents)
 	}
 	mux.Handle("GET /health", collector)
 
-	a.printf("Serving %s at http://%s/?token=%s\n", sched.Env(), listener.Addr(), url.QueryEscape(token))
+	a.printf("Serving %s at http://%s/?token=%s\n", sched.Env(), listener.Addr(), url.QueryEscape(f.operator.text))
+	if f.sender.made && sched.Env() == interlace.Prod {
+		a.printf("Send events to /collect/ with the header Authorization: Bearer %s\n", f.sender.text)
+	}
 	if err := a.stdout.Flush(); err != nil {
 		return err
 	}
 	return runServer(ctx, listener, mux, sched.Run)
+}
+
+func (f *serveFlags) readTokens() (err error) {
+	if f.operator, err = tokenFrom("INTERLACE_TOKEN"); err != nil {
+		return err
+	}
+	if f.sender, err = tokenFrom("INTERLACE_EVENTS_TOKEN"); err == nil && f.sender == f.operator {
+		return usagef("INTERLACE_EVENTS_TOKEN must differ from INTERLACE_TOKEN, or every sender of events could open the console")
+	}
+	return err
 }
 
 // refuseEvents answers in a sandbox, whose trial events would otherwise land in prod.
@@ -129,38 +138,4 @@ func runServer(ctx context.Context, listener net.Listener, handler http.Handler,
 		return server.Close()
 	}
 	return nil
-}
-
-// tokenCharacters are safe in both a header and a cookie.
-const tokenCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.~+/="
-
-// tokenGate admits whoever has the token, as a bearer token or in a cookie.
-type tokenGate struct{ token, cookie string }
-
-func (g tokenGate) matches(given string) bool {
-	return subtle.ConstantTimeCompare([]byte(given), []byte(g.token)) == 1
-}
-
-func (g tokenGate) authorize(r *http.Request) (console.Access, error) {
-	given, bearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-	if cookie, err := r.Cookie(g.cookie); err == nil && !bearer {
-		given = cookie.Value
-	}
-	if !g.matches(given) {
-		return console.Access{}, errors.New("the token is missing or wrong")
-	}
-	return console.Access{User: "operator", Operate: true}, nil
-}
-
-// signIn turns the token in the printed link into a cookie, and takes it out of the address.
-func (g tokenGate) signIn(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodGet || r.URL.Path != "/" || !g.matches(r.URL.Query().Get("token")) {
-			next.ServeHTTP(w, r)
-			return
-		}
-		http.SetCookie(w, &http.Cookie{Name: g.cookie, Value: g.token, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
-		w.Header().Set("Location", "./")
-		w.WriteHeader(http.StatusSeeOther)
-	})
 }

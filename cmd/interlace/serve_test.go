@@ -6,112 +6,136 @@ import (
 	"io"
 	"net/http"
 	"net/http/cookiejar"
+	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 )
 
-func TestASandboxCollectsNoEvents(t *testing.T) {
-	dir := t.TempDir()
-	if err := writeFile(filepath.Join(dir, "models", "clicks.sql"), "-- @kind: events\npage VARCHAR\n"); err != nil {
-		t.Fatal(err)
-	}
-	ctx, stop := context.WithCancel(t.Context())
-	out, in := io.Pipe()
-	var serving sync.WaitGroup
-	defer serving.Wait()
-	defer stop()
-	serving.Go(func() {
-		defer in.Close()
-		(&app{stdout: bufio.NewWriter(in), stderr: t.Output()}).execute(ctx, []string{"serve", "-p", dir, "-e", "dev", "--addr", "127.0.0.1:0"})
-	})
-	line, err := bufio.NewReader(out).ReadString('\n')
-	if err != nil {
-		t.Fatal(err)
-	}
-	base, _, _ := strings.Cut(line[strings.Index(line, "http://"):], "?")
-	sent, err := http.Post(base+"collect/main/clicks", "application/json", strings.NewReader(`{"page": "/"}`))
-	if err != nil || sent.Body.Close() != nil || sent.StatusCode != http.StatusNotFound {
-		t.Fatalf("an event got %v, %v", sent, err)
-	}
+// served is a project under a running serve.
+type served struct {
+	*testing.T
+	dir    string
+	client *http.Client
+	// link signs in. operator and sender are the tokens.
+	base, link, operator, sender string
 }
 
-func TestServe(t *testing.T) {
-	dir := t.TempDir()
-	if err := writeFile(filepath.Join(dir, "models", "a.sql"), "/* interlace: {schedule: {every: 1h}} */\nSELECT 1 AS n\n"); err != nil {
-		t.Fatal(err)
+// startServe takes the names and texts of model files in turn.
+func startServe(t *testing.T, flags []string, models ...string) *served {
+	jar, err := cookiejar.New(nil)
+	s := &served{T: t, dir: t.TempDir(), client: &http.Client{Jar: jar}}
+	s.ok(err)
+	for i := 0; i < len(models); i += 2 {
+		s.write("models/"+models[i], models[i+1])
 	}
-	if err := writeFile(filepath.Join(dir, "models", "clicks.sql"), "-- @kind: events\npage VARCHAR\n"); err != nil {
-		t.Fatal(err)
-	}
-	refused := &app{stdout: bufio.NewWriter(io.Discard), stderr: io.Discard}
-	if code := refused.execute(t.Context(), []string{"serve", "-p", filepath.Join(dir, "missing"), "--addr", ":0"}); code != exitUsage {
-		t.Fatalf("an address beyond loopback gave the exit code %d", code)
-	}
-
-	ctx, stop := context.WithCancel(t.Context())
-	defer stop()
+	ctx, stop := context.WithCancel(context.WithoutCancel(t.Context()))
 	out, in := io.Pipe()
 	exited := make(chan int, 1)
 	go func() {
 		defer in.Close()
-		exited <- (&app{stdout: bufio.NewWriter(in), stderr: t.Output()}).execute(ctx, []string{"serve", "-p", dir, "--addr", "127.0.0.1:0"})
+		exited <- (&app{stdout: bufio.NewWriter(in), stderr: t.Output()}).execute(ctx, append([]string{"serve", "-p", s.dir, "--addr", "127.0.0.1:0"}, flags...))
 	}()
-	line, err := bufio.NewReader(out).ReadString('\n')
+	t.Cleanup(func() {
+		if stop(); <-exited != exitOK {
+			t.Error("serve did not end cleanly")
+		}
+	})
+	printed := make([]byte, 4096)
+	n, err := out.Read(printed)
+	s.ok(err)
+	words := strings.Fields(string(printed[:n]))
+	s.link, s.sender = words[3], words[len(words)-1]
+	s.base, s.operator, _ = strings.Cut(s.link, "?token=")
+	return s
+}
+
+func (s *served) ok(err error) {
+	s.Helper()
 	if err != nil {
-		t.Fatal(err)
+		s.Fatal(err)
 	}
-	link := strings.TrimSpace(line[strings.Index(line, "http://"):])
-	base, token, _ := strings.Cut(link, "?token=")
-	jar, err := cookiejar.New(nil)
-	if err != nil {
-		t.Fatal(err)
+}
+
+func (s *served) write(name, text string) {
+	s.Helper()
+	path := filepath.Join(s.dir, name)
+	s.ok(os.MkdirAll(filepath.Dir(path), 0o755))
+	s.ok(os.WriteFile(path, []byte(text), 0o644))
+}
+
+// call posts if there is a body.
+func (s *served) call(path, bearer, body string, want int) string {
+	s.Helper()
+	req, err := http.NewRequestWithContext(s.Context(), http.MethodGet, s.base+path, strings.NewReader(body))
+	if s.ok(err); body != "" {
+		req.Method = http.MethodPost
+		req.Header.Set("Content-Type", "application/json")
 	}
-	get := func(url, bearer string, want int) string {
+	if bearer != "" {
+		req.Header.Set("Authorization", "Bearer "+bearer)
+	}
+	res, err := s.client.Do(req)
+	s.ok(err)
+	defer res.Body.Close()
+	answer, err := io.ReadAll(res.Body)
+	if err != nil || res.StatusCode != want {
+		s.Fatalf("%s: %s %s %v", path, res.Status, answer, err)
+	}
+	return string(answer)
+}
+
+// await asks the API until its answer has the text.
+func (s *served) await(path, text string) {
+	s.Helper()
+	for limit := time.Now().Add(2 * time.Minute); ; time.Sleep(50 * time.Millisecond) {
+		answer := s.call("api/"+path, s.operator, "", http.StatusOK)
+		if strings.Contains(answer, text) {
+			return
+		}
+		if time.Now().After(limit) {
+			s.Fatalf("%s never had %s: %s", path, text, answer)
+		}
+	}
+}
+
+const clicks = "-- @kind: events\npage VARCHAR\n"
+
+func TestASandboxCollectsNoEvents(t *testing.T) {
+	s := startServe(t, []string{"-e", "dev"}, "clicks.sql", clicks)
+	s.call("collect/main/clicks", s.sender, `{"page": "/"}`, http.StatusNotFound)
+}
+
+func TestServeRefusesUnsafeSettings(t *testing.T) {
+	refused := func(addr string) {
 		t.Helper()
-		req, err := http.NewRequest(http.MethodGet, url, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if bearer != "" {
-			req.Header.Set("Authorization", "Bearer "+bearer)
-		}
-		res, err := (&http.Client{Jar: jar}).Do(req)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer res.Body.Close()
-		body, err := io.ReadAll(res.Body)
-		if err != nil || res.StatusCode != want {
-			t.Fatalf("%s: %s %s %v", url, res.Status, body, err)
-		}
-		return string(body)
-	}
-	get(base+"health", "", http.StatusOK)
-	sent, err := http.Post(base+"collect/main/clicks", "application/json", strings.NewReader(`{"page": "/"}`))
-	if err != nil || sent.Body.Close() != nil || sent.StatusCode != http.StatusAccepted {
-		t.Fatalf("an event got %v, %v", sent, err)
-	}
-	foreign, err := http.NewRequest(http.MethodPost, base+"collect/main/clicks", strings.NewReader(`{"page": "/"}`))
-	if err != nil {
-		t.Fatal(err)
-	}
-	foreign.Header.Set("Sec-Fetch-Site", "cross-site")
-	if sent, err = http.DefaultClient.Do(foreign); err != nil || sent.Body.Close() != nil || sent.StatusCode != http.StatusForbidden {
-		t.Fatalf("an event from another site's page got %v, %v", sent, err)
-	}
-	get(base, "", http.StatusUnauthorized)
-	get(base+"?token=wrong", "wrong", http.StatusUnauthorized)
-	get(base+"api/models", token, http.StatusOK)
-	get(link, "", http.StatusOK)
-	for runs := ""; !strings.Contains(runs, `"succeeded"`); time.Sleep(50 * time.Millisecond) {
-		if runs = get(base+"api/runs", "", http.StatusOK); strings.Contains(runs, `"failed"`) {
-			t.Fatal(runs)
+		a := &app{stdout: bufio.NewWriter(io.Discard), stderr: io.Discard}
+		if code := a.execute(t.Context(), []string{"serve", "-p", filepath.Join(t.TempDir(), "missing"), "--addr", addr}); code != exitUsage {
+			t.Errorf("the exit code is %d", code)
 		}
 	}
-	if stop(); <-exited != exitOK {
-		t.Fatal("serve did not end cleanly")
+	refused(":0")
+	t.Setenv("INTERLACE_EVENTS_TOKEN", "short")
+	refused("127.0.0.1:0")
+	t.Setenv("INTERLACE_EVENTS_TOKEN", "one-token-for-both")
+	t.Setenv("INTERLACE_TOKEN", "one-token-for-both")
+	refused("127.0.0.1:0")
+}
+
+func TestEachTokenOpensOnlyItsOwnRoutes(t *testing.T) {
+	s := startServe(t, nil, "a.sql", "/* interlace: {schedule: {every: 1h}} */\nSELECT 1 AS n\n", "clicks.sql", clicks)
+	s.call("health", "", "", http.StatusOK)
+	for _, bearer := range []string{"", s.operator} {
+		s.call("collect/main/clicks", bearer, `{"page": "/"}`, http.StatusUnauthorized)
 	}
+	s.call("collect/main/clicks", s.sender, `{"page": "/"}`, http.StatusAccepted)
+	for _, bearer := range []string{"", s.sender} {
+		s.call("?token="+bearer, bearer, "", http.StatusUnauthorized)
+		s.call("api/models", bearer, "", http.StatusUnauthorized)
+	}
+	s.await("runs?model=a", `"succeeded"`)
+	s.call("?token="+s.operator, "", "", http.StatusOK)
+	s.call("api/models", "", "", http.StatusOK) // by the cookie
+	s.call("collect/main/clicks", "", `{"page": "/"}`, http.StatusUnauthorized)
 }

@@ -12,50 +12,67 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/store"
 )
 
-// Batch is events of one model that are stored together.
-type Batch struct {
-	// Model is the model's key.
-	Model string
-	// Lines has one JSON object a line.
-	Lines []byte
+// maxBatchBytes is the size at which a batch takes no more events.
+const maxBatchBytes = 1 << 20
+
+// batch is one row of the buffer: events of one model, one JSON object a line.
+type batch struct {
+	model string
+	lines []byte
 }
 
-// Append stores batches in one transaction. The lock makes them commit in the
-// order of their numbers, whatever other process collects.
-func Append(ctx context.Context, home engine.Home, batches []Batch) (err error) {
-	unlock, err := home.Lock(ctx, []engine.Lock{state.EventsLock()})
-	if err != nil {
-		return err
+// Batches gathers the events of one commit. The zero value is empty.
+type Batches struct {
+	list []*batch
+	// last holds each model's latest batch.
+	last map[string]*batch
+}
+
+// Add takes over the chunks of an [Encoder], for the model with that key.
+func (b *Batches) Add(model string, chunks [][]byte) {
+	if b.last == nil {
+		b.last = map[string]*batch{}
 	}
-	defer func() {
-		if failed := unlock(); err == nil {
-			err = failed
+	for _, lines := range chunks {
+		if last := b.last[model]; last != nil && len(last.lines)+len(lines) <= maxBatchBytes {
+			last.lines = append(last.lines, lines...)
+			continue
 		}
-	}()
-	if len(batches) == 1 {
-		return insert(ctx, home, batches[0])
+		b.last[model] = &batch{model: model, lines: lines}
+		b.list = append(b.list, b.last[model])
 	}
-	return state.InTx(ctx, home, engine.TxOptions{}, func(tx engine.Tx) error {
-		for _, b := range batches {
-			if err := insert(ctx, tx, b); err != nil {
-				return err
+}
+
+// Commit stores the events in one transaction. The lock makes batches commit in
+// the order of their numbers, whatever other process collects.
+func (b *Batches) Commit(ctx context.Context, home engine.Home) error {
+	return store.WithLocks(ctx, home, []engine.Lock{state.EventsLock()}, func() error {
+		if len(b.list) == 1 {
+			return b.list[0].insert(ctx, home)
+		}
+		return store.InTx(ctx, home, engine.TxOptions{}, func(tx engine.Tx) error {
+			for _, one := range b.list {
+				if err := one.insert(ctx, tx); err != nil {
+					return err
+				}
 			}
-		}
-		return nil
+			return nil
+		})
 	})
 }
 
-func insert(ctx context.Context, s engine.Session, b Batch) error {
+func (b *batch) insert(ctx context.Context, s engine.Session) error {
 	_, err := s.Exec(ctx, `INSERT INTO `+state.EventBatches+` SELECT CAST(? AS TEXT), coalesce(max(seq), 0) + 1, CAST(? AS BIGINT), CAST(? AS TEXT) FROM `+
-		state.EventBatches+` WHERE model = ?`, b.Model, len(b.Lines), string(b.Lines), b.Model)
+		state.EventBatches+` WHERE model = ?`, b.model, len(b.lines), string(b.lines), b.model)
 	return err
 }
 
 // Waiting returns the size of a model's events that no table has taken in.
 func Waiting(ctx context.Context, s engine.Session, model string) (bytes int64, err error) {
-	err = state.QueryRow(ctx, s, `SELECT CAST(coalesce(sum(bytes), 0) AS BIGINT) FROM `+state.EventBatches+
+	err = store.QueryRow(ctx, s, `SELECT CAST(coalesce(sum(bytes), 0) AS BIGINT) FROM `+state.EventBatches+
 		` WHERE model = ? AND seq > (SELECT coalesce(max(seq), 0) FROM `+state.EventReaders+` WHERE model = ?)`, []any{model, model}, &bytes)
 	return bytes, err
 }
@@ -68,7 +85,7 @@ const chunkBytes = 8 << 20
 func chunkEnds(ctx context.Context, s engine.Session, model string, after int64) (ends []int64, trimmed bool, err error) {
 	var seq, bytes int64
 	total := int64(chunkBytes)
-	err = state.Each(ctx, s, `SELECT seq, bytes FROM `+state.EventBatches+` WHERE model = ? AND seq > ? ORDER BY seq`,
+	err = store.Each(ctx, s, `SELECT seq, bytes FROM `+state.EventBatches+` WHERE model = ? AND seq > ? ORDER BY seq`,
 		[]any{model, after}, []any{&seq, &bytes}, func() error {
 			if total >= chunkBytes {
 				ends, total = append(ends, 0), 0
@@ -102,7 +119,7 @@ func (r reader) record(ctx context.Context, s engine.Session, model string) erro
 func slowest(ctx context.Context, s engine.Session, model string, limit int64) (int64, error) {
 	var behind []reader
 	var r reader
-	err := state.Each(ctx, s, `SELECT table_schema, table_name, seq FROM `+state.EventReaders+` WHERE model = ? AND seq < ? ORDER BY seq`,
+	err := store.Each(ctx, s, `SELECT table_schema, table_name, seq FROM `+state.EventReaders+` WHERE model = ? AND seq < ? ORDER BY seq`,
 		[]any{model, limit}, []any{&r.table.Schema, &r.table.Table, &r.seq}, func() error { behind = append(behind, r); return nil })
 	if err != nil {
 		return 0, err

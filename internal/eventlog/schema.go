@@ -1,19 +1,13 @@
 package eventlog
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
-	"time"
 
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/typed"
 )
-
-// receivedAt is the field that gets the time of collection.
-const receivedAt = "received_at"
 
 // Declared is a field as a model declares it.
 type Declared struct {
@@ -53,38 +47,4 @@ func (s *Strategy) Query() string {
 		list[i] = "CAST(NULL AS " + typ + ") AS " + sqltree.DuckDB.Quote(f.Name)
 	}
 	return "SELECT " + strings.Join(list, ", ") + " WHERE false"
-}
-
-// Encode validates an event, and writes its declared fields as one line.
-func (s *Strategy) Encode(w io.Writer, event map[string]any, now time.Time) error {
-	kept := make(map[string]any, len(s.fields))
-	for _, f := range s.fields {
-		v, present := typed.Member(event, f.Name)
-		if !present && sqltree.Fold(f.Name) == receivedAt {
-			v = stamp(f.Type, now.UTC())
-			present = v != nil
-		}
-		if present {
-			kept[f.Name] = v
-		}
-	}
-	if _, err := typed.Row(s.fields, kept, typed.Strict); err != nil {
-		return err
-	}
-	e := json.NewEncoder(w)
-	e.SetEscapeHTML(false)
-	return e.Encode(kept)
-}
-
-// stamp returns the time as the type can hold it, or nil.
-func stamp(t *typed.Type, now time.Time) any {
-	switch t.Kind {
-	case typed.Timestamp:
-		return now.Truncate(t.Tick()).Format(time.RFC3339Nano)
-	case typed.Date:
-		return now.Format(time.DateOnly)
-	case typed.Text:
-		return now.Format(time.RFC3339Nano)
-	}
-	return nil
 }

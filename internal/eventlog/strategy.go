@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/internal/typed"
 	"github.com/interlace-go/interlace/materialize"
 )
@@ -88,6 +90,9 @@ func (*Strategy) Due(run materialize.Run, _ materialize.State) (bool, error) {
 
 // Write implements [materialize.Materializer].
 func (s *Strategy) Write(ctx context.Context, b *materialize.Build) (materialize.Outcome, error) {
+	if err := s.guardStoredFields(ctx, b); err != nil {
+		return materialize.Outcome{}, err
+	}
 	rows, err := s.emptyRows(ctx, b)
 	if err == nil && b.Env == model.Prod {
 		err = s.drain(ctx, b, rows)
@@ -103,6 +108,49 @@ func (s *Strategy) Write(ctx context.Context, b *materialize.Build) (materialize
 	}
 	b.State[stateTable] = b.Target.Table
 	return b.Written(), err
+}
+
+// guardStoredFields refuses to drop a column that holds values, since nothing can send them again.
+func (s *Strategy) guardStoredFields(ctx context.Context, b *materialize.Build) error {
+	d := b.Tx.Dialect()
+	for _, c := range b.Existing {
+		if b.AllowSchemaChange || s.declares(c.Name) {
+			continue
+		}
+		var values int64
+		if err := store.QueryRow(ctx, b.Tx, "SELECT count("+d.Quote(c.Name)+") FROM "+d.Table(b.Target), nil, &values); err != nil {
+			return err
+		}
+		if values > 0 {
+			return fieldLost(c.Name)
+		}
+	}
+	return nil
+}
+
+func (s *Strategy) declares(name string) bool {
+	return slices.ContainsFunc(s.fields, func(f typed.Field) bool { return strings.EqualFold(f.Name, name) })
+}
+
+func fieldLost(name string) error {
+	return fmt.Errorf("%w: collected events have values in the field %q, which the model no longer declares; "+
+		"declare it again, beside any new field, or consent to lose them by allowing the schema change (--allow-schema-change)", model.ErrHistory, name)
+}
+
+// guardBufferedFields does the same for an event that is still in the buffer. It
+// notes in lost the fields that it lets go.
+func (s *Strategy) guardBufferedFields(b *materialize.Build, event map[string]any, lost map[string]bool) error {
+	for name, v := range event {
+		if v == nil || s.declares(name) {
+			continue
+		}
+		// An edit can be put right, but a refresh must never be stuck.
+		if !b.AllowSchemaChange && (b.QueryChanged || b.Existing == nil) {
+			return fieldLost(name)
+		}
+		lost[name] = true
+	}
+	return nil
 }
 
 // drain adds to rows the events that the table lacks, and moves its mark.
@@ -144,10 +192,14 @@ func (s *Strategy) drain(ctx context.Context, b *materialize.Build, rows *materi
 func (s *Strategy) stage(ctx context.Context, b *materialize.Build, rows *materialize.Rows, key string, after, end int64) error {
 	builder := typed.NewBuilder(s.fields)
 	var body []byte
-	err := state.Each(ctx, b.Tx, `SELECT body FROM `+state.EventBatches+` WHERE model = ? AND seq > ? AND seq <= ? ORDER BY seq`,
-		[]any{key, after, end}, []any{&body}, func() error { return s.decode(ctx, b, builder, body) })
+	lost := map[string]bool{}
+	err := store.Each(ctx, b.Tx, `SELECT body FROM `+state.EventBatches+` WHERE model = ? AND seq > ? AND seq <= ? ORDER BY seq`,
+		[]any{key, after, end}, []any{&body}, func() error { return s.decode(ctx, b, builder, body, lost) })
 	if err != nil {
 		return err
+	}
+	if len(lost) > 0 {
+		b.Log.WarnContext(ctx, "leaving out fields that were collected under another definition", "fields", slices.Sorted(maps.Keys(lost)))
 	}
 	batch := builder.Take()
 	defer batch.Release()
@@ -174,7 +226,7 @@ func (s *Strategy) stage(ctx context.Context, b *materialize.Build, rows *materi
 	return err
 }
 
-func (s *Strategy) decode(ctx context.Context, b *materialize.Build, builder typed.Builder, lines []byte) error {
+func (s *Strategy) decode(ctx context.Context, b *materialize.Build, builder typed.Builder, lines []byte, lost map[string]bool) error {
 	d := json.NewDecoder(bytes.NewReader(lines))
 	d.UseNumber()
 	row, event := make([]typed.Value, len(s.fields)), map[string]any{}
@@ -182,6 +234,9 @@ func (s *Strategy) decode(ctx context.Context, b *materialize.Build, builder typ
 		clear(event)
 		if err := d.Decode(&event); err != nil {
 			return fmt.Errorf("read the event buffer: %w", err)
+		}
+		if err := s.guardBufferedFields(b, event, lost); err != nil {
+			return err
 		}
 		for i, f := range s.fields {
 			v, _ := typed.Member(event, f.Name)

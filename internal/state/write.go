@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/store"
 )
 
 type recordKind string
@@ -63,12 +63,10 @@ func (b *Batch) Write(ctx context.Context, tx engine.Session) error {
 	if b.err != nil {
 		return b.err
 	}
-	for ids := range slices.Chunk(b.deleted, batch) {
-		if _, err := tx.Exec(ctx, `DELETE FROM `+recordsTable+` WHERE id IN (`+repeat("?", len(ids))+`)`, ids...); err != nil {
-			return fmt.Errorf("write state: %w", err)
-		}
-	}
-	return insert(ctx, tx, recordsTable, b.rows)
+	var statements store.Batch
+	statements.Delete(recordsTable, b.deleted, "true")
+	statements.Insert(recordsTable, b.rows)
+	return statements.Write(ctx, tx)
 }
 
 // Commit makes the changes in a transaction of their own.
@@ -76,7 +74,7 @@ func (s *Store) Commit(ctx context.Context, b *Batch) error {
 	if len(b.deleted)+len(b.rows) == 0 {
 		return b.err
 	}
-	return InTx(ctx, s.home, engine.TxOptions{}, func(tx engine.Tx) error { return b.Write(ctx, tx) })
+	return store.InTx(ctx, s.home, engine.TxOptions{}, func(tx engine.Tx) error { return b.Write(ctx, tx) })
 }
 
 // PutTable writes one table's record in a transaction of its own.

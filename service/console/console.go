@@ -48,10 +48,14 @@ type Access struct {
 	// Operate allows running, cancelling and pausing models, and setting their
 	// triggers and deadlines.
 	Operate bool
-	// Visible, if set, hides the models for whose full names it returns false, such
-	// as other tenants'. It is asked about the names of pipelines too.
+	// Visible hides the models for whose full names it returns false, such as other
+	// tenants'. It is asked about the names of pipelines too. It is required once the
+	// registry has a namespace other than the Governor's; until then, nil hides nothing.
 	Visible func(model string) bool
 }
+
+// Everything, as Access.Visible, shows every tenant's models.
+func Everything(string) bool { return true }
 
 type console struct {
 	wh      *interlace.Warehouse

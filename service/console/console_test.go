@@ -24,6 +24,7 @@ type rig struct {
 	ctx   context.Context
 	wh    *interlace.Warehouse
 	clock *st.Clock
+	reg   *interlace.Registry
 	sched *schedule.Scheduler
 	gov   *govern.Governor
 }
@@ -32,6 +33,7 @@ func newRig(t *testing.T, models ...interlace.Model) *rig {
 	r := &rig{t: t, ctx: t.Context()}
 	r.wh, r.clock = st.Open(t)
 	reg := interlace.NewRegistry()
+	r.reg = reg
 	st.OK(t, reg.Register(models...))
 	var err error
 	r.sched, err = schedule.New(r.ctx, r.wh, reg, schedule.Options{Logger: st.Quiet, Workers: 1, Attempts: 1})
@@ -41,7 +43,7 @@ func newRig(t *testing.T, models ...interlace.Model) *rig {
 	}})
 	st.OK(t, err)
 	st.OK(t, r.gov.SetLayers(r.ctx, "ada", "bronze", "silver", "gold"))
-	handler, err := New(r.wh, reg, r.sched, Options{Governor: r.gov, Title: "Acme analytics", Authorize: func(req *http.Request) (Access, error) {
+	handler, err := New(r.wh, reg, r.sched, Options{Logger: st.Quiet, Governor: r.gov, Title: "Acme analytics", Authorize: func(req *http.Request) (Access, error) {
 		cookie, err := req.Cookie("user")
 		if err != nil {
 			return Access{}, err
@@ -179,6 +181,17 @@ func TestHiddenModelsStayHidden(t *testing.T) {
 	for _, path := range []string{"model", "status", "runs", "daily", "history", "graph", "columns", "impact"} {
 		st.Equal(t, r.call("mia", "/api/"+path+"?model=secret", "").Code, http.StatusNotFound)
 	}
+}
+
+func TestWithNamespacesTheHostChoosesWhatIsVisible(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, shop()...)
+	st.OK(t, r.reg.Namespace("acme", nil).Register(interlace.Model{Name: "margin", SQL: `SELECT 42 AS percent`}))
+	for name := range endpoints {
+		method, path, _ := strings.Cut(name, " ")
+		st.Equal(t, r.call("ada", "/api/"+path+"?model=acme.margin", map[string]string{"POST": "{}"}[method]).Code, http.StatusForbidden)
+	}
+	r.want("tom", "models", "", "bronze.orders", "!acme")
 }
 
 func TestHiddenModelsCannotBeReachedByID(t *testing.T) {

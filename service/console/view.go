@@ -10,11 +10,16 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/service/govern"
+	"github.com/interlace-go/interlace/service/internal/fault"
 	"github.com/interlace-go/interlace/service/internal/names"
 )
 
 // look works out which models the user can see.
 func (r *request) look() (err error) {
+	if r.Visible == nil && slices.ContainsFunc(r.reg.Namespaces(), r.foreign) {
+		r.opts.Logger.ErrorContext(r.ctx, "console: the registry has namespaces, so Authorize must set Access.Visible; console.Everything shows them all")
+		return fault.New(govern.ErrForbidden, "this console has not been told whose models %s may see; the server's log says more", r.User)
+	}
 	r.saved, r.layers = map[string]*govern.Saved{}, r.opts.Layers
 	if g := r.opts.Governor; g != nil {
 		list, err := g.List(r.ctx, r.User)
@@ -38,6 +43,11 @@ func (r *request) look() (err error) {
 		}
 	}
 	return nil
+}
+
+// foreign reports whether a namespace may be another tenant's.
+func (c *console) foreign(namespace string) bool {
+	return c.opts.Governor == nil || c.opts.Governor.Namespace() != namespace
 }
 
 func (r *request) visible(model string) bool { return r.Visible == nil || r.Visible(model) }

@@ -65,3 +65,17 @@ func load(b *testing.B, h http.Handler, route, body string, size int) {
 	b.StopTimer()
 	b.ReportMetric(float64(b.N*size)/b.Elapsed().Seconds(), "events/s")
 }
+
+// BenchmarkEmptyEvents posts the largest batch that is allowed, of the smallest events.
+func BenchmarkEmptyEvents(b *testing.B) {
+	body := "[" + strings.Repeat("{},", 10<<20/3-1) + "{}]"
+	for _, field := range []string{"seen_at", "received_at"} {
+		b.Run(field, func(b *testing.B) {
+			s := newSite(b, interlace.Config{}, events.Options{}, events.Model("raw.hits", events.Field{Name: field, Type: "TIMESTAMP"}))
+			b.ReportAllocs()
+			for b.Loop() {
+				s.post("raw/hits/batch", body, http.StatusAccepted)
+			}
+		})
+	}
+}

@@ -1,15 +1,16 @@
 package events
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/internal/eventlog"
@@ -29,6 +30,10 @@ var (
 
 // Options configures a Collector. The zero value is fine.
 type Options struct {
+	// Authorize says whether a request may send events to the model with that full
+	// name. An error refuses it with 401. Nil leaves the root's models to the host's
+	// own middleware, and refuses requests for those of a namespace.
+	Authorize func(r *http.Request, model string) error
 	// MaxEventBytes limits the body of a request with one event. Zero means 1 MiB.
 	MaxEventBytes int64
 	// MaxBatchBytes limits the body of a request with a batch. Zero means 10 MiB.
@@ -42,13 +47,14 @@ type Options struct {
 }
 
 // Collector validates events and stores them in the warehouse. It is an
-// [http.Handler] with no authentication of its own, and is safe for concurrent use.
+// [http.Handler], and is safe for concurrent use.
 type Collector struct {
 	wh     *interlace.Warehouse
 	reg    *interlace.Registry
 	opts   Options
 	routes *http.ServeMux
 	writer *writer
+	logged loggedFields
 }
 
 // NewCollector returns a Collector for the events models that the registry
@@ -58,7 +64,7 @@ func NewCollector(wh *interlace.Warehouse, reg *interlace.Registry, opts Options
 	opts.MaxBatchBytes = cmp.Or(opts.MaxBatchBytes, 10<<20)
 	opts.MaxBufferBytes = cmp.Or(opts.MaxBufferBytes, 1<<30)
 	opts.Logger = cmp.Or(opts.Logger, slog.Default())
-	c := &Collector{wh: wh, reg: reg, opts: opts, writer: newWriter(wh.Home(), opts.MaxBufferBytes)}
+	c := &Collector{wh: wh, reg: reg, opts: opts, writer: newWriter(model.EnginesOf(wh).Home, opts.MaxBufferBytes)}
 	c.routes = c.newRoutes()
 	return c
 }
@@ -71,66 +77,106 @@ func (c *Collector) Close() error {
 
 // Collect stores events for the model with that full name, all or none, and
 // returns once they are on disk. Each is a value that [json.Marshal] makes an
-// object of. If ctx ends first, they may be stored all the same.
+// object of. Fields that the model lacks are left out, and logged. If ctx ends
+// first, the events may be stored all the same.
 func (c *Collector) Collect(ctx context.Context, name string, events ...any) error {
-	t, err := c.target(name)
-	if err != nil {
-		return err
+	_, err := c.store(ctx, c.find(name), len(events) != 1, func(yield func(any, error) bool) {
+		for _, event := range events {
+			text, err := json.Marshal(event)
+			if err == nil {
+				event, err = typed.Decode(text)
+			}
+			if !yield(event, err) {
+				return
+			}
+		}
+	})
+	return err
+}
+
+// target is the model that events are sent to. It is zero but for its name if there is none.
+type target struct {
+	interlace.Model
+	// name is the full name.
+	name       string
+	namespaced bool
+}
+
+func (c *Collector) find(name string) target {
+	if m, ok := c.reg.Model(name); ok {
+		return target{Model: m, name: m.Name}
 	}
-	decoded := make([]any, len(events))
-	for i, event := range events {
-		text, err := json.Marshal(event)
+	namespace, local, _ := strings.Cut(name, ".")
+	if m, ok := c.reg.Namespace(namespace, nil).Model(local); ok {
+		return target{Model: m, name: namespace + "." + m.Name, namespaced: true}
+	}
+	return target{name: name}
+}
+
+func (t target) strategy() (*eventlog.Strategy, error) {
+	if t.Err != nil {
+		return nil, fmt.Errorf("%w: the definition of %s is broken", ErrUnavailable, t.name)
+	}
+	strategy, ok := t.Materialize.(*eventlog.Strategy)
+	if !ok {
+		return nil, fmt.Errorf("the events model %s was %w", t.name, interlace.ErrNotFound)
+	}
+	return strategy, nil
+}
+
+// store takes decoded events one at a time, so that only their text adds up in memory.
+func (c *Collector) store(ctx context.Context, t target, batch bool, events iter.Seq2[any, error]) (*eventlog.Encoder, error) {
+	strategy, err := t.strategy()
+	if err != nil {
+		return nil, err
+	}
+	encoder := strategy.NewEncoder(c.wh.Now())
+	for event, err := range events {
 		if err == nil {
-			decoded[i], err = typed.Decode(text)
+			err = encoder.Add(event)
 		}
 		if err != nil {
-			return badEvent(i, len(events), err)
+			return nil, badEvent(encoder.Count(), batch, err)
 		}
 	}
-	return c.store(ctx, t, decoded)
+	if encoder.Count() == 0 {
+		return encoder, nil
+	}
+	if err := c.writer.write(ctx, model.Key("", t.name), encoder.Chunks()); err != nil {
+		return nil, err
+	}
+	if fields := c.logged.add(t.name, encoder.Unknown()); len(fields) > 0 {
+		c.opts.Logger.WarnContext(ctx, "events were stored without fields that their model does not declare", "model", t.name, "fields", fields)
+	}
+	return encoder, nil
 }
 
-// target is an events model.
-type target struct {
-	key      string
-	strategy *eventlog.Strategy
+// loggedFields keeps a steady sender from logging the same unknown field with each event.
+type loggedFields struct {
+	mu   sync.Mutex
+	seen map[[2]string]bool
 }
 
-func (c *Collector) target(name string) (target, error) {
-	m, ok := c.reg.Model(name)
-	if namespace, local, dotted := strings.Cut(name, "."); !ok && dotted {
-		m, ok = c.reg.Namespace(namespace, nil).Model(local)
-	}
-	if ok && m.Err != nil {
-		return target{}, fmt.Errorf("%w: the definition of %s is broken", ErrUnavailable, name)
-	}
-	strategy, ok := m.Materialize.(*eventlog.Strategy)
-	if !ok {
-		return target{}, fmt.Errorf("the events model %s was %w", name, interlace.ErrNotFound)
-	}
-	return target{model.Key("", name), strategy}, nil
-}
+const maxLoggedFields = 10_000
 
-func (c *Collector) store(ctx context.Context, t target, events []any) error {
-	var lines bytes.Buffer
-	now := c.wh.Now()
-	for i, event := range events {
-		fields, ok := event.(map[string]any)
-		if !ok {
-			return badEvent(i, len(events), errors.New("it must be a JSON object"))
-		}
-		if err := t.strategy.Encode(&lines, fields, now); err != nil {
-			return badEvent(i, len(events), err)
+// add returns those of a model's fields that are new to it.
+func (l *loggedFields) add(model string, fields []string) (added []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.seen == nil || len(l.seen) > maxLoggedFields {
+		l.seen = map[[2]string]bool{}
+	}
+	for _, field := range fields {
+		if key := [2]string{model, field}; !l.seen[key] {
+			l.seen[key] = true
+			added = append(added, field)
 		}
 	}
-	if len(events) == 0 {
-		return nil
-	}
-	return c.writer.write(ctx, eventlog.Batch{Model: t.key, Lines: lines.Bytes()})
+	return added
 }
 
-func badEvent(i, of int, err error) error {
-	if of == 1 {
+func badEvent(i int, batch bool, err error) error {
+	if !batch {
 		return fmt.Errorf("%w: %w", ErrBadEvent, err)
 	}
 	return fmt.Errorf("%w at index %d: %w", ErrBadEvent, i, err)

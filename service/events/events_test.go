@@ -3,6 +3,7 @@ package events_test
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -36,7 +37,7 @@ func TestRefusals(t *testing.T) {
 		{"raw/hits", `{"id":1,"page":"` + strings.Repeat("x", 100) + `"}`, 413, `100 bytes`},
 		{"raw/hits/batch", `[` + strings.Repeat(`{"id":1},`, 30) + `{"id":1}]`, 413, `200 bytes`},
 		{"raw/misses", `{}`, 404, `raw.misses`},
-		{"main/plain", `{}`, 404, `main.plain`},
+		{"main/plain", `{}`, 404, `model plain was`},
 		{"raw/hits/batch", `[]`, 202, `"accepted":0`},
 	} {
 		if got := s.post(c.path, c.body, c.status); !strings.Contains(got, c.says) {
@@ -218,14 +219,14 @@ func TestSchemaEditKeepsEvents(t *testing.T) {
 	s := newSite(t, interlace.Config{}, events.Options{}, hits(events.Field{Name: "n", Type: "INTEGER"}, events.Field{Name: "old", Type: "TEXT"}))
 	s.post("raw/hits", `{"id":1,"n":1}`, 202)
 	s.run()
-	s.post("raw/hits", `{"id":2,"n":2,"old":"x"}`, 202)
+	s.post("raw/hits", `{"id":2,"n":2,"old":null}`, 202)
 	text := hits(events.Field{Name: "n", Type: "VARCHAR"}, events.Field{Name: "new", Type: "DATE", NotNull: true})
 	s.ok(s.reg.Replace(text))
 	s.run()
 	s.want("SELECT list(h ORDER BY id) FROM raw.hits h", "[{'id': 1, 'n': 1, 'new': NULL}, {'id': 2, 'n': 2, 'new': NULL}]")
 
 	s.post("raw/hits", `{"id":3,"n":"three","new":"2020-01-01"}`, 202)
-	s.ok(s.reg.Replace(hits(events.Field{Name: "n", Type: "INTEGER"})))
+	s.ok(s.reg.Replace(hits(events.Field{Name: "n", Type: "INTEGER"}, events.Field{Name: "new", Type: "DATE"})))
 	if err := s.try("prod"); !errors.Is(err, interlace.ErrInvalid) || !strings.Contains(err.Error(), `"n"`) {
 		t.Fatalf("an edit that would lose a buffered value: %v", err)
 	}
@@ -256,7 +257,8 @@ func TestFullBuffer(t *testing.T) {
 
 func TestNamespacesAndDeepNames(t *testing.T) {
 	id := events.Field{Name: "id", Type: "INT"}
-	s := newSite(t, interlace.Config{}, events.Options{}, events.Model("top", id), events.Model("raw.web.hits", id))
+	anyone := events.Options{Authorize: func(*http.Request, string) error { return nil }}
+	s := newSite(t, interlace.Config{}, anyone, events.Model("top", id), events.Model("raw.web.hits", id))
 	for _, tenant := range []string{"acme", "zeta"} {
 		s.ok(s.reg.Namespace(tenant, nil).Register(events.Model("web.hits", id)))
 	}

@@ -1,10 +1,12 @@
 package events
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net/http"
 	"unicode/utf8"
 
@@ -32,48 +34,72 @@ func (c *Collector) newRoutes() *http.ServeMux {
 type answer struct {
 	Status   string `json:"status,omitempty"`
 	Accepted *int   `json:"accepted,omitempty"`
-	Error    string `json:"error,omitempty"`
-	Field    string `json:"field,omitempty"`
+	// Unknown names the fields that were left out of the accepted events.
+	Unknown []string `json:"unknownFields,omitempty"`
+	Error   string   `json:"error,omitempty"`
+	Field   string   `json:"field,omitempty"`
 }
 
 func (c *Collector) route(limit int64, batch bool) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		t, err := c.target(r.PathValue("schema") + "." + r.PathValue("table"))
-		var events []any
-		if err == nil {
-			events, err = readEvents(http.MaxBytesReader(w, r.Body, limit), batch)
+		t := c.find(r.PathValue("schema") + "." + r.PathValue("table"))
+		if !c.authorized(r, t) {
+			c.reply(w, r, http.StatusUnauthorized, answer{Error: "this sender may not send events to this model"})
+			return
 		}
-		if err == nil {
-			err = c.store(r.Context(), t, events)
+		events, err := readEvents(http.MaxBytesReader(w, r.Body, limit), batch)
+		if err != nil {
+			c.refuse(w, r, fmt.Errorf("%w: %w", ErrBadEvent, err))
+			return
 		}
+		stored, err := c.store(r.Context(), t, batch, events)
 		if err != nil {
 			c.refuse(w, r, err)
 			return
 		}
-		c.reply(w, r, http.StatusAccepted, answer{Accepted: new(len(events))})
+		c.reply(w, r, http.StatusAccepted, answer{Accepted: new(stored.Count()), Unknown: stored.Unknown()})
 	}
 }
 
-func readEvents(body io.Reader, batch bool) ([]any, error) {
+func (c *Collector) authorized(r *http.Request, t target) bool {
+	if c.opts.Authorize == nil {
+		if t.namespaced { // middleware that only signs senders in would let one tenant write to another's table
+			c.opts.Logger.ErrorContext(r.Context(), "events for a namespace's model are refused until events.Options.Authorize is set", "model", t.name)
+		}
+		return !t.namespaced
+	}
+	err := c.opts.Authorize(r, t.name)
+	if err != nil {
+		c.opts.Logger.DebugContext(r.Context(), "refused a sender of events", "model", t.name, "error", err)
+	}
+	return err == nil
+}
+
+func readEvents(body io.Reader, batch bool) (iter.Seq2[any, error], error) {
 	text, err := io.ReadAll(body)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrBadEvent, err)
+	switch {
+	case err != nil:
+		return nil, err
+	case !utf8.Valid(text):
+		return nil, errors.New("the body is not UTF-8")
+	case !json.Valid(text):
+		return nil, fmt.Errorf("the body is not JSON: %w", json.Unmarshal(text, new(struct{})))
 	}
-	if !utf8.Valid(text) {
-		return nil, fmt.Errorf("%w: the body is not UTF-8", ErrBadEvent)
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	if batch {
+		if first, err := decoder.Token(); err != nil || first != json.Delim('[') {
+			return nil, errors.New("a batch must be a JSON array")
+		}
 	}
-	v, err := typed.Decode(text)
-	if err != nil {
-		return nil, fmt.Errorf("%w: the body is not JSON: %w", ErrBadEvent, err)
-	}
-	if !batch {
-		return []any{v}, nil
-	}
-	events, ok := v.([]any)
-	if !ok {
-		return nil, fmt.Errorf("%w: a batch must be a JSON array", ErrBadEvent)
-	}
-	return events, nil
+	return func(yield func(any, error) bool) {
+		for decoder.More() {
+			var event any
+			if err := decoder.Decode(&event); !yield(event, err) {
+				return
+			}
+		}
+	}, nil
 }
 
 func (c *Collector) refuse(w http.ResponseWriter, r *http.Request, err error) {

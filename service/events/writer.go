@@ -26,7 +26,7 @@ type writer struct {
 
 	mu      sync.Mutex
 	queue   []*request
-	queued  int
+	queued  int64
 	running bool
 	closed  bool
 	stopped sync.WaitGroup
@@ -37,19 +37,25 @@ type writer struct {
 }
 
 type request struct {
-	eventlog.Batch
-	done chan error
+	// model is a key, and size the total of the chunks.
+	model  string
+	chunks [][]byte
+	size   int64
+	done   chan error
 }
 
 func newWriter(home engine.Home, limit int64) *writer {
 	return &writer{home: home, limit: limit, waiting: map[string]int64{}}
 }
 
-func (w *writer) write(ctx context.Context, b eventlog.Batch) error {
+func (w *writer) write(ctx context.Context, model string, chunks [][]byte) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	r := &request{Batch: b, done: make(chan error, 1)}
+	r := &request{model: model, chunks: chunks, done: make(chan error, 1)}
+	for _, chunk := range chunks {
+		r.size += int64(len(chunk))
+	}
 	if err := w.enqueue(r); err != nil {
 		return err
 	}
@@ -70,7 +76,8 @@ func (w *writer) enqueue(r *request) error {
 	case w.queued >= maxGroupBytes:
 		return fmt.Errorf("%w: storage is not keeping up; try again", ErrUnavailable)
 	}
-	w.queue, w.queued = append(w.queue, r), w.queued+len(r.Lines)
+	w.queue = append(w.queue, r)
+	w.queued += r.size
 	if !w.running {
 		w.running = true
 		w.stopped.Go(w.run)
@@ -107,28 +114,21 @@ func (w *writer) commit(group []*request) {
 		w.countedAt = time.Now()
 	}
 	var admitted []*request
-	var batches []eventlog.Batch
-	index, counted := map[string]int{}, map[string]bool{}
+	var batches eventlog.Batches
+	unsaved, counted := map[string]int64{}, map[string]bool{}
 	for _, r := range group {
-		i, seen := index[r.Model]
-		unsaved := 0
-		if seen {
-			unsaved = len(batches[i].Lines)
-		}
-		if err := w.admit(ctx, r, unsaved, counted); err != nil {
+		if err := w.admit(ctx, r, unsaved[r.model], counted); err != nil {
 			r.done <- err
 			continue
 		}
-		if admitted = append(admitted, r); seen {
-			batches[i].Lines = append(batches[i].Lines, r.Lines...)
-		} else {
-			index[r.Model], batches = len(batches), append(batches, r.Batch)
-		}
+		admitted = append(admitted, r)
+		unsaved[r.model] += r.size
+		batches.Add(r.model, r.chunks)
 	}
-	if len(batches) == 0 {
+	if len(admitted) == 0 {
 		return
 	}
-	err := eventlog.Append(ctx, w.home, batches)
+	err := batches.Commit(ctx, w.home)
 	if err != nil {
 		err = fmt.Errorf("store the events: %w", err)
 	}
@@ -138,21 +138,21 @@ func (w *writer) commit(group []*request) {
 }
 
 // admit makes room for a request. It asks the warehouse, once a group, before it refuses.
-func (w *writer) admit(ctx context.Context, r *request, unsaved int, counted map[string]bool) error {
-	size := int64(len(r.Lines))
-	waiting, known := w.waiting[r.Model]
-	if !known || waiting+size > w.limit && !counted[r.Model] {
-		stored, err := eventlog.Waiting(ctx, w.home, r.Model)
+func (w *writer) admit(ctx context.Context, r *request, unsaved int64, counted map[string]bool) error {
+	waiting, known := w.waiting[r.model]
+	if !known || waiting+r.size > w.limit && !counted[r.model] {
+		stored, err := eventlog.Waiting(ctx, w.home, r.model)
 		if err != nil {
 			return fmt.Errorf("measure the buffer: %w", err)
 		}
-		waiting, counted[r.Model] = stored+int64(unsaved), true
-		w.waiting[r.Model] = waiting
+		waiting = stored + unsaved
+		counted[r.model] = true
+		w.waiting[r.model] = waiting
 	}
 	// An empty buffer takes anything, or a large batch could never be stored.
-	if waiting > 0 && waiting+size > w.limit {
-		return fmt.Errorf("%w: try again after the next run of %s", ErrFull, r.Model)
+	if waiting > 0 && waiting+r.size > w.limit {
+		return fmt.Errorf("%w: try again after the next run of %s", ErrFull, r.model)
 	}
-	w.waiting[r.Model] = waiting + size
+	w.waiting[r.model] = waiting + r.size
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/rules"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/service/internal/names"
 )
@@ -83,7 +84,7 @@ func (g *Governor) access(ctx context.Context, self string, viewers ...actor) (*
 		}
 	}
 	a.tenants = folded(g.reg.Namespaces())
-	if c, ok := g.wh.Home().(engine.Cataloger); ok {
+	if c, ok := g.home.(engine.Cataloger); ok {
 		a.catalogs, err = c.Catalogs(ctx)
 	}
 	a.catalogs = folded(a.catalogs)
@@ -162,12 +163,12 @@ func (a *access) table(ctx context.Context, parts []string, write, mustExist boo
 	}
 	n, ok := qualify(parts)
 	// Elsewhere than on DuckDB, a bare name's schema depends on the session.
-	ok = ok && (len(parts) > 1 || a.wh.Home().Dialect().SQL == sqltree.DuckDB)
+	ok = ok && (len(parts) > 1 || a.home.Dialect().SQL == sqltree.DuckDB)
 	if !ok || !granted(list, n) || a.reserved(n) || a.owned(n) {
 		return refusal
 	}
 	// The database would take a name that it lacks for a file's.
-	found, err := a.wh.Home().Relations(ctx, n.Catalog, n.Schema, n.Table)
+	found, err := a.home.Relations(ctx, n.Catalog, n.Schema, n.Table)
 	if err != nil {
 		return err
 	}
@@ -198,7 +199,7 @@ func (a *access) reserved(n engine.Name) bool {
 // permit refuses a statement that names anything that it may not. In a check, this is allowed.
 func (a *access) permit(ctx context.Context, u usage, inCheck bool) error {
 	for _, ref := range u.reads {
-		if inCheck && slices.Equal(ref.Name, []string{check.This}) {
+		if inCheck && slices.Equal(ref.Name, []string{rules.This}) {
 			continue
 		}
 		if _, err := a.read(ctx, ref.Name); err != nil {
@@ -251,10 +252,11 @@ func (g *Governor) examine(ctx context.Context, d Definition, viewers ...actor) 
 }
 
 func (a *access) permitCheck(ctx context.Context, c check.Check) error {
-	if c.Query() == "" {
+	query := rules.Of(c).Query()
+	if query == "" {
 		return nil
 	}
-	u, err := a.classifySelect(ctx, c.Query())
+	u, err := a.classifySelect(ctx, query)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/interlace-go/interlace/service/internal/store"
+	"github.com/interlace-go/interlace/internal/store"
 )
 
 // Action is what an [AuditEntry] records.

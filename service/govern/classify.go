@@ -75,7 +75,7 @@ func (g *Governor) classifyTree(stmt *sqltree.Statement) (usage, error) {
 		}
 		return refusal == nil
 	})
-	if refusal == nil && g.wh.Home().Dialect().SQL != sqltree.DuckDB {
+	if refusal == nil && g.home.Dialect().SQL != sqltree.DuckDB {
 		refusal = refuseOnServer(stmt)
 	}
 	if refusal != nil {

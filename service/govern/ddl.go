@@ -30,42 +30,39 @@ type part struct {
 
 type ddlReader struct {
 	ddl
-	sql    string
-	tokens []sqltree.Token
+	sqltree.Cursor
 }
 
 func parseDDL(sql string) (*ddl, error) {
-	tokens, err := sqltree.Lex(sqltree.DuckDB, sql)
+	stream, err := sqltree.NewStream(sqltree.DuckDB, sql)
 	if err != nil {
 		return nil, invalid("%w", err)
 	}
-	r := &ddlReader{ddl: ddl{role: Admin}, sql: sql, tokens: slices.DeleteFunc(tokens, func(t sqltree.Token) bool { return t.Kind == sqltree.TokenComment })}
-	if n := len(r.tokens); n > 0 && r.tokens[n-1].Is(";") {
-		r.tokens = r.tokens[:n-1]
-	}
-	if !r.statement() || len(r.tokens) > 0 {
+	r := &ddlReader{ddl: ddl{role: Admin}, Cursor: sqltree.Cursor{Stream: stream}}
+	if !r.statement(sql) || !r.Done() {
 		return nil, forbidden("this statement is not allowed: use SELECT, INSERT, UPDATE, DELETE, MERGE, TRUNCATE, " +
 			"or a plain CREATE, ALTER or DROP TABLE, with no write inside another statement")
 	}
 	return &r.ddl, nil
 }
 
-func (r *ddlReader) statement() bool {
+func (r *ddlReader) statement(sql string) bool {
 	switch {
 	case r.accept("DROP TABLE IF EXISTS"), r.accept("DROP TABLE"), r.accept("TRUNCATE TABLE"), r.accept("TRUNCATE"):
 		r.role = Owner
 		return r.target()
 	case r.accept("CREATE OR REPLACE TABLE"), r.accept("CREATE TABLE IF NOT EXISTS"), r.accept("CREATE TABLE"):
-		return r.target() && r.contents()
+		return r.target() && r.contents(sql)
 	case r.accept("ALTER TABLE"):
 		return r.target() && r.alteration()
 	}
 	return false
 }
 
-func (r *ddlReader) contents() bool {
-	if r.accept("AS") && len(r.tokens) > 0 {
-		r.query, r.tokens = r.sql[r.tokens[0].Start:], nil
+func (r *ddlReader) contents(sql string) bool {
+	if r.accept("AS") && !r.Done() {
+		r.query = sql[r.At(r.Pos).Start:]
+		r.Pos = len(r.Tokens)
 		return true
 	}
 	for more := r.accept("("); more; more = r.accept(",") {
@@ -94,25 +91,21 @@ func (r *ddlReader) alteration() bool {
 
 // accept takes the words, if they come next.
 func (r *ddlReader) accept(words string) bool {
-	list := strings.Fields(words)
-	if len(r.tokens) < len(list) || !slices.EqualFunc(r.tokens[:len(list)], list, sqltree.Token.Is) {
+	if !r.Accept(strings.Fields(words)...) {
 		return false
 	}
-	r.tokens, r.parts = r.tokens[len(list):], append(r.parts, part{sql: words})
+	r.parts = append(r.parts, part{sql: words})
 	return true
 }
 
 // name takes a dotted name of up to that many parts.
-func (r *ddlReader) name(parts int) (name []string) {
-	for len(r.tokens) > 0 && (r.tokens[0].Kind == sqltree.TokenWord || r.tokens[0].Kind == sqltree.TokenQuoted) {
-		name, r.tokens = append(name, r.tokens[0].Value()), r.tokens[1:]
-		if len(name) == parts || len(r.tokens) == 0 || !r.tokens[0].Is(".") {
-			r.parts = append(r.parts, part{name: name})
-			return name
-		}
-		r.tokens = r.tokens[1:]
+func (r *ddlReader) name(parts int) []string {
+	name := r.Name()
+	if name == nil || len(name) > parts {
+		return nil
 	}
-	return nil
+	r.parts = append(r.parts, part{name: name})
+	return name
 }
 
 func (r *ddlReader) target() bool {
@@ -130,10 +123,12 @@ var (
 
 func (r *ddlReader) typeName() bool {
 	number := func() bool {
-		if len(r.tokens) == 0 || !digits.MatchString(r.tokens[0].Text) {
+		text := r.At(r.Pos).Text
+		if !digits.MatchString(text) {
 			return false
 		}
-		r.tokens, r.parts = r.tokens[1:], append(r.parts, part{sql: r.tokens[0].Text})
+		r.Pos++
+		r.parts = append(r.parts, part{sql: text})
 		return true
 	}
 	return slices.ContainsFunc(columnTypes, r.accept) && (!r.accept("(") || number() && (!r.accept(",") || number()) && r.accept(")"))

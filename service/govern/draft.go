@@ -31,7 +31,7 @@ func (g *Governor) DraftSilver(ctx context.Context, user, table string) (Definit
 	if err != nil {
 		return Definition{}, err
 	}
-	columns, err := g.wh.Home().Describe(ctx, "SELECT * FROM "+source)
+	columns, err := g.home.Describe(ctx, "SELECT * FROM "+source)
 	if err != nil {
 		return Definition{}, err
 	}

@@ -10,9 +10,11 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/service/internal/fault"
-	"github.com/interlace-go/interlace/service/internal/store"
 	"github.com/interlace-go/interlace/service/schedule"
 )
 
@@ -76,6 +78,7 @@ type Options struct {
 // given, whom the host has authenticated. It is safe for concurrent use.
 type Governor struct {
 	wh     *interlace.Warehouse
+	home   engine.Home
 	reg    *interlace.Registry
 	scope  *interlace.Scope
 	sched  *schedule.Scheduler
@@ -101,7 +104,7 @@ func New(ctx context.Context, wh *interlace.Warehouse, reg *interlace.Registry, 
 	if opts.Role == nil || sched == nil {
 		return nil, invalid("a governor needs a scheduler, and Options.Role to look its users up")
 	}
-	g := &Governor{wh: wh, reg: reg, scope: reg.Scope, sched: sched, opts: opts, registered: map[string]*Saved{}}
+	g := &Governor{wh: wh, home: model.EnginesOf(wh).Home, reg: reg, scope: reg.Scope, sched: sched, opts: opts, registered: map[string]*Saved{}}
 	var err error
 	if g.grants, err = newGrants(opts); err != nil {
 		return nil, err
@@ -114,7 +117,7 @@ func New(ctx context.Context, wh *interlace.Warehouse, reg *interlace.Registry, 
 		}
 	}
 	scope := sched.Env() + " " + opts.Namespace
-	if g.store, err = store.Open(ctx, wh.Home(), store.Config{Name: "govern", Format: format, Scope: scope, Space: store.GovernSpace}); err != nil {
+	if g.store, err = store.Open(ctx, g.home, store.Config{Name: "govern", Format: format, Scope: scope, Space: store.GovernSpace}); err != nil {
 		return nil, err
 	}
 	g.saved, g.pending, g.settings = store.NewTable[Saved](g.store, "saved"), store.NewTable[Proposal](g.store, "proposal"), store.NewTable[settings](g.store, "settings")
@@ -125,6 +128,9 @@ func New(ctx context.Context, wh *interlace.Warehouse, reg *interlace.Registry, 
 	sched.AddLoader(g.load)
 	return g, nil
 }
+
+// Namespace returns the one that holds the workspace's models. It is empty for the root.
+func (g *Governor) Namespace() string { return g.opts.Namespace }
 
 // Role returns a user's role, as the host gives it now.
 func (g *Governor) Role(ctx context.Context, user string) (Role, error) {

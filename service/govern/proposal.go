@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/service/internal/fault"
-	"github.com/interlace-go/interlace/service/internal/store"
 )
 
 // ProposalState is how far a [Proposal] has got.

@@ -31,7 +31,7 @@ func (g *Governor) model(s *Saved) interlace.Model {
 		if d, err := parseDDL(s.SQL); err == nil {
 			m.SQL, m.Materialize = cmp.Or(d.query, "SELECT 1 AS one"), d
 		} else {
-			m.Dialect = g.wh.Home().Dialect().SQL // writes are not translated
+			m.Dialect = g.home.Dialect().SQL // writes are not translated
 		}
 	}
 	for _, c := range s.Checks {
@@ -178,7 +178,7 @@ func (g *Governor) Query(ctx context.Context, user, query string) (*sql.Rows, er
 	if err := checkText("the SQL", query, maxSQL); err != nil {
 		return nil, err
 	}
-	if d := g.wh.Home().Dialect().SQL; d != sqltree.DuckDB {
+	if d := g.home.Dialect().SQL; d != sqltree.DuckDB {
 		// Another engine might split the text differently than the parser did.
 		return nil, invalid("ad hoc queries need a DuckDB warehouse, not %s", d)
 	}
@@ -212,5 +212,5 @@ func (a *access) source(ctx context.Context, ref []string) (string, error) {
 		return a.wh.Name(ctx, a.sched.Env(), model)
 	}
 	name, _ := qualify(a.local(ref)) // read has accepted it
-	return a.wh.Home().Dialect().Table(name), nil
+	return a.home.Dialect().Table(name), nil
 }

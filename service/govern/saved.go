@@ -7,9 +7,9 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/dag"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/service/internal/fault"
 	"github.com/interlace-go/interlace/service/internal/names"
-	"github.com/interlace-go/interlace/service/internal/store"
 	"github.com/interlace-go/interlace/service/schedule"
 )
 
@@ -95,7 +95,7 @@ func (c *change) claimName(ctx context.Context, table string) error {
 	}
 	taken := a.lookup([]string{table}) != ""
 	for _, schema := range []string{"main", cmp.Or(c.opts.Namespace, "main")} {
-		found, err := c.wh.Home().Relations(ctx, "", schema, table)
+		found, err := c.home.Relations(ctx, "", schema, table)
 		if err != nil {
 			return err
 		}

@@ -9,7 +9,7 @@ import (
 	udiff "github.com/aymanbagabas/go-udiff"
 
 	"github.com/interlace-go/interlace"
-	"github.com/interlace-go/interlace/service/internal/store"
+	"github.com/interlace-go/interlace/internal/store"
 )
 
 // Version is a saved query's [Code] at one time.

@@ -10,6 +10,7 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/dag"
+	"github.com/interlace-go/interlace/service/internal/names"
 )
 
 // ending is how an attempt ended.
@@ -18,26 +19,43 @@ type ending struct {
 	err error
 	// wrote is true if it failed after its write was committed.
 	wrote bool
+	// checked and notRefreshed are for the record's fields of those names.
+	checked, notRefreshed []string
 }
 
-// replans bounds how often an attempt plans again after another apply overtakes it.
+// replans bounds how often an attempt plans again after another apply gets in first.
 const replans = 10
 
-// attempt refreshes one model.
-func (s *Scheduler) attempt(ctx context.Context, model string) (end ending) {
+// attempt refreshes one model, with the tables above it that nothing else refreshes.
+func (s *Scheduler) attempt(ctx context.Context, run Run) (end ending) {
 	for range replans {
-		if end = s.apply(ctx, model); !errors.Is(end.err, interlace.ErrStalePlan) {
+		if end = s.apply(ctx, run); !errors.Is(end.err, interlace.ErrStalePlan) {
 			break
 		}
 	}
 	return end
 }
 
-func (s *Scheduler) apply(ctx context.Context, model string) ending {
+func (s *Scheduler) apply(ctx context.Context, run Run) ending {
 	if err := s.load(ctx); err != nil {
 		return ending{err: err}
 	}
-	opts := interlace.PlanOptions{Env: s.opts.Env, Select: []string{dag.Selector{Value: model}.String()}, Refresh: true}
+	g, err := s.graph(ctx)
+	if err != nil {
+		return ending{err: err}
+	}
+	built, err := s.builtAt(ctx)()
+	if err != nil {
+		return ending{err: err}
+	}
+	opts := interlace.PlanOptions{Env: s.opts.Env, Select: []string{dag.Selector{Value: run.Model}.String()}, Refresh: true}
+	refreshed, left := g.inputs(run.Model)
+	for _, name := range refreshed {
+		// Many runs may share an input, such as a fetch, and one refresh serves all that were waiting.
+		if at := built[names.Key(name)]; !at.After(run.QueuedAt) || at.After(run.StartedAt) {
+			opts.Select = append(opts.Select, dag.Selector{Value: name}.String())
+		}
+	}
 	plan, err := interlace.NewPlanner(s.wh, s.reg).Plan(ctx, opts)
 	if err != nil {
 		return ending{err: err}
@@ -46,9 +64,9 @@ func (s *Scheduler) apply(ctx context.Context, model string) ending {
 		return ending{err: invalid("the run would publish a breaking change to %s: apply that change first", strings.Join(breaking, ", "))}
 	}
 	res, err := interlace.NewExecutor(s.wh, s.opts.Executor).Apply(ctx, plan)
-	end := ending{err: err}
+	end := ending{err: err, checked: checkIDs(g.models[run.Model].Model.Checks), notRefreshed: left}
 	if res != nil {
-		end.ModelResult, _ = res.Model(model)
+		end.ModelResult, _ = res.Model(run.Model)
 	}
 	return end
 }
@@ -68,10 +86,14 @@ func (c *change) conclude(key string, r *record, end ending) {
 	j.Checks, j.Inserted, j.Updated, j.Deleted, j.Message = end.Checks, end.Inserted, end.Updated, end.Deleted, end.Reason
 	if len(end.Checks) > 0 || end.Status == interlace.Built {
 		r.Checks = end.Checks
+		r.Checked = end.checked
 	}
 	// A hook's skip, unlike a table found up to date, is not published.
 	if end.err == nil && end.Published {
 		j.Unchanged = end.Status != interlace.Built
+		j.Delta = end.Delta
+		j.NotRefreshed = end.notRefreshed
+		r.NotRefreshed = end.notRefreshed
 		r.Last, r.LastSuccess = new(c.archive(j.Run, Succeeded)), c.now
 		c.warn(j.Run)
 		c.propagate(key, j.Model, true)

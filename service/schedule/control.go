@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/service/internal/names"
-	"github.com/interlace-go/interlace/service/internal/store"
 )
 
 func notFound(model string) error { return fmt.Errorf("model %q: %w", model, interlace.ErrNotFound) }

@@ -62,7 +62,7 @@ func nextCron(expr, zone string, now time.Time) (time.Time, error) {
 	}
 	hourly := spec.Hour&everyHour == everyHour
 	for at := now.In(loc); at.Year() < now.Year()+10; {
-		start, end := at.ZoneBounds()
+		start, end := zoneBounds(at)
 		offset := offsetAt(at)
 		from := now.Add(offset)
 		if !start.IsZero() {
@@ -89,6 +89,16 @@ func nextCron(expr, zone string, now time.Time) (time.Time, error) {
 		at = end
 	}
 	return time.Time{}, invalid("cron %q never fires", expr)
+}
+
+// zoneBounds is [time.Time.ZoneBounds] with an end that lies after t. Where a zone
+// follows a yearly rule, that method takes each year to have 365 days.
+func zoneBounds(t time.Time) (start, end time.Time) {
+	start, end = t.ZoneBounds()
+	if !end.IsZero() && !end.After(t) {
+		end = time.Date(t.UTC().Year()+1, time.January, 1, 0, 0, 0, 0, time.UTC).In(t.Location())
+	}
+	return start, end
 }
 
 func offsetAt(t time.Time) time.Duration {

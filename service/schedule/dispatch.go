@@ -10,8 +10,9 @@ import (
 
 	"github.com/interlace-go/interlace/dag"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/service/internal/names"
-	"github.com/interlace-go/interlace/service/internal/store"
 )
 
 // activeRun is a run that this process has under way.
@@ -44,7 +45,7 @@ func (s *Scheduler) dispatch(ctx context.Context, spawn func(run func() error)) 
 		if mine || s.full() {
 			continue
 		}
-		unlock, err := s.wh.Home().TryLock(ctx, []engine.Lock{{Space: store.RunSpace, Key: s.opts.Env + " " + key}})
+		unlock, err := model.EnginesOf(s.wh).Home.TryLock(ctx, []engine.Lock{{Space: store.RunSpace, Key: s.opts.Env + " " + key}})
 		if errors.Is(err, engine.ErrLocked) {
 			continue
 		}
@@ -147,7 +148,7 @@ func (s *Scheduler) start(ctx context.Context, key string, unlock func() error) 
 		if err != nil || j == nil {
 			return err
 		}
-		end := s.attempt(runCtx, j.Model)
+		end := s.attempt(runCtx, j.Run)
 		// The outcome is worth a short wait even when the host is stopping.
 		saveCtx, done := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 		defer done()

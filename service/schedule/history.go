@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/service/internal/names"
-	"github.com/interlace-go/interlace/service/internal/store"
 )
 
 // Outcome is how far a run has got.
@@ -53,6 +53,11 @@ type Run struct {
 	Message string `json:"message,omitempty"`
 	// Unchanged marks a success that found the table up to date, and wrote nothing.
 	Unchanged bool `json:"unchanged,omitempty"`
+	// Delta marks a success that read only the changed rows of its inputs.
+	Delta bool `json:"delta,omitempty"`
+	// NotRefreshed names the models above it that have no trigger and that a run leaves
+	// alone: those set to manual or paused, users' models, plain appends, pushes and deliveries.
+	NotRefreshed []string `json:"notRefreshed,omitempty"`
 	// Awaiting is how many upstreams a skipped run lacked.
 	Awaiting int       `json:"awaiting,omitempty"`
 	Attempts int       `json:"attempts,omitempty"`

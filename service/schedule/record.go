@@ -3,14 +3,13 @@ package schedule
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/service/internal/names"
-	"github.com/interlace-go/interlace/service/internal/store"
 )
 
 // record is what is stored about a model. Its JSON is part of the stored format.
@@ -36,6 +35,10 @@ type record struct {
 	Last        *Run           `json:"last,omitempty"`
 	LastSuccess time.Time      `json:"lastSuccess,omitzero"`
 	Checks      []check.Result `json:"checks,omitempty"`
+	// Checked holds the checkIDs of the definition that gave Checks.
+	Checked []string `json:"checked,omitempty"`
+	// NotRefreshed is that of the last success.
+	NotRefreshed []string `json:"notRefreshed,omitempty"`
 }
 
 // job is a run that has not ended.
@@ -64,12 +67,18 @@ func (r *record) trigger(m *interlace.Model) Trigger {
 	return Trigger{Cron: m.Schedule.Cron, TimeZone: m.Schedule.TimeZone, Every: m.Schedule.Every}
 }
 
-// awaited counts the upstreams that have yet to succeed.
-func (r *record) awaited() int {
+// awaited names the upstreams that have yet to succeed.
+func (r *record) awaited() (upstreams []string) {
 	if r.Trigger == nil || !r.Trigger.All {
-		return 0
+		return nil
 	}
-	return len(slices.DeleteFunc(r.Trigger.upstreams(), func(key string) bool { return slices.Contains(r.Arrived, key) }))
+	keys := r.Trigger.upstreams()
+	for i, name := range slices.Concat(r.Trigger.Models, r.Trigger.Pipelines) {
+		if !slices.Contains(r.Arrived, keys[i]) {
+			upstreams = append(upstreams, name)
+		}
+	}
+	return upstreams
 }
 
 func (r *record) arrive(keys ...string) {
@@ -161,12 +170,12 @@ func (c *change) propagate(key, name string, succeeded bool) {
 			continue
 		}
 		skip := Run{Model: r.Model, Cause: CauseUpstream, By: name, QueuedAt: c.now}
-		switch {
+		switch awaited := r.awaited(); {
 		case !succeeded:
 			skip.Message = "upstream " + name + " failed"
-		case r.awaited() > 0:
-			skip.Awaiting = r.awaited()
-			skip.Message = fmt.Sprintf("waiting for %d of %d upstreams", skip.Awaiting, len(r.Trigger.upstreams()))
+		case len(awaited) > 0:
+			skip.Awaiting = len(awaited)
+			skip.Message = "waiting for " + joinWords(awaited, "and")
 		default:
 			c.enqueue(r, r.Model, CauseUpstream, name)
 			continue

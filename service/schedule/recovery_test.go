@@ -18,7 +18,7 @@ func (r *rig) crash(model string) error {
 	r.queue(model)
 	_, err := r.claim(r.ctx, "main."+model, func(int64) {})
 	st.OK(r.t, err)
-	return r.attempt(r.ctx, model).err
+	return r.attempt(r.ctx, Run{Model: model}).err
 }
 
 // batches commits one batch, and then ends with the verdict.

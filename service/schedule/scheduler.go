@@ -11,8 +11,9 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
-	"github.com/interlace-go/interlace/service/internal/store"
+	"github.com/interlace-go/interlace/internal/store"
 )
 
 // format is the version of the stored records.
@@ -111,7 +112,7 @@ func New(ctx context.Context, wh *interlace.Warehouse, reg *interlace.Registry, 
 	if _, err := wh.Published(ctx, opts.Env); err != nil && !errors.Is(err, interlace.ErrNotFound) {
 		return nil, err
 	}
-	st, err := store.Open(ctx, wh.Home(), store.Config{Name: "schedule", Format: format, Scope: opts.Env, Space: store.ScheduleSpace})
+	st, err := store.Open(ctx, model.EnginesOf(wh).Home, store.Config{Name: "schedule", Format: format, Scope: opts.Env, Space: store.ScheduleSpace})
 	if err != nil {
 		return nil, err
 	}

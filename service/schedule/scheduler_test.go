@@ -280,7 +280,7 @@ func TestCrashLosesAndDoublesNothing(t *testing.T) {
 		_, err := r.claim(r.ctx, "main.load", func(int64) {})
 		st.OK(t, err)
 		if afterWrite {
-			st.OK(t, r.attempt(r.ctx, "load").err)
+			st.OK(t, r.attempt(r.ctx, Run{Model: "load"}).err)
 		}
 		r.replica().after(time.Minute)
 		st.Equal(t, st.Int(t, r.wh, `SELECT count(*) FROM sink`), i+1)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
-	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/fingerprint"
 	"github.com/interlace-go/interlace/service/internal/names"
 )
 
@@ -43,6 +43,9 @@ type Status struct {
 	Deadline   time.Duration `json:"deadline,omitempty"`
 	FreshUntil time.Time     `json:"freshUntil,omitzero"`
 	Overdue    bool          `json:"overdue"`
+	// NotRefreshed is that of the last run that succeeded. However fresh the model
+	// is, its rows are only as new as theirs.
+	NotRefreshed []string `json:"notRefreshed,omitempty"`
 	// Checks come from the last run that made any. ChecksTotal also counts those
 	// that have no result.
 	Checks       []check.Result `json:"checks,omitempty"`
@@ -96,7 +99,7 @@ func (s *Scheduler) Statuses(ctx context.Context, models ...string) ([]Status, e
 }
 
 func (r *record) status(m *interlace.Model, built, now time.Time) Status {
-	st := Status{Model: m.Name, Trigger: r.trigger(m), State: Idle, Paused: r.Paused, Awaiting: r.awaited(), Deadline: r.Deadline}
+	st := Status{Model: m.Name, Trigger: r.trigger(m), State: Idle, Paused: r.Paused, Awaiting: len(r.awaited()), Deadline: r.Deadline}
 	st.Trigger.Models, st.Trigger.Pipelines = slices.Clone(st.Trigger.Models), slices.Clone(st.Trigger.Pipelines)
 	st.LastSuccess, st.FreshUntil = r.freshness(built)
 	st.Overdue = r.Deadline > 0 && now.After(st.FreshUntil)
@@ -124,7 +127,9 @@ func (r *record) status(m *interlace.Model, built, now time.Time) Status {
 	case r.Queued != nil, len(r.Arrived) > 0 && st.Awaiting > 0:
 		st.State = Waiting
 	}
-	st.Checks, st.ChecksTotal = resultsOf(m.Checks, r.Checks), len(m.Checks)
+	st.Checks = r.resultsOf(m.Checks)
+	st.ChecksTotal = len(m.Checks)
+	st.NotRefreshed = slices.Clone(r.NotRefreshed)
 	for _, res := range st.Checks {
 		if res.Status == check.Passed {
 			st.ChecksPassed++
@@ -133,61 +138,31 @@ func (r *record) status(m *interlace.Model, built, now time.Time) Status {
 	return st
 }
 
-// resultsOf keeps the results of the checks that are still declared, so that one
-// that was removed cannot pass for a new one.
-func resultsOf(declared []check.Check, results []check.Result) (kept []check.Result) {
-	left := make(map[string]int, len(declared))
-	for _, c := range declared {
-		left[c.Label()]++
-	}
-	for _, res := range results {
-		if left[res.Name]--; left[res.Name] >= 0 {
-			kept = append(kept, res)
+// resultsOf keeps the results of the checks that are still declared as they were,
+// so that one that was removed or changed cannot pass for another.
+func (r *record) resultsOf(declared []check.Check) (kept []check.Result) {
+	left := slices.Clone(r.Checks)
+	ids := checkIDs(declared)
+	for n, c := range declared {
+		// Records of earlier releases have only the names.
+		if r.Checked != nil && !slices.Contains(r.Checked, ids[n]) {
+			continue
+		}
+		if i := slices.IndexFunc(left, func(res check.Result) bool { return res.Name == c.Label() }); i >= 0 {
+			kept = append(kept, left[i])
+			left = slices.Delete(left, i, i+1)
 		}
 	}
 	return kept
 }
 
-// models lists those that compile, parents first.
-func (s *Scheduler) models(ctx context.Context) ([]interlace.ModelInfo, error) {
-	infos, err := interlace.NewPlanner(s.wh, s.reg).Models(ctx)
-	if err != nil && len(interlace.ModelErrors(err)) == 0 {
-		return nil, err
+// checkIDs identifies a model's checks. Results are told apart only by name and
+// order, so each ID covers the earlier checks of the same name too.
+func checkIDs(checks []check.Check) []string {
+	ids, last := make([]string, len(checks)), map[string]string{}
+	for i, c := range checks {
+		ids[i] = fingerprint.Strings(last[c.Label()], c.Identity())
+		last[c.Label()] = ids[i]
 	}
-	return infos, nil
-}
-
-// LeftBehind finds the manual models that read one with a trigger, and so fall
-// behind it. It maps each to the models of that kind that it reads. Views and
-// ephemeral models hold no rows, so it looks through them.
-func (s *Scheduler) LeftBehind(ctx context.Context) (map[string][]string, error) {
-	records, err := s.records.Read(ctx)
-	if err != nil {
-		return nil, err
-	}
-	infos, err := s.models(ctx)
-	if err != nil {
-		return nil, err
-	}
-	behind, moving := map[string][]string{}, map[string][]string{}
-	for _, info := range infos {
-		var read []string
-		for _, parent := range info.DependsOn {
-			read = append(read, moving[parent]...)
-		}
-		read = slices.Compact(slices.Sorted(slices.Values(read)))
-		output := materialize.OutputTable
-		if info.Model.Materialize != nil {
-			output = materialize.TraitsOf(info.Model.Materialize).Output
-		}
-		switch {
-		case !orEmpty(records[names.Key(info.Name)]).trigger(&info.Model).Manual():
-			moving[info.Name] = []string{info.Name}
-		case output == materialize.OutputView || output == materialize.OutputNone:
-			moving[info.Name] = read
-		case len(read) > 0:
-			behind[info.Name] = read
-		}
-	}
-	return behind, nil
+	return ids
 }

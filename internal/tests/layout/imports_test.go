@@ -73,7 +73,10 @@ var exceptions = map[string][]string{
 	"project":   {"internal/model"},
 	"connector": {"internal/eventlog", "internal/model"},
 	// The buffer of events is part of the state, and commits with the model that drains it.
-	"service/events":               {"internal/eventlog", "internal/model"},
+	"service/events": {"internal/eventlog", "internal/model"},
+	// They keep their records beside the state, on the home engine.
+	"service/govern":               {"internal/model", "internal/store"},
+	"service/schedule":             {"internal/model", "internal/store"},
 	"service/internal/servicetest": {"internal/testserver"},
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"slices"
 	"sync"
 )
 
@@ -69,11 +68,11 @@ func (t *Table[T]) Open(ctx context.Context, tx *Tx) (*Draft[T], error) {
 		return nil, err
 	}
 	d := &Draft[T]{stored: stored, edited: map[string]*T{}}
-	tx.parts = append(tx.parts, func(stamp int64) ([]statement, error) { return t.flush(d, stamp) })
+	tx.drafts = append(tx.drafts, func(stamp int64) error { return t.flush(&tx.batch, d, stamp) })
 	return d, nil
 }
 
-func (t *Table[T]) flush(d *Draft[T], stamp int64) ([]statement, error) {
+func (t *Table[T]) flush(b *Batch, d *Draft[T], stamp int64) error {
 	var ids []any
 	var rows [][]any
 	for id, doc := range d.edited {
@@ -81,14 +80,12 @@ func (t *Table[T]) flush(d *Draft[T], stamp int64) ([]statement, error) {
 		if doc != nil && d.err == nil {
 			body, d.err = json.Marshal(doc)
 		}
-		ids, rows = append(ids, id), append(rows, []any{t.s.cfg.Scope, t.kind, id, stamp, string(body)})
+		ids = append(ids, id)
+		rows = append(rows, []any{t.s.cfg.Scope, t.kind, id, stamp, string(body)})
 	}
-	var list []statement
-	for chunk := range slices.Chunk(ids, batch) {
-		sql := `DELETE FROM ` + t.s.records + ` WHERE scope = ? AND kind = ? AND id IN (` + repeat("?", len(chunk)) + `)`
-		list = append(list, statement{sql, append([]any{t.s.cfg.Scope, t.kind}, chunk...)})
-	}
-	return append(list, inserts(t.s.records, rows)...), d.err
+	b.Delete(t.s.records, ids, `scope = ? AND kind = ?`, t.s.cfg.Scope, t.kind)
+	b.Insert(t.s.records, rows)
+	return d.err
 }
 
 // Get returns a document for reading, or nil.

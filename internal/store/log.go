@@ -28,7 +28,7 @@ type Heading struct {
 // Append adds an entry.
 func (l *Log[T]) Append(tx *Tx, h Heading, entry T) error {
 	body, err := json.Marshal(entry)
-	tx.rows = append(tx.rows, []any{l.s.cfg.Scope, l.kind, h.Subject, h.ID, h.At.UnixMicro(), h.Label, h.Amount, string(body)})
+	tx.entries = append(tx.entries, []any{l.s.cfg.Scope, l.kind, h.Subject, h.ID, h.At.UnixMicro(), h.Label, h.Amount, string(body)})
 	return err
 }
 
@@ -48,7 +48,7 @@ func (l *Log[T]) where(f Filter) (string, []any) {
 	}
 	in := func(column string, values []string) {
 		if len(values) > 0 {
-			sql += ` AND ` + column + ` IN (` + repeat("?", len(values)) + `)`
+			sql += ` AND ` + column + ` IN (` + Repeat("?", len(values)) + `)`
 		}
 		for _, v := range values {
 			args = append(args, v)
@@ -81,7 +81,7 @@ func (l *Log[T]) List(ctx context.Context, f Filter, limit int) ([]T, error) {
 // Delete removes entries that were there when tx began.
 func (l *Log[T]) Delete(tx *Tx, f Filter) {
 	sql, args := l.where(f)
-	tx.queue = append(tx.queue, statement{`DELETE` + sql, args})
+	tx.batch.Exec(`DELETE`+sql, args...)
 }
 
 // Total sums one label's entries over a day in UTC.
