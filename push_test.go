@@ -84,6 +84,14 @@ func (f *fixture) pushed(r *receiver, want ...string) {
 	r.got = nil
 }
 
+// undelivered refreshes, and expects the push to fail.
+func (f *fixture) undelivered() *interlace.Result {
+	f.Helper()
+	res, err := f.try(refresh)
+	f.isError(err, push.ErrFailed)
+	return res
+}
+
 func (f *fixture) inStep(r *receiver, name string) {
 	f.Helper()
 	if got, want := slices.Sorted(maps.Values(r.rows)), f.dump("SELECT * FROM "+f.viewOf("", name)); !slices.Equal(got, want) {
@@ -209,9 +217,9 @@ func TestALaterChangeNeverOvertakesAFailedOne(t *testing.T) {
 	r := newReceiver()
 	f := newDeltaFixture(t, pushing(mirrored("m", "up"), r))
 	r.refuse(push.Error, "insert 1|a")
-	f.apply(refresh)
+	f.undelivered()
 	f.exec(`UPDATE src SET v = upper(v)`)
-	res := f.apply(refresh)
+	res := f.undelivered()
 	f.pushed(r, "insert 2|b", "update_preimage 2|b", "update_postimage 2|B")
 	if m, _ := res.Model("m"); m.Push.Delivered != 2 || m.Push.Errored != 1 || m.Push.Queued != 3 {
 		t.Errorf("got %+v", m.Push)
@@ -228,9 +236,9 @@ func TestDeadLetters(t *testing.T) {
 		f.exec(`CREATE TABLE src (id INTEGER, v TEXT)`, `INSERT INTO src VALUES (1, 'a'), (2, 'b'), (3, 'c')`)
 		f.set(pushing(mirrored("m", "src"), r))
 		r.refuse(push.Reject, "insert 1|a", "insert 2|b", "delete 3|c")
-		f.apply(refresh)
+		f.undelivered()
 		f.exec(`UPDATE src SET v = 'A' WHERE id = 1`, `DELETE FROM src WHERE id = 3`)
-		f.apply(refresh)
+		f.undelivered()
 		r.answer, r.got = nil, nil
 		f.apply(refresh)
 		f.pushed(r)
@@ -392,7 +400,7 @@ func TestADroppedTenantLeavesNothingInTheOutbox(t *testing.T) {
 	for _, name := range []string{"acme", "other"} {
 		f.tenant(name, pushing(model{Name: "m", SQL: `SELECT $tenant AS id`, Materialize: materialize.Merge{Key: byID}}, r))
 	}
-	f.apply(refresh)
+	f.undelivered()
 	if f.gc(interlace.GCOptions{}); len(f.tablesLike("outbox%")) != 3 {
 		t.Fatalf("got %q", f.tablesLike("outbox%"))
 	}

@@ -94,7 +94,7 @@ func (a *auth) read(e syntax.Expr) error {
 func rateLimit(to **rate.Limiter) reader {
 	return func(e syntax.Expr) error {
 		requests, per := 0, time.Second
-		if err := (keys{"requests": number(&requests, 1), "per": duration(&per, time.Millisecond)}).read(e); err != nil {
+		if err := (keys{"requests": number(&requests, 1), "per": span(&per, time.Millisecond)}).read(e); err != nil {
 			return err
 		}
 		if requests == 0 {
@@ -107,7 +107,7 @@ func rateLimit(to **rate.Limiter) reader {
 
 func (d *direction) with(own keys) reader {
 	own["args"], own["supported_kinds"] = texts(&d.args), texts(&d.kinds, "table", "append", "merge", "scd2", "tracked")
-	own["poll_interval"], own["poll_timeout"] = duration(&d.poll.interval, time.Millisecond), duration(&d.poll.timeout, time.Millisecond)
+	own["poll_interval"], own["poll_timeout"] = span(&d.poll.interval, time.Millisecond), span(&d.poll.timeout, time.Millisecond)
 	own["poll_backoff"] = number(&d.poll.backoff, 1)
 	return own.read
 }
@@ -120,7 +120,7 @@ func readAPI(file *syntax.File) (*api, error) {
 	p.batchSize, p.concurrency, p.mode = 1, 1, modeSync
 	top := keys{
 		"base_url": a.baseURL.read, "auth": a.auth.read, "rate_limit": rateLimit(&a.limiter),
-		"timeout": duration(&a.policy.Timeout, time.Millisecond), "retry": number(&a.policy.Retries, 0), "backoff": duration(&a.policy.Backoff, 0),
+		"timeout": span(&a.policy.Timeout, time.Millisecond), "retry": number(&a.policy.Retries, 0), "backoff": span(&a.policy.Backoff, 0),
 		"headers": entries(func(name string, e syntax.Expr) error {
 			var value setting
 			err := value.read(e)

@@ -11,7 +11,6 @@ package connector
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -85,13 +84,9 @@ func (c *Connector) Events(m *interlace.Model, e libcall.Events) error {
 
 // environment reads .env anew for each run, so that a changed key needs no restart.
 func (c *Connector) environment() (func(name string) (string, bool, error), error) {
-	text, err := fs.ReadFile(c.files, ".env")
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("read the project's variables: %w", err)
-	}
-	file, err := dotenv.Parse(string(text))
+	file, err := dotenv.Read(c.files)
 	if err != nil {
-		return nil, fmt.Errorf(".env: %w", err)
+		return nil, fmt.Errorf("%s: %w", dotenv.Name, err)
 	}
 	return func(name string) (string, bool, error) {
 		if c.opts.LookupEnv != nil {

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/hidden"
+	"github.com/interlace-go/interlace/internal/model"
 )
 
 func TestFaultsAtLoad(t *testing.T) {
@@ -75,8 +77,8 @@ func TestReadersAreBoundBeforeAnyFetch(t *testing.T) {
 
 func TestFetchStreams(t *testing.T) {
 	r := newRig(t, "models/m.sql", "-- @fetch\nSELECT a::INT AS a FROM api()",
-		"lib/api.star", "def fetch():\n    print('page')\n    return {'rows': [{'a': 1}], 'next': 'endless'}")
-	rows, err := r.load().Models[0].Func(t.Context(), interlace.NewInputs(interlace.InputValues{Log: r.logger()}))
+		"lib/api.star", "def fetch(page):\n    print('page')\n    return {'rows': [{'a': 1}], 'next': (page.cursor or 0) + 1}")
+	rows, err := r.load().Models[0].Func(t.Context(), model.NewInputs(&hidden.Call{Log: r.logger()}))
 	r.ok(err)
 	defer rows.Release()
 	for taken := 1; taken < 4; taken++ {

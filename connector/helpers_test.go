@@ -14,6 +14,8 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/connector"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/hidden"
+	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/project"
 )
 
@@ -108,7 +110,7 @@ func (r *rig) evalIn(ctx context.Context, prelude, expr string) (string, error) 
 	r.write("models/m.sql", "-- @fetch\nSELECT v::VARCHAR AS v FROM api()", "lib/api.star", prelude+"\ndef fetch():\n    return {'rows': [{'v': str("+expr+")}]}\n")
 	p := r.load()
 	r.ok(p.Err())
-	rows, err := p.Models[0].Func(ctx, interlace.NewInputs(interlace.InputValues{Log: r.logger()}))
+	rows, err := p.Models[0].Func(ctx, model.NewInputs(&hidden.Call{Log: r.logger()}))
 	if err != nil {
 		return "", err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/interlace-go/interlace/connector/internal/script"
 	"github.com/interlace-go/interlace/fingerprint"
+	"github.com/interlace-go/interlace/internal/charset"
 	"github.com/interlace-go/interlace/internal/libcall"
 	"github.com/interlace-go/interlace/internal/typed"
 )
@@ -34,13 +35,17 @@ func (c *Connector) lib(name string) (*lib, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	version := fingerprint.Strings(strings.ReplaceAll(string(source), "\r\n", "\n"))
+	text, err := charset.Decode(source, "")
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	version := fingerprint.Strings(text)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if l := c.libs[name]; l != nil && l.version == version {
 		return l, nil
 	}
-	file, program, err := script.Compile(path, source)
+	file, program, err := script.Compile(path, []byte(text))
 	if err != nil {
 		return nil, err
 	}

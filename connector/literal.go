@@ -10,6 +10,7 @@ import (
 
 	"go.starlark.net/syntax"
 
+	"github.com/interlace-go/interlace/internal/duration"
 	"github.com/interlace-go/interlace/internal/suggest"
 )
 
@@ -131,10 +132,10 @@ func number[T int | float64](to *T, least T) reader {
 	}
 }
 
-func duration(to *time.Duration, least time.Duration) reader {
+func span(to *time.Duration, least time.Duration) reader {
 	return func(e syntax.Expr) (err error) {
 		if s, ok := literal(e).(string); ok {
-			*to, err = time.ParseDuration(s)
+			*to, err = duration.Parse(s)
 		} else {
 			var seconds float64
 			err = number(&seconds, 0)(e)

@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
@@ -27,7 +28,9 @@ type pager struct {
 	schema   *arrow.Schema
 	builder  typed.Builder
 
-	cursor      starlark.Value
+	cursor starlark.Value
+	// cursors maps the hash of each cursor to the page that gave it.
+	cursors     map[[sha256.Size]byte]int
 	pages       int
 	last        bool
 	emptyResult string
@@ -40,7 +43,8 @@ type pager struct {
 // open starts the lib, and sees an async one's job through.
 func (p *pager) open(in *interlace.Inputs) (err error) {
 	p.function = "fetch"
-	if p.session, err = p.connector.start(p.ctx, p.lib, in.Env(), in.Log()); err != nil || !p.lib.fetch.async {
+	p.cursors = map[[sha256.Size]byte]int{}
+	if p.session, err = p.connector.start(p.ctx, p.lib, toFetch, in.Env(), in.Log()); err != nil || !p.lib.fetch.async {
 		return err
 	}
 	job, err := p.session.dict(p.ctx, "submit", p.args, false)
@@ -94,6 +98,11 @@ func (p *pager) take(answer *starlark.Dict) error {
 	if p.cursor == starlark.False { // as from `more and token`
 		return errors.New(`"next" is False: give None to stop`)
 	}
+	hash := sha256.Sum256([]byte(p.cursor.String()))
+	if earlier, repeated := p.cursors[hash]; repeated {
+		return fmt.Errorf(`"next" is the same as on page %d, so the fetch would never end: give None to stop, or add a count to a token that is meant to repeat`, earlier)
+	}
+	p.cursors[hash] = p.pages
 	return nil
 }
 

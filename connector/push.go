@@ -87,7 +87,7 @@ func (s *sink) session(ctx context.Context, run push.Run) (*session, error) {
 	if latest, ok := s.sessions[key]; ok && latest.runID == run.ID {
 		return latest.session, nil
 	}
-	started, err := s.connector.start(ctx, s.lib, run.Env, run.Log)
+	started, err := s.connector.start(ctx, s.lib, toPush, run.Env, run.Log)
 	if err == nil {
 		s.sessions[key] = runSession{run.ID, started}
 	}

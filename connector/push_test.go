@@ -48,7 +48,8 @@ def finalize(succeeded, failed): print(succeeded, failed)
 `)
 	r.env["KEY"] = "sesame"
 	r.write("values", "ok,warn,error,reject")
-	r.run()
+	_, err := r.try()
+	r.fails(err, "1 wait for the next run and 1 were rejected")
 	r.printed("crm merge id 1", "insert/0/ok insert/1/warn insert/2/error insert/3/reject", "2 2")
 	dead, err := r.wh.DeadLetters(t.Context(), "", "m")
 	if r.ok(err); len(dead) != 1 || dead[0].Message != "[redacted]" {

@@ -37,13 +37,22 @@ func (s *session) dict(ctx context.Context, name string, args starlark.StringDic
 	return nil, fmt.Errorf("%s: %s() must return a dict, not %s", s.path, name, v.Type())
 }
 
-func (c *Connector) start(ctx context.Context, l *lib, env string, log *slog.Logger) (*session, error) {
+// purpose is what a lib is run for.
+type purpose int
+
+const (
+	toFetch purpose = iota
+	toPush
+)
+
+func (c *Connector) start(ctx context.Context, l *lib, why purpose, env string, log *slog.Logger) (*session, error) {
 	lookupEnv, err := c.environment()
 	if err != nil {
 		return nil, err
 	}
 	b := &binder{Connector: c, lookupEnv: lookupEnv, secrets: new(web.Secrets)}
 	client := b.client(l.api)
+	client.Pushes = why == toPush
 	if b.err != nil {
 		return nil, fmt.Errorf("%s: %w", l.path, b.err)
 	}

@@ -101,7 +101,8 @@ func (c *Connector) lookup(env string) func(ctx context.Context, table, key, val
 		if from == "" || len(keys) == 0 {
 			return nil, err
 		}
-		d := wh.Home().Dialect()
+		home := model.EnginesOf(wh).Home
+		d := home.Dialect()
 		literals := make([]string, len(keys))
 		for i, k := range keys {
 			if literals[i], err = d.SQL.Literal(k); err != nil {
@@ -109,7 +110,7 @@ func (c *Connector) lookup(env string) func(ctx context.Context, table, key, val
 			}
 		}
 		// Untyped literals take the key's type.
-		return readPairs(ctx, wh.Home(), fmt.Sprintf("SELECT %[1]s AS k, %[2]s AS v FROM %[3]s WHERE %[1]s IN (%[4]s)", d.Quote(key), d.Quote(value), from, strings.Join(literals, ", ")))
+		return readPairs(ctx, home, fmt.Sprintf("SELECT %[1]s AS k, %[2]s AS v FROM %[3]s WHERE %[1]s IN (%[4]s)", d.Quote(key), d.Quote(value), from, strings.Join(literals, ", ")))
 	}
 }
 
@@ -123,11 +124,12 @@ func findTable(ctx context.Context, wh *interlace.Warehouse, env, table string) 
 		return view, err
 	}
 	name := model.View("", strings.Split(table, "."))
-	found, err := wh.Home().Relations(ctx, "", name.Schema, name.Table)
+	home := model.EnginesOf(wh).Home
+	found, err := home.Relations(ctx, "", name.Schema, name.Table)
 	if len(found) == 0 {
 		return "", err
 	}
-	return wh.Home().Dialect().Table(found[0].Name), nil
+	return home.Dialect().Table(found[0].Name), nil
 }
 
 func readPairs(ctx context.Context, db engine.Engine, query string) ([][2]any, error) {

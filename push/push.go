@@ -13,8 +13,9 @@ import (
 	"github.com/interlace-go/interlace/engine"
 )
 
-// ErrFailed means that a batch or a finalizer failed. The table is published
-// all the same, and the rows that were not delivered wait for the next apply.
+// ErrFailed means that some rows were not delivered, or that a finalizer failed.
+// The table is published all the same. Rejected rows are dead letters, and the
+// others wait for the next apply.
 var ErrFailed = errors.New("push failed")
 
 // Config says where a model's changes go. None of it enters the fingerprint.

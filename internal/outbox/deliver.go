@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,13 +36,25 @@ func (b *box) deliver(ctx context.Context, job Job) (*push.Summary, error) {
 	}
 	var failed error
 	summary.Queued, failed = b.tidy(context.WithoutCancel(ctx))
-	if err = errors.Join(err, failed); err != nil || !finalizes {
-		return summary, err
+	if err = errors.Join(err, failed); err == nil && finalizes {
+		err = b.finalize(ctx, finalizer, *summary)
 	}
-	if err := model.Safely(func() error { return finalizer.Finalize(ctx, *summary) }); err != nil {
-		return summary, fmt.Errorf("%w in its finalizer, which the next run calls again: %w", push.ErrFailed, err)
+	return summary, cmp.Or(err, undelivered(summary))
+}
+
+func (b *box) finalize(ctx context.Context, finalizer push.Finalizer, summary push.Summary) error {
+	if err := model.Safely(func() error { return finalizer.Finalize(ctx, summary) }); err != nil {
+		return fmt.Errorf("%w in its finalizer, which the next run calls again: %w", push.ErrFailed, err)
 	}
-	return summary, b.setUnfinalized(context.WithoutCancel(ctx), false)
+	return b.setUnfinalized(context.WithoutCancel(ctx), false)
+}
+
+// undelivered fails a push whose receiver did not take every row.
+func undelivered(s *push.Summary) error {
+	if s.Queued+s.Rejected == 0 {
+		return nil
+	}
+	return fmt.Errorf("%w: of its rows, %d wait for the next run and %d were rejected and are dead letters", push.ErrFailed, s.Queued, s.Rejected)
 }
 
 func (b *box) setUnfinalized(ctx context.Context, value bool) error {

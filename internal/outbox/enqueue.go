@@ -11,6 +11,7 @@ import (
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/push"
 )
 
@@ -78,7 +79,7 @@ func (e *enqueuing) exec(ctx context.Context, format string, args ...any) (n int
 
 func (e *enqueuing) scan(ctx context.Context, query string, dest ...any) {
 	if e.err == nil {
-		e.err = state.QueryRow(ctx, e.tx, query, nil, dest...)
+		e.err = store.QueryRow(ctx, e.tx, query, nil, dest...)
 	}
 }
 

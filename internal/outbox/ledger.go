@@ -12,6 +12,7 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/push"
 )
 
@@ -85,7 +86,7 @@ func (l *ledger) flush(ctx context.Context) error {
 		return nil
 	}
 	table := l.box.d.Table(l.queue.Name)
-	err := state.InTx(ctx, l.box.store.Home(), engine.TxOptions{}, func(tx engine.Tx) error {
+	err := store.InTx(ctx, l.box.store.Home(), engine.TxOptions{}, func(tx engine.Tx) error {
 		for message, seqs := range l.rejected {
 			if err := execFor(ctx, tx, "UPDATE "+table+" SET dead = TRUE, message = ?", seqs, message); err != nil {
 				return err

@@ -17,6 +17,7 @@ import (
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/push"
 )
 
@@ -32,12 +33,12 @@ type Job struct {
 
 // Push queues the changes of the published table, and delivers all that is
 // queued. The summary is nil if there was nothing to deliver.
-func Push(ctx context.Context, store *state.Store, job Job) (summary *push.Summary, err error) {
+func Push(ctx context.Context, records *state.Store, job Job) (summary *push.Summary, err error) {
 	id := state.OutboxID(job.Run.Env, job.Def.Key)
-	err = store.WithLocks(ctx, []engine.Lock{state.OutboxLock(id)}, func() error {
+	err = records.WithLocks(ctx, []engine.Lock{state.OutboxLock(id)}, func() error {
 		var b *box
-		err := store.WithLocks(ctx, []engine.Lock{state.ModelLock(job.Def.Key, true)}, func() (err error) {
-			b, err = job.catchUp(ctx, store, id)
+		err := records.WithLocks(ctx, []engine.Lock{state.ModelLock(job.Def.Key, true)}, func() (err error) {
+			b, err = job.catchUp(ctx, records, id)
 			return err
 		})
 		if err != nil || b == nil {
@@ -50,8 +51,8 @@ func Push(ctx context.Context, store *state.Store, job Job) (summary *push.Summa
 }
 
 // catchUp returns the outbox with the published table's changes queued, or nil if nothing is pushed.
-func (job Job) catchUp(ctx context.Context, store *state.Store, id string) (*box, error) {
-	st, err := store.Load(ctx)
+func (job Job) catchUp(ctx context.Context, records *state.Store, id string) (*box, error) {
+	st, err := records.Load(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -60,12 +61,12 @@ func (job Job) catchUp(ctx context.Context, store *state.Store, id string) (*box
 	if table == nil || !e.Pushes || e.Project != job.Project {
 		return nil, nil
 	}
-	b := open(store, st.Scope(job.Scope).Tables[id])
+	b := open(records, st.Scope(job.Scope).Tables[id])
 	if e.Fingerprint != job.Fingerprint { // the sink was written for a definition that is not published
 		return b, nil
 	}
 	if b == nil {
-		b = open(store, &state.Table{
+		b = open(records, &state.Table{
 			ID: id, Scope: job.Scope, Key: e.Key, Model: e.Model, Project: e.Project, Kind: state.KindOutbox, Env: e.Env,
 			Name: newName("sent"), Outbox: &state.Outbox{},
 		})
@@ -84,19 +85,19 @@ type box struct {
 	*state.Outbox
 }
 
-func open(store *state.Store, record *state.Table) *box {
+func open(records *state.Store, record *state.Table) *box {
 	if record == nil {
 		return nil
 	}
 	record = record.Clone()
 	record.Outbox = new(*record.Outbox)
 	record.Outbox.Queues = slices.Clone(record.Outbox.Queues)
-	return &box{store: store, d: store.Home().Dialect(), record: record, Outbox: record.Outbox}
+	return &box{store: records, d: records.Home().Dialect(), record: record, Outbox: record.Outbox}
 }
 
 // update runs f and writes the record, in one transaction.
 func (b *box) update(ctx context.Context, f func(tx engine.Tx) error) error {
-	return state.InTx(ctx, b.store.Home(), engine.TxOptions{}, func(tx engine.Tx) error {
+	return store.InTx(ctx, b.store.Home(), engine.TxOptions{}, func(tx engine.Tx) error {
 		if err := f(tx); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/push"
 	"github.com/interlace-go/interlace/relation"
 )
@@ -32,7 +33,7 @@ func (b *box) waiting(ctx context.Context, q state.Queue) iter.Seq2[change, erro
 	return func(yield func(change, error) bool) {
 		for from := int64(0); ; from += pageSize {
 			var next sql.NullInt64
-			err := state.QueryRow(ctx, b.store.Home(), fmt.Sprintf("SELECT min(seq) FROM %s WHERE NOT dead AND seq >= %d", b.d.Table(q.Name), from), nil, &next)
+			err := store.QueryRow(ctx, b.store.Home(), fmt.Sprintf("SELECT min(seq) FROM %s WHERE NOT dead AND seq >= %d", b.d.Table(q.Name), from), nil, &next)
 			var page []change
 			if from = next.Int64; err == nil && next.Valid {
 				page, err = b.read(ctx, q, "lane", fmt.Sprintf("NOT dead AND seq >= %d AND seq < %d", from, from+pageSize))
@@ -75,7 +76,7 @@ func (b *box) tidy(ctx context.Context) (waiting int64, err error) {
 	var kept, empty []state.Queue
 	for _, q := range b.Queues {
 		var all, live int64
-		if err := state.QueryRow(ctx, b.store.Home(), "SELECT count(*), count(*) FILTER (WHERE NOT dead) FROM "+b.d.Table(q.Name), nil, &all, &live); err != nil {
+		if err := store.QueryRow(ctx, b.store.Home(), "SELECT count(*), count(*) FILTER (WHERE NOT dead) FROM "+b.d.Table(q.Name), nil, &all, &live); err != nil {
 			return 0, err
 		}
 		if waiting += live; all == 0 {

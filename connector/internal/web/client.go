@@ -24,6 +24,8 @@ import (
 const (
 	maxBackoff   = time.Minute
 	maxRedirects = 10
+	// maxRetryAfter is the longest wait that a server can ask for. The run holds its model meanwhile.
+	maxRetryAfter = 5 * time.Minute
 )
 
 // Policy is how patient a request is.
@@ -43,6 +45,8 @@ type Client struct {
 	Limiter   *rate.Limiter
 	Transport http.RoundTripper
 	Secrets   *Secrets
+	// Pushes is true if the lib delivers rows, so that an answer must be to the request that held them.
+	Pushes bool
 
 	pin  sync.Once
 	home string
@@ -140,6 +144,9 @@ func (c *Client) do(ctx context.Context, r Request, u *url.URL) (*Response, erro
 		return nil, err
 	}
 	defer resp.Body.Close()
+	if wait := retryAfter(resp); r.Retries > 0 && transient(resp.StatusCode) && wait > maxRetryAfter {
+		return nil, fmt.Errorf("the server answered %s with a Retry-After of %s, and a run waits %s at most", resp.Status, wait.Round(time.Second), maxRetryAfter)
+	}
 	if resp.StatusCode >= http.StatusInternalServerError {
 		return nil, fmt.Errorf("the server answered %s (retries: %d)", resp.Status, r.Retries)
 	}
@@ -168,7 +175,7 @@ func transient(status int) bool {
 
 func shouldRetry(ctx context.Context, resp *http.Response, err error) (bool, error) {
 	if err == nil {
-		return transient(resp.StatusCode), nil
+		return transient(resp.StatusCode) && retryAfter(resp) <= maxRetryAfter, nil
 	}
 	if _, ok := errors.AsType[permanent](err); ok {
 		return false, nil
@@ -182,7 +189,10 @@ func backoff(first, most time.Duration, attempt int, resp *http.Response) time.D
 	if resp == nil {
 		return wait
 	}
+	return max(wait, retryAfter(resp))
+}
+
+func retryAfter(resp *http.Response) time.Duration {
 	// The library reads the header only with some statuses.
-	asked := retryablehttp.DefaultBackoff(0, 0, 0, &http.Response{StatusCode: http.StatusTooManyRequests, Header: resp.Header})
-	return max(wait, asked)
+	return retryablehttp.DefaultBackoff(0, 0, 0, &http.Response{StatusCode: http.StatusTooManyRequests, Header: resp.Header})
 }

@@ -41,6 +41,10 @@ func (h *hop) redirect(r *http.Request, via []*http.Request) error {
 	if len(via) > maxRedirects {
 		return permanent{fmt.Errorf("stopped after %d redirects", maxRedirects)}
 	}
+	// Only a 303 says that the request was carried out, and it does not say how that went.
+	if was := via[len(via)-1].Method; r.Method != was && (h.Pushes || r.Response.StatusCode != http.StatusSeeOther) {
+		return permanent{fmt.Errorf("the server answered %s, which would turn the %s into a GET with no body: send it to the new address", r.Response.Status, was)}
+	}
 	if origin(r.URL) == h.asked {
 		return nil
 	}

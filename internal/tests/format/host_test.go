@@ -2,6 +2,7 @@ package format
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -96,7 +97,9 @@ func (h *host) sell(n int) {
 func (h *host) build(opts interlace.PlanOptions) *interlace.Result {
 	h.t.Helper()
 	res, err := interlace.NewExecutor(h.wh, interlace.ExecutorOptions{}).Build(h.t.Context(), h.reg, opts)
-	h.must(err)
+	if h.answer(push.Row{Change: push.Insert}) == push.OK || !errors.Is(err, push.ErrFailed) {
+		h.must(err)
+	}
 	return res
 }
 
