@@ -58,7 +58,7 @@ func (w Warning) String() string {
 	return node.Pos{File: w.File, Line: w.Line}.String() + ": " + w.Message
 }
 
-// Load reads the project at the root of fsys. It opens no database.
+// Load reads the project at the root of fsys. It does not touch the warehouse.
 //
 // A fault in one model or seed is that model's Err, which a plan reports along
 // with the faults in the others' SQL. Load itself fails, with
@@ -70,6 +70,9 @@ func Load(fsys fs.FS, opts Options) (*Project, error) {
 		return nil, kit.Invalid(l.Err())
 	}
 	p := l.load()
+	if err := l.Close(); err != nil {
+		return nil, err
+	}
 	if len(l.Errors) > 0 {
 		return nil, kit.Invalid(errors.Join(l.Err(), p.Err()))
 	}

@@ -2,6 +2,7 @@ package directive
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/interlace-go/interlace/check"
@@ -73,7 +74,11 @@ func (d *directives) customRule(name, call string, macro sqltext.TableMacro) (ch
 	if err != nil {
 		return check.Check{}, err
 	}
-	query = sqltext.Calls(sqltext.Source{Text: sqltext.InlineQueries(query)}, []string{"query_table"}, func(_, arg string, _ node.Pos) string {
+	query, err = sqltext.InlineQueries(d.BindVariables(sqltext.Source{Text: query, At: macro.At}), d.Project.Evaluate)
+	if err != nil {
+		return check.Check{}, fmt.Errorf("the text that %s (%s) gives to query() must follow from its arguments: %w", macro.Name, macro.At, err)
+	}
+	query = sqltext.Calls(sqltext.Source{Text: query}, []string{"query_table"}, func(_, arg string, _ node.Pos) string {
 		if arg == rules.This {
 			return rules.This
 		}

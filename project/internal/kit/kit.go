@@ -31,6 +31,8 @@ type Project struct {
 	Engines Engines
 	// Libs are the names of the Starlark files.
 	Libs []string
+
+	evaluator evaluator
 }
 
 // Engines says where models run.

@@ -51,10 +51,14 @@ func Interpolate(s Source, replace func(Mark) (length int, with string, err erro
 		for len(ts) > 0 && base+ts[0].End <= i {
 			ts = ts[1:]
 		}
-		if ts.at(0).Kind == sqltree.TokenComment {
+		var in sqltree.Token
+		if len(ts) > 0 {
+			in = ts[0]
+		}
+		if in.Kind == sqltree.TokenComment {
 			continue
 		}
-		mark := newMark(s.Text, i, ts.at(0))
+		mark := newMark(s.Text, i, in)
 		length, with, err := replace(mark)
 		if err != nil {
 			return "", s.Errorf(i, "%w", err)
@@ -82,7 +86,7 @@ func separated(before, with string, m Mark) string {
 	return with
 }
 
-func lexAll(text string) tokens {
+func lexAll(text string) []sqltree.Token {
 	all, _ := sqltree.Lex(sqltree.DuckDB, text) // the planner reports an unclosed quote
 	return all
 }

@@ -32,27 +32,29 @@ type TableMacro struct {
 }
 
 // ParseScript sorts a file's statements.
-func ParseScript(s Source) (Script, error) {
+func ParseScript(src Source) (Script, error) {
 	var out Script
-	if _, err := sqltree.Lex(sqltree.DuckDB, s.Text); err != nil {
-		return out, s.Errorf(0, "%w", err)
+	s, err := sqltree.NewStream(sqltree.DuckDB, src.Text)
+	if err != nil {
+		return out, src.Errorf(0, "%w", err)
 	}
-	at, offset := s.At, 0
-	for _, ts := range lex(s.Text).split(";") {
-		at, offset = at.After(s.Text[offset:ts[0].Start]), ts[0].Start
-		statement := Source{ts.text(s.Text), at}
-		name := ts.find("macro", "function") + 1
-		end := ts.closing(name + 1)
+	at, offset := src.At, 0
+	for _, r := range parts(s, s.All(), ";") {
+		at, offset = at.After(src.Text[offset:s.At(r.Lo).Start]), s.At(r.Lo).Start
+		statement := Source{s.Text(r), at}
+		name := s.Find(r, "macro", "function") + 1
+		afterParams := s.Next(name + 1)
 		switch {
-		case ts[0].Is("set") && ts.at(1).Is("variable") && len(ts) > 4:
-			out.Variables = append(out.Variables, Variable{Source{oneLine(ts[4:].text(s.Text)), at}, sqltree.Fold(ts[2].Value())})
-		case !ts[0].Is("create") || name > len(ts):
+		case s.Is(r.Lo, "set") && s.Is(r.Lo+1, "variable") && r.Hi > r.Lo+4:
+			value := Source{oneLine(s.Text(run(r.Lo+4, r.Hi))), at}
+			out.Variables = append(out.Variables, Variable{value, sqltree.Fold(s.At(r.Lo + 2).Value())})
+		case !s.Is(r.Lo, "create") || name > r.Hi:
 			out.Others = append(out.Others, statement)
-		case ts.at(name+1).Is("(") && ts.at(end+1).Is("as") && ts.at(end+2).Is("table"):
-			m := TableMacro{Source: Source{ts[end+3:].text(s.Text), at}, Name: ts[name].Value()}
-			for _, param := range ts[name+2 : end].split(",") {
-				m.params = append(m.params, sqltree.Fold(param[0].Value()))
-				m.defaults = append(m.defaults, param[min(param.find(":=")+1, len(param)):].text(s.Text))
+		case s.Is(name+1, "(") && s.Is(afterParams, "as") && s.Is(afterParams+1, "table"):
+			m := TableMacro{Source: Source{s.Text(run(afterParams+2, r.Hi)), at}, Name: s.At(name).Value()}
+			for _, param := range parts(s, s.Inside(name+1), ",") {
+				m.params = append(m.params, sqltree.Fold(s.At(param.Lo).Value()))
+				m.defaults = append(m.defaults, s.Text(run(s.Find(param, ":=")+1, param.Hi)))
 			}
 			out.Tables = append(out.Tables, m)
 		default:
@@ -75,11 +77,10 @@ func (m TableMacro) Apply(args []string) (string, error) {
 			return "", fmt.Errorf("%s (%s) needs the argument %s", m.Name, m.At, param)
 		}
 	}
-	e, ts := editor{source: m.Text}, lex(m.Text)
-	for i, t := range ts {
-		before, after := ts.at(i-1), ts.at(i+1)
+	e, s := editor{source: m.Text}, lex(m.Text)
+	for i, t := range s.Tokens {
 		value, ok := values[sqltree.Fold(t.Value())]
-		if ok && isName(t) && !before.Is(".") && !before.Is("as") && !after.Is(".") && !after.Is("(") && !after.Is(":=") {
+		if ok && t.IsName() && !s.Is(i-1, ".", "as") && !s.Is(i+1, ".", "(", ":=") {
 			e.replace(t.Start, t.End, value)
 		}
 	}

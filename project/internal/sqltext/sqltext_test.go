@@ -1,8 +1,8 @@
 package sqltext
 
 import (
-	"cmp"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,18 +14,19 @@ type constant struct{}
 func (constant) IsSQL(name string) bool                             { return name == "half" }
 func (constant) Call(string, []any, map[string]any) (string, error) { return "1 -- one\n+ 1", nil }
 
+func unquote(expression string) (string, error) { return strings.Trim(expression, "'"), nil }
+
 func TestInlineQueries(t *testing.T) {
-	for text, want := range map[string]string{
-		`FROM query('FROM ' || 't' || ' WHERE n > ' || (-2)) q`:               `FROM (FROM t WHERE n > -2) q`,
-		`FROM query(printf('FROM %s WHERE s LIKE ''a%%'';', concat('t', 1)))`: `FROM (FROM t1 WHERE s LIKE 'a%')`,
-		`FROM query(format('SELECT {{a: {}}}', 1))`:                           `FROM (SELECT {a: 1})`,
-		`FROM query(printf('SELECT %.2f', 1))`:                                "",
-		`FROM query('FROM ' || upper('t'))`:                                   "",
-		`FROM query('FROM ' || name)`:                                         "",
-	} {
-		if got := InlineQueries(text); got != cmp.Or(want, text) {
-			t.Errorf("%s gives %s", text, got)
-		}
+	got, err := InlineQueries("SELECT s.query(1) FROM query('FROM t;') q,\nquery(\n'FROM u') -- query('x')", unquote)
+	if want := "SELECT s.query(1) FROM (FROM t) q,\n(FROM u)\n -- query('x')"; err != nil || got != want {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestTables(t *testing.T) {
+	got := Tables(`SELECT a, b FROM s.one x, "Two", range(3), (FROM three) JOIN four ON f(a, b), five WHERE a IN (b, c) ORDER BY a, b`)
+	if want := []string{"s.one", "Two", "three", "four", "five"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }
 
@@ -49,7 +50,11 @@ func FuzzText(f *testing.F) {
 		if lines := strings.Count(text, "\n"); strings.Count(replaced, "\n") != lines || expandErr == nil && strings.Count(expanded, "\n") != lines {
 			t.Fatalf("lines moved: %q, %q", expanded, replaced)
 		}
-		InlineQueries(text)
+		if _, err := InlineQueries(text, unquote); err != nil {
+			t.Fatal(err)
+		}
+		Tables(text)
+		OptionalVariables(text)
 		_, _, fetchErr := ParseFetch(s)
 		_, pushErr := ParsePush(s)
 		_, eventsErr := ParseEvents(s)

@@ -7,21 +7,24 @@ import (
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
-// Tables returns the dotted name after each FROM and JOIN.
+// Tables returns the dotted name after each FROM and JOIN, and after the commas that follow them.
 func Tables(text string) (names []string) {
-	ts := lex(text)
-	for i, t := range ts {
-		if !t.Is("from") && !t.Is("join") || !isName(ts.at(i+1)) {
-			continue
+	s := lex(text)
+	for i := range s.Tokens {
+		for at := i; s.Keyword(i, "from", "join") && (at == i || s.Is(at, ",")); {
+			if name, end := s.Dotted(at + 1); name != nil && !s.Is(end, "(") {
+				names = append(names, strings.Join(name, "."))
+			}
+			for at++; at < len(s.Tokens) && !s.Keyword(at, afterTables...); {
+				at = s.Next(at)
+			}
 		}
-		parts := []string{ts[i+1].Value()}
-		for j := i + 2; ts.at(j).Is(".") && isName(ts.at(j+1)); j += 2 {
-			parts = append(parts, ts[j+1].Value())
-		}
-		names = append(names, strings.Join(parts, "."))
 	}
 	return names
 }
+
+// afterTables end an item of a FROM clause.
+var afterTables = slices.Concat(clauses, []string{",", ")", "join", "select", "limit"})
 
 // afterTable are the words that can follow a table and are not its alias.
 var afterTable = slices.Concat(clauses, strings.Fields(
@@ -30,61 +33,41 @@ var afterTable = slices.Concat(clauses, strings.Fields(
 // Rename replaces a table's whole name. If columns are qualified by the old
 // name, that stays as the alias.
 func Rename(text, name, with string) string {
-	e, ts, old := editor{source: text}, lex(text), lex(name)
-	last := old[len(old)-1]
+	e, s, old := editor{source: text}, lex(text), lex(name)
+	last := old.At(len(old.Tokens) - 1)
 	qualifies := false
-	for i, t := range ts {
-		qualifies = qualifies || isName(t) && sqltree.Fold(t.Value()) == sqltree.Fold(last.Value()) && ts.at(i+1).Is(".") && !strings.HasPrefix(text[t.Start:], name)
+	for i, t := range s.Tokens {
+		qualifies = qualifies || t.IsName() && sqltree.Fold(t.Value()) == sqltree.Fold(last.Value()) && s.Is(i+1, ".") && !strings.HasPrefix(text[t.Start:], name)
 	}
-	for i := 0; i < len(ts); i++ {
-		if !strings.HasPrefix(text[ts[i].Start:], name) || ts.at(i+len(old)-1).Text != last.Text {
+	for i := 0; i < len(s.Tokens); i++ {
+		if !strings.HasPrefix(text[s.At(i).Start:], name) || s.At(i+len(old.Tokens)-1).Text != last.Text {
 			continue
 		}
 		replacement := with
-		switch next := ts.at(i + len(old)); {
+		switch next := s.At(i + len(old.Tokens)); {
 		case next.Is("."):
 			replacement = last.Text
-		case qualifies && (!isName(next) || slices.ContainsFunc(afterTable, next.Is)):
+		case qualifies && (!next.IsName() || slices.ContainsFunc(afterTable, next.Is)):
 			replacement += " AS " + last.Text
 		}
-		e.replace(ts[i].Start, ts[i].Start+len(name), replacement)
-		i += len(old) - 1
+		e.replace(s.At(i).Start, s.At(i).Start+len(name), replacement)
+		i += len(old.Tokens) - 1
 	}
 	return e.String()
 }
 
-// OptionalVariables returns the folded names that SQL tests with IS NULL, or
-// gives a default with coalesce or ifnull.
-func OptionalVariables(sql string) map[string]bool {
-	ts, _ := sqltree.Lex(sqltree.DuckDB, sql) // the planner reports an unclosed quote
-	ts = slices.DeleteFunc(ts, func(t sqltree.Token) bool { return t.Kind == sqltree.TokenComment })
-	is := func(i int, words ...string) bool {
-		return i >= 0 && i < len(ts) && slices.ContainsFunc(words, ts[i].Is)
-	}
-	type group struct {
-		opener int
-		names  []string // of the variables that are its present argument, but for casts
-	}
-	optional, open := map[string]bool{}, []group{{}}
-	for i := range ts {
-		switch top := &open[len(open)-1]; {
-		case is(i, "getvariable") && is(i+1, "(") && is(i+3, ")"):
-			if name := sqltree.Fold(ts[i+2].Value()); is(i+4, "is") && is(i+5, "null", "not") {
-				optional[name] = true
-			} else if is(i-1, "(", ",") && is(i+4, ",", "::", "as") {
-				top.names = append(top.names, name)
-			}
-		case is(i, "(", "["):
-			open = append(open, group{opener: i})
-		case is(i, ",") && is(top.opener-1, "coalesce", "ifnull"):
-			for _, name := range top.names {
-				optional[name] = true
-			}
-		case is(i, ")", "]") && len(open) > 1:
-			if open = open[:len(open)-1]; is(top.opener-1, "cast", "try_cast", "nullif") {
-				open[len(open)-1].names = append(open[len(open)-1].names, top.names...)
-			}
+// Limit returns the offset of the first LIMIT, OFFSET or FETCH FIRST, or -1.
+func Limit(text string) int {
+	s := lex(text)
+	for i, t := range s.Tokens {
+		if s.Keyword(i, "limit", "offset") || s.Keyword(i, "fetch") && s.Is(i+1, "first", "next") {
+			return t.Start
 		}
 	}
-	return optional
+	return -1
 }
+
+var (
+	setOperators = []string{"union", "intersect", "except"}
+	clauses      = append([]string{"from", "where", "group", "having", "window", "qualify", "order"}, setOperators...)
+)
