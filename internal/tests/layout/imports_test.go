@@ -70,8 +70,9 @@ var utilities = []string{"internal/dotenv", "internal/duration", "internal/hidde
 // exceptions are the other internal packages that a host could not do without.
 var exceptions = map[string][]string{
 	// Files name models by the registry's rules, and their errors hide secrets as its own do.
-	"project":   {"internal/model"},
-	"connector": {"internal/eventlog", "internal/model"},
+	// They name checks' rules, and hand the calls of libs to a connector.
+	"project":   {"internal/libcall", "internal/model", "internal/rules"},
+	"connector": {"internal/eventlog", "internal/libcall", "internal/model"},
 	// The buffer of events is part of the state, and commits with the model that drains it.
 	"service/events": {"internal/eventlog", "internal/model"},
 	// They keep their records beside the state, on the home engine.
@@ -81,20 +82,25 @@ var exceptions = map[string][]string{
 }
 
 func TestHostsUseThePublicAPI(t *testing.T) {
-	all := packages(t)
+	all, used := packages(t), map[string][]string{}
 	for folder, p := range all {
 		if !under(folder, "cmd", "examples", "service", "project", "connector", "interlacetest") {
 			continue
 		}
+		owner := folder
+		if exceptions[folder] == nil { // a package's own internal folder shares its exceptions
+			owner, _, _ = strings.Cut(folder, "/internal/")
+		}
+		used[owner] = append(used[owner], imports(p)...)
 		for _, imported := range imports(p) {
-			if under(imported, "internal") && !slices.Contains(utilities, imported) && !slices.Contains(exceptions[folder], imported) {
+			if under(imported, "internal") && !slices.Contains(utilities, imported) && !slices.Contains(exceptions[owner], imported) {
 				t.Errorf("%s imports %s: use the public API, or add to it", folder, imported)
 			}
 		}
 	}
 	for folder, allowed := range exceptions {
 		for _, imported := range allowed {
-			if !slices.Contains(imports(all[folder]), imported) {
+			if !slices.Contains(used[folder], imported) {
 				t.Errorf("%s no longer imports %s: remove the exception", folder, imported)
 			}
 		}
