@@ -7,13 +7,14 @@ import (
 	"unicode/utf8"
 
 	"github.com/interlace-go/interlace/internal/sqltree"
+	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Dialect holds an engine's abilities and spellings. A spelling left empty
 // means standard SQL.
 type Dialect struct {
 	// SQL is the language that the engine speaks.
-	SQL sqltree.Dialect
+	SQL sqlast.Dialect
 	// Transactional is true if a rollback undoes both writes and DDL.
 	Transactional bool
 	// MaxName is the most bytes in an identifier. Zero means no limit.
@@ -31,6 +32,10 @@ type Dialect struct {
 	// RetypeByCopy is true if ALTER TABLE can make few changes of type, but
 	// CREATE OR REPLACE TABLE can read the table that it replaces.
 	RetypeByCopy bool
+	// NoViewComments is true if a view and its columns cannot have comments.
+	NoViewComments bool
+	// SchemasCascade is true if DROP SCHEMA drops what is in it, and takes no CASCADE.
+	SchemasCascade bool
 	// Update is how one table is updated from another.
 	Update UpdateForm
 	// Types are the names that Describe gives to common types.
@@ -38,6 +43,17 @@ type Dialect struct {
 	// Spelling holds the expressions and statements that are not standard.
 	Spelling Spelling
 }
+
+// Syntax is how a dialect writes names, comments and values.
+type Syntax = sqltree.Syntax
+
+// Literals says how a dialect writes values.
+type Literals = sqltree.Literals
+
+// DefineSQL names a language that package sqlast does not list, for
+// [Dialect.SQL] and for the models that are written in it. Call it once, while
+// the adapter's package is initialised. It panics if the name is taken.
+func DefineSQL(name string, s Syntax) sqlast.Dialect { return sqltree.Define(name, s) }
 
 // Quote returns a quoted identifier.
 func (d *Dialect) Quote(ident string) string { return d.SQL.Quote(ident) }

@@ -92,6 +92,10 @@ type TxOptions struct {
 	// Discard closes the connection afterwards, so that settings and temporary
 	// tables made on it reach nobody else.
 	Discard bool
+	// Snapshot makes every statement read the data as it was when the first one
+	// ran, with the transaction's own writes. A table that others make later is
+	// missing or empty. It has no effect unless [Dialect.Transactional] is true.
+	Snapshot bool
 
 	_ [0]func() // not comparable, so that it can gain a field of any type
 }

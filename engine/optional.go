@@ -38,6 +38,21 @@ type Locker interface {
 	TryLock(ctx context.Context, locks []Lock) (unlock func() error, err error)
 }
 
+// Resetter is a [Tx] that can undo what its statements did to their session.
+type Resetter interface {
+	// Reset puts back the settings and variables that the transaction began with,
+	// and drops every temporary table. Its writes stay. It implies [TxOptions.Discard].
+	Reset(ctx context.Context) error
+}
+
+// Compactor is an engine that must be asked to reuse the space of old rows.
+type Compactor interface {
+	// Compact frees that space if enough has gathered, and is otherwise cheap. The
+	// caller has no transaction open. New ones may wait a few seconds, and queries
+	// do not. If the database stays busy, Compact returns nil and tries again later.
+	Compact(ctx context.Context) error
+}
+
 // Cataloger is an engine on which a schema's name can be mistaken for a catalog's.
 type Cataloger interface {
 	// Catalogs lists the attached catalogs, the default one first.

@@ -29,17 +29,19 @@ type Types struct {
 	BigInt    string
 	Double    string
 	Boolean   string
+	// Refine, if set, corrects what [ParseType] makes of a name that means
+	// something else on this engine.
+	Refine func(Type) Type
 }
 
 // OrStandard returns t with a standard name in place of each empty one.
 func (t Types) OrStandard() Types {
-	return Types{
-		Text:      cmp.Or(t.Text, "VARCHAR"),
-		Timestamp: cmp.Or(t.Timestamp, "TIMESTAMP"),
-		BigInt:    cmp.Or(t.BigInt, "BIGINT"),
-		Double:    cmp.Or(t.Double, "DOUBLE PRECISION"),
-		Boolean:   cmp.Or(t.Boolean, "BOOLEAN"),
-	}
+	t.Text = cmp.Or(t.Text, "VARCHAR")
+	t.Timestamp = cmp.Or(t.Timestamp, "TIMESTAMP")
+	t.BigInt = cmp.Or(t.BigInt, "BIGINT")
+	t.Double = cmp.Or(t.Double, "DOUBLE PRECISION")
+	t.Boolean = cmp.Or(t.Boolean, "BOOLEAN")
+	return t
 }
 
 // Spelling is where an adapter departs from standard SQL. A nil function means
@@ -55,6 +57,7 @@ type Spelling struct {
 	AlterType func(table, column, typ string) string
 	Rename    func(from, to Name) string
 	Checksum  func(columns []Column) string
+	NoRows    func(columns []Column) string
 
 	// Concat joins texts, giving NULL if any is NULL.
 	Concat func(texts ...string) string
@@ -135,6 +138,18 @@ func (d *Dialect) Rename(from, to Name) string {
 		return f(from, to)
 	}
 	return "ALTER TABLE " + d.Table(from) + " RENAME TO " + d.Quote(to.Table)
+}
+
+// NoRows returns a subquery, in parentheses, with these columns and no rows.
+func (d *Dialect) NoRows(columns []Column) string {
+	if f := d.Spelling.NoRows; f != nil {
+		return f(columns)
+	}
+	items := make([]string, len(columns))
+	for i, c := range columns {
+		items[i] = "CAST(NULL AS " + c.Type + ") AS " + d.Quote(c.Name)
+	}
+	return "(SELECT " + strings.Join(items, ", ") + " WHERE false)"
 }
 
 // RowHash returns an expression for a digest, as text, of a row's values in

@@ -35,6 +35,9 @@ type conn struct {
 	inTx    bool
 	discard bool
 	failure error // the first
+	// leave, if set, tells the gate that the transaction has ended.
+	leave   func()
+	session sessionChanges
 	rows    []*sql.Rows
 	stream  *stream // a result that DuckDB is still producing
 }
@@ -106,6 +109,9 @@ func (c *conn) closeLocked() (err error) {
 		err = closeAfter(err, c.sql)
 	}
 	c.sql = nil
+	if c.leave != nil {
+		c.leave()
+	}
 	c.engine.mu.Lock()
 	defer c.engine.mu.Unlock()
 	delete(c.engine.conns, c)
@@ -191,6 +197,9 @@ func (c *conn) exec(ctx context.Context, query string, args ...any) (n int64, er
 		if _, err := oneStatement(query); err != nil {
 			return err
 		}
+		if err := c.observe(query); err != nil {
+			return err
+		}
 		if len(args) == 0 {
 			n, err = rawExec(c.raw, query)
 			return err
@@ -211,6 +220,9 @@ func (c *conn) query(ctx context.Context, query string, args ...any) (engine.Row
 	var rows *sql.Rows
 	err := c.use(ctx, func() (err error) {
 		if _, err := oneStatement(query); err != nil {
+			return err
+		}
+		if err := c.observe(query); err != nil {
 			return err
 		}
 		if rows, err = c.sql.QueryContext(ctx, query, args...); err != nil {

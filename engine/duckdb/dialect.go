@@ -1,7 +1,6 @@
 package duckdb
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
@@ -13,7 +12,7 @@ var dialect = &engine.Dialect{
 	Transactional: true,
 	TempTables:    true,
 	LateViews:     true,
-	Types:         engine.Types{Double: "DOUBLE"},
+	Types:         engine.Types{Double: "DOUBLE", Refine: refine},
 	Spelling: engine.Spelling{
 		Bytewise: func(text string) string { return "encode(" + text + ")" },
 		TryCast:  func(expr, typ string) string { return "TRY_CAST(" + expr + " AS " + typ + ")" },
@@ -28,26 +27,47 @@ var dialect = &engine.Dialect{
 	},
 }
 
-// wordTypes fit in 64 bits, on which DuckDB's hash is one to one. For longer
-// values it is made for speed, and collides on inputs that occur in practice.
-var wordTypes = []string{
-	"BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT",
-	"DATE", "TIME", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS",
+// refine gives a bare DECIMAL the size that DuckDB does, which also ignores the length of text.
+func refine(t engine.Type) engine.Type {
+	switch {
+	case t.Kind == engine.KindDecimal && len(t.Args) == 0:
+		t.Precision = 18
+		t.Scale = 3
+	case t.Kind == engine.KindText:
+		t.Length = 0
+		t.Padded = false
+	}
+	return t
 }
+
+// fitsWord reports whether values fit in 64 bits, on which DuckDB's hash is one to one.
+// For longer values it is made for speed, and collides on inputs that occur in practice.
+func fitsWord(t engine.Type) bool {
+	switch t.Kind {
+	case engine.KindBoolean, engine.KindDate, engine.KindTimestamp:
+		return true
+	case engine.KindInteger:
+		return t.Bits <= 64
+	}
+	return t.Kind == engine.KindTime && !t.Zoned
+}
+
+func isTagged(t engine.Type) bool { return t.Kind == engine.KindUnion || t.Name == "variant" }
 
 func checksum(columns []engine.Column) string {
 	cells := []string{"1"}
 	for _, c := range columns {
 		cell := sqltree.DuckDB.Quote(c.Name)
+		t := engine.ParseType(c.Type)
 		switch {
-		case c.Type == "FLOAT" || c.Type == "DOUBLE": // -0.0 hashes as 0.0
+		case t.Kind == engine.KindFloat: // -0.0 hashes as 0.0
 			cells = append(cells, cell, "signbit("+cell+")")
-		case slices.Contains(wordTypes, c.Type):
+		case fitsWord(t):
 			cells = append(cells, cell)
 		default:
 			cells = append(cells, "md5_number(CAST("+cell+" AS VARCHAR))")
 		}
-		if strings.Contains(c.Type, "UNION(") || strings.Contains(c.Type, "VARIANT") { // the text leaves out the tag
+		if t.Contains(isTagged) { // the text leaves out the tag
 			cells = append(cells, cell)
 		}
 	}

@@ -47,8 +47,11 @@ type Engine struct {
 	// The host has a pool of its own, so that what it sets on a connection
 	// never reaches a model.
 	pool, host *sql.DB
+	// setup gives a connection of pool its settings.
+	setup      string
 	tempDir    string
 	serializer parse.Serializer
+	retries    retries
 
 	mu    sync.Mutex
 	conns map[*conn]struct{} // nil once closed
@@ -56,6 +59,8 @@ type Engine struct {
 
 var (
 	_ engine.Home         = (*Engine)(nil)
+	_ engine.Compactor    = (*Engine)(nil)
+	_ engine.Resetter     = tx{}
 	_ engine.Cataloger    = (*Engine)(nil)
 	_ engine.FunctionHost = (*Engine)(nil)
 )
@@ -92,7 +97,8 @@ func Open(ctx context.Context, cfg Config) (_ *Engine, err error) {
 	}
 	e.host = newPool(e.shared.connector, setup)
 	// Only DuckDB's JSON errors give a position in bytes.
-	e.pool = newPool(e.shared.connector, setup+`; SET SESSION errors_as_json = true`)
+	e.setup = setup + `; SET SESSION errors_as_json = true`
+	e.pool = newPool(e.shared.connector, e.setup)
 	e.serializer.DB = e.pool
 	return e, e.with(ctx, func(c *conn) error { return e.shared.prepare(ctx, c, cfg) })
 }
@@ -110,10 +116,10 @@ func (e *Engine) Close() error {
 	if conns == nil {
 		return nil
 	}
-	var errs []error
 	for c := range conns {
 		c.cancel(errClosed)
 	}
+	errs := []error{e.retries.stop()}
 	for c := range conns {
 		errs = append(errs, c.close())
 	}

@@ -33,6 +33,7 @@ type instance struct {
 	path  string
 	refs  int // guarded by instances.mu
 	locks lockTable
+	space space
 
 	mu        sync.Mutex
 	users     int
@@ -164,6 +165,9 @@ func (in *instance) prepare(ctx context.Context, c *conn, cfg Config) error {
 			return err
 		}
 		in.catalog = rows[0][0]
+		if in.space.compacted, err = in.bytesUsed(ctx, c); err != nil {
+			return err
+		}
 	}
 	for _, alias := range slices.Sorted(maps.Keys(cfg.Attach)) {
 		if err := in.attach(ctx, c, alias, cfg); err != nil {

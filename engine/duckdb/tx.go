@@ -11,14 +11,23 @@ import (
 // success, so the connection's own record of failures decides.
 type tx struct{ *conn }
 
-// Begin starts a transaction, which is rolled back if ctx ends first.
+// Begin starts a transaction, which always reads one snapshot, and is rolled back if ctx ends first.
 func (e *Engine) Begin(ctx context.Context, opts engine.TxOptions) (engine.Tx, error) {
+	leave, err := e.shared.space.gate.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
 	c, err := e.borrow(ctx)
 	if err != nil {
+		leave()
 		return nil, err
 	}
 	c.mu.Lock()
 	c.discard = opts.Discard
+	c.leave = leave
+	if c.sql == nil { // the engine has closed
+		leave()
+	}
 	c.mu.Unlock()
 	if err := c.begin(ctx); err != nil {
 		return nil, join(err, c.close())

@@ -15,7 +15,6 @@ import (
 	"testing"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Run runs the suite as subtests of t. Each calls open once and closes what it
@@ -37,6 +36,8 @@ func Run(t *testing.T, open func(t *testing.T) engine.Engine) {
 		{"Commit", testCommit},
 		{"Rollback", testRollback},
 		{"Discard", testDiscard},
+		{"Snapshot", testSnapshot},
+		{"Reset", testReset},
 		{"ArrowRoundTrip", testArrowRoundTrip},
 		{"ArrowInTransaction", testArrowInTransaction},
 		{"ArrowFailures", testArrowFailures},
@@ -68,7 +69,7 @@ func newSuite(t *testing.T, e engine.Engine) *suite {
 	s.exec(e, "CREATE SCHEMA "+s.dialect.Quote(s.schema))
 	t.Cleanup(func() {
 		drop := "DROP SCHEMA " + s.dialect.Quote(s.schema)
-		if s.dialect.SQL != sqltree.MySQL { // which always cascades
+		if !s.dialect.SchemasCascade {
 			drop += " CASCADE"
 		}
 		if _, err := e.Exec(context.WithoutCancel(s.ctx), drop); err != nil {

@@ -69,6 +69,36 @@ func testDiscard(s *suite) {
 	}
 }
 
+func testSnapshot(s *suite) {
+	if !s.dialect.Transactional {
+		s.Skip("the engine has no transactions")
+	}
+	t, other := s.numbers("t"), s.numbers("other")
+	tx := s.begin(s.ctx, engine.TxOptions{Snapshot: true})
+	s.want(tx, "3", "SELECT count(*) FROM "+other)
+	s.exec(s.engine, "DELETE FROM "+t+" WHERE n < 3")
+	s.exec(tx, "INSERT INTO "+t+" VALUES (4)")
+	s.want(tx, "1,2,3,4", "SELECT n FROM "+t+" ORDER BY n")
+	s.ok(tx.Commit())
+	s.want(s.engine, "3,4", "SELECT n FROM "+t+" ORDER BY n")
+}
+
+func testReset(s *suite) {
+	t := s.numbers("t")
+	tx := s.begin(s.ctx, engine.TxOptions{})
+	resetter, ok := tx.(engine.Resetter)
+	if !ok || !s.dialect.TempTables {
+		s.Skip("the engine cannot reset a session")
+	}
+	for range 2 {
+		s.exec(tx, "CREATE TEMPORARY TABLE left_behind (n BIGINT)")
+		s.exec(tx, "INSERT INTO "+t+" VALUES (4)")
+		s.ok(resetter.Reset(s.ctx))
+	}
+	s.ok(tx.Commit())
+	s.want(s.engine, "5", "SELECT count(*) FROM "+t)
+}
+
 func testCancel(s *suite) {
 	t := s.numbers("t")
 	ctx, cancel := context.WithCancel(s.ctx)

@@ -1,10 +1,12 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
@@ -17,8 +19,10 @@ var dialect = &engine.Dialect{
 	MaxName:        64,
 	LateViews:      true,
 	DeclareColumns: true,
+	NoViewComments: true,
+	SchemasCascade: true,
 	Update:         engine.UpdateJoin,
-	Types:          engine.Types{Text: "longtext", Timestamp: "datetime(6)", BigInt: "bigint", Double: "double", Boolean: booleanType},
+	Types:          engine.Types{Text: "longtext", Timestamp: "datetime(6)", BigInt: "bigint", Double: "double", Boolean: booleanType, Refine: refine},
 	Spelling: engine.Spelling{
 		Same:     func(a, b string) string { return "(" + a + " <=> " + b + ")" },
 		Text:     asText,
@@ -30,20 +34,28 @@ var dialect = &engine.Dialect{
 		AlterType: func(table, column, typ string) string {
 			return "ALTER TABLE " + table + " MODIFY COLUMN " + column + " " + typ
 		},
-		Index: index,
+		Index:  index,
+		NoRows: noRows,
 		Rename: func(from, to engine.Name) string {
 			return "RENAME TABLE " + sqltree.MySQL.Quote(from.Schema, from.Table) + " TO " + sqltree.MySQL.Quote(to.Schema, to.Table)
 		},
 	},
 }
 
-func baseType(typ string) string { return typ[:strings.IndexAny(typ+" ", "( ")] }
+// noRows uses JSON_TABLE, which unlike CAST takes every type of column.
+func noRows(columns []engine.Column) string {
+	items := make([]string, len(columns))
+	for i, c := range columns {
+		items[i] = sqltree.MySQL.Quote(c.Name) + " " + c.Type + " PATH '$'"
+	}
+	return "(SELECT * FROM JSON_TABLE('[]', '$[*]' COLUMNS (" + strings.Join(items, ", ") + ")) AS t)"
+}
 
 func asText(expr, typ string) string {
-	switch name := baseType(typ); {
-	case name == "bit" || strings.HasSuffix(name, "binary") || strings.HasSuffix(name, "blob"):
+	switch t := engine.ParseType(typ); {
+	case t.Kind == engine.KindBlob || t.Name == "bit":
 		return "hex(" + expr + ")"
-	case name == "float":
+	case t.Name == "float":
 		// A float prints with six digits.
 		expr = "CAST(" + expr + " AS DOUBLE)"
 	}
@@ -57,17 +69,12 @@ const indexColumns, indexPrefix = 4, 191
 func index(ctx context.Context, s engine.Session, table engine.Name, key []engine.Column) error {
 	var parts []string
 	for _, c := range key[:min(len(key), indexColumns)] {
-		part, length := sqltree.MySQL.Quote(c.Name), indexPrefix
-		switch name := baseType(c.Type); {
-		case name == "json":
+		part := sqltree.MySQL.Quote(c.Name)
+		switch t := engine.ParseType(c.Type); {
+		case t.Kind == engine.KindJSON, slices.Equal(t.Args, []int{0}) && (t.Kind == engine.KindText || t.Kind == engine.KindBlob):
 			continue
-		case strings.HasSuffix(name, "char") || strings.HasSuffix(name, "binary"):
-			if _, err := fmt.Sscanf(c.Type, name+"(%d)", &length); err != nil || length == 0 {
-				continue
-			}
-			fallthrough
-		case strings.HasSuffix(name, "text") || strings.HasSuffix(name, "blob"):
-			part += fmt.Sprintf("(%d)", min(length, indexPrefix))
+		case t.Kind == engine.KindText, t.Kind == engine.KindBlob:
+			part += fmt.Sprintf("(%d)", min(cmp.Or(t.Length, indexPrefix), indexPrefix))
 		}
 		parts = append(parts, part)
 	}

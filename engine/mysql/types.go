@@ -2,10 +2,12 @@ package mysql
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/engine/internal/cell"
 )
 
@@ -48,29 +50,45 @@ var readTypes = map[string]arrow.DataType{
 	"float": arrow.PrimitiveTypes.Float32, "double": arrow.PrimitiveTypes.Float64,
 	"date": cell.Date, "time": cell.Time, "datetime": cell.Timestamp, "timestamp": cell.TimestampTZ,
 	"uuid": cell.UUID,
-	"char": arrow.BinaryTypes.String, "varchar": arrow.BinaryTypes.String,
-	"tinytext": arrow.BinaryTypes.String, "text": arrow.BinaryTypes.String,
-	"mediumtext": arrow.BinaryTypes.String, "longtext": arrow.BinaryTypes.String,
-	"enum": arrow.BinaryTypes.String, "set": arrow.BinaryTypes.String, "json": arrow.BinaryTypes.String,
-	"inet4": arrow.BinaryTypes.String, "inet6": arrow.BinaryTypes.String,
+	"set":  arrow.BinaryTypes.String, "inet4": arrow.BinaryTypes.String, "inet6": arrow.BinaryTypes.String,
 }
 
 // readType returns the Arrow type for a column's type, as Describe spells it.
 func readType(typ string) arrow.DataType {
-	if typ == booleanType {
+	t := dialect.ParseType(typ)
+	switch {
+	case t.Kind == engine.KindBoolean:
 		return arrow.FixedWidthTypes.Boolean
-	}
-	var precision, scale int32
-	if _, err := fmt.Sscanf(typ, "decimal(%d,%d)", &precision, &scale); err == nil {
+	case t.Kind == engine.KindDecimal:
 		// A sum declares 22 more digits than its terms. A value that needs them fails to be read.
-		return &arrow.Decimal128Type{Precision: min(precision, cell.MaxDigits), Scale: scale}
+		return &arrow.Decimal128Type{Precision: int32(min(t.Precision, cell.MaxDigits)), Scale: int32(t.Scale)}
+	case t.Kind == engine.KindText, t.Kind == engine.KindEnum, t.Kind == engine.KindJSON:
+		return arrow.BinaryTypes.String
+	case t.Kind == engine.KindInteger && t.Unsigned:
+		t.Name += " unsigned"
 	}
-	name := typ[:strings.IndexAny(typ+" ", "( ")]
-	if t, ok := readTypes[name+" unsigned"]; ok && strings.Contains(typ, " unsigned") {
-		return t
-	}
-	if t, ok := readTypes[name]; ok {
-		return t
+	if dt, ok := readTypes[t.Name]; ok {
+		return dt
 	}
 	return arrow.BinaryTypes.Binary
+}
+
+// refine corrects the names that mean something else on other engines.
+func refine(t engine.Type) engine.Type {
+	switch t.Kind {
+	case engine.KindInteger:
+		if t.Name == "tinyint" && !t.Unsigned && slices.Equal(t.Args, []int{1}) {
+			t.Kind = engine.KindBoolean
+		}
+	case engine.KindTime, engine.KindTimestamp:
+		if len(t.Args) == 0 {
+			t.Scale = 0
+		}
+	case engine.KindText:
+		t.Padded = false // the server strips the spaces as it reads
+		t.Collated = t.Collated && !strings.HasSuffix(t.Collation, "nopad_bin") && !strings.HasSuffix(t.Collation, "0900_bin")
+	case engine.KindEnum:
+		t.Collated = true // it sorts by position
+	}
+	return t
 }

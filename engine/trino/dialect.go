@@ -1,8 +1,6 @@
 package trino
 
 import (
-	"strings"
-
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
@@ -36,7 +34,7 @@ var dialect = &engine.Dialect{
 func same(a, b string) string { return "coalesce(" + a + " IS NOT DISTINCT FROM " + b + ", false)" }
 
 func asText(expr, typ string) string {
-	switch typ[:strings.IndexAny(typ+" ", "( ")] {
+	switch engine.ParseType(typ).Name {
 	case "varbinary":
 		return "to_hex(" + expr + ")"
 	case "array", "map", "row", "json":

@@ -73,7 +73,7 @@ func (driver) Describe(ctx context.Context, c *sqldb.Conn, query string) ([]engi
 		return nil, sqldb.Unwrapped(failure, prefix, query)
 	}
 	for i, column := range columns {
-		columns[i] = engine.Column{Name: strings.ToLower(column.Name), Type: parseType(column.Type).stored()}
+		columns[i] = engine.Column{Name: strings.ToLower(column.Name), Type: stored(engine.ParseType(column.Type))}
 	}
 	return columns, err
 }
@@ -88,12 +88,12 @@ func (driver) Read(ctx context.Context, c *sqldb.Conn, query string) (*sqldb.Sou
 		rows.Next() // surfaces the failure that kept the columns away
 		return nil, errors.Join(rows.Close(), err)
 	}
-	fields, types := make([]arrow.Field, len(columns)), make([]trinoType, len(columns))
+	fields, types := make([]arrow.Field, len(columns)), make([]engine.Type, len(columns))
 	for i, column := range columns {
-		types[i] = parseType(column.Type)
-		fields[i] = arrow.Field{Name: column.Name, Type: types[i].arrow(), Nullable: true}
+		types[i] = engine.ParseType(column.Type)
+		fields[i] = arrow.Field{Name: column.Name, Type: arrowType(types[i]), Nullable: true}
 	}
-	return sqldb.RowSource(rows, fields, func(i int, v any) (any, error) { return types[i].value(v) }), nil
+	return sqldb.RowSource(rows, fields, func(i int, v any) (any, error) { return cellValue(types[i], v) }), nil
 }
 
 func (driver) Relations(ctx context.Context, c *sqldb.Conn, catalog, schema string, tables []string) ([]engine.Relation, error) {

@@ -18,12 +18,11 @@ import (
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/engine/internal/cell"
 	"github.com/interlace-go/interlace/engine/internal/sqldb"
-	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 var positionPrefix = regexp.MustCompile(`^line \d+:\d+: `)
 
-// resultColumns returns a result's columns, with types that parseType reads.
+// resultColumns returns a result's columns, with types that engine.ParseType reads.
 func resultColumns(rows *sqldb.Rows) ([]engine.Column, error) {
 	types, err := rows.ColumnTypes()
 	if err != nil {
@@ -42,46 +41,6 @@ func resultColumns(rows *sqldb.Rows) ([]engine.Column, error) {
 	return columns, nil
 }
 
-// trinoType is a type's name without its parameters, and those parameters.
-type trinoType struct {
-	name     string
-	numbers  []int32
-	children []trinoType // of an array, map or row
-	field    string      // its name, if it is a row's field and has one
-}
-
-// parseType reads a type as the server prints it.
-func parseType(text string) trinoType {
-	tokens, _ := sqltree.Lex(sqltree.Trino, text) // the server closes its quotes
-	t, _ := readType(tokens, false)
-	return t
-}
-
-func readType(tokens []sqltree.Token, inRow bool) (t trinoType, rest []sqltree.Token) {
-	if inRow && len(tokens) > 1 && tokens[1].Kind == sqltree.TokenWord {
-		t.field, tokens = tokens[0].Value(), tokens[1:]
-	}
-	var words []string
-	for len(tokens) > 0 && !tokens[0].Is(",") && !tokens[0].Is(")") {
-		if !tokens[0].Is("(") {
-			words, tokens = append(words, tokens[0].Text), tokens[1:]
-			continue
-		}
-		for len(tokens) > 1 && !tokens[0].Is(")") {
-			var child trinoType
-			child, tokens = readType(tokens[1:], slices.Equal(words, []string{"row"}))
-			if n, err := strconv.ParseInt(child.name, 10, 32); err == nil {
-				t.numbers = append(t.numbers, int32(n))
-			} else {
-				t.children = append(t.children, child)
-			}
-		}
-		tokens = tokens[min(1, len(tokens)):]
-	}
-	t.name = strings.Join(words, " ")
-	return t, tokens
-}
-
 // storedTypes are what Iceberg keeps in the place of types that it lacks.
 var storedTypes = map[string]string{
 	"tinyint": "integer", "smallint": "integer",
@@ -90,18 +49,18 @@ var storedTypes = map[string]string{
 }
 
 // stored spells the type of the Iceberg column that holds t.
-func (t trinoType) stored() string {
-	if t.name == "decimal" {
-		return fmt.Sprintf("decimal(%d,%d)", t.numbers[0], t.numbers[1])
+func stored(t engine.Type) string {
+	if t.Kind == engine.KindDecimal {
+		return fmt.Sprintf("decimal(%d,%d)", t.Precision, t.Scale)
 	}
-	if t.children == nil {
-		return cmp.Or(storedTypes[t.name], t.name)
+	if t.Fields == nil {
+		return cmp.Or(storedTypes[t.Name], t.Name)
 	}
-	children := make([]string, len(t.children))
-	for i, child := range t.children {
-		children[i] = strings.TrimSpace(dialect.Quote(child.field) + " " + child.stored())
+	fields := make([]string, len(t.Fields))
+	for i, f := range t.Fields {
+		fields[i] = strings.TrimSpace(dialect.Quote(f.Name) + " " + stored(f.Type))
 	}
-	return t.name + "(" + strings.Join(children, ", ") + ")"
+	return t.Name + "(" + strings.Join(fields, ", ") + ")"
 }
 
 var readTypes = map[string]arrow.DataType{
@@ -113,49 +72,49 @@ var readTypes = map[string]arrow.DataType{
 	"date": cell.Date, "time": cell.Time, "timestamp": cell.Timestamp, "timestamp with time zone": cell.TimestampTZ,
 }
 
-// arrow returns the Arrow type that holds t. Those with no equal are read as text.
-func (t trinoType) arrow() arrow.DataType {
-	switch t.name {
-	case "decimal":
-		return &arrow.Decimal128Type{Precision: t.numbers[0], Scale: t.numbers[1]}
-	case "array":
-		return arrow.ListOf(t.children[0].arrow())
-	case "map":
-		return arrow.MapOf(t.children[0].arrow(), t.children[1].arrow())
-	case "row":
-		fields := make([]arrow.Field, len(t.children))
-		for i, child := range t.children {
-			fields[i] = arrow.Field{Name: cmp.Or(child.field, fmt.Sprint("field", i)), Type: child.arrow(), Nullable: true}
+// arrowType returns the Arrow type that holds t. Those with no equal are read as text.
+func arrowType(t engine.Type) arrow.DataType {
+	switch t.Kind {
+	case engine.KindDecimal:
+		return &arrow.Decimal128Type{Precision: int32(t.Precision), Scale: int32(t.Scale)}
+	case engine.KindList:
+		return arrow.ListOf(arrowType(t.Fields[0].Type))
+	case engine.KindMap:
+		return arrow.MapOf(arrowType(t.Fields[0].Type), arrowType(t.Fields[1].Type))
+	case engine.KindStruct:
+		fields := make([]arrow.Field, len(t.Fields))
+		for i, f := range t.Fields {
+			fields[i] = arrow.Field{Name: cmp.Or(f.Name, fmt.Sprint("field", i)), Type: arrowType(f.Type), Nullable: true}
 		}
 		return arrow.StructOf(fields...)
 	}
-	if dt, ok := readTypes[t.name]; ok {
+	if dt, ok := readTypes[t.Name]; ok {
 		return dt
 	}
 	return arrow.BinaryTypes.String
 }
 
-// value turns what the driver gives into a cell's value. Inside arrays and
+// cellValue turns what the driver gives into a cell's value. Inside arrays and
 // maps, the driver leaves most values as they were in the server's JSON.
-func (t trinoType) value(v any) (any, error) {
+func cellValue(t engine.Type, v any) (any, error) {
 	switch v := v.(type) {
 	case []any:
-		return each(len(v), func(i int) (any, error) { return t.children[0].value(v[i]) })
+		return each(len(v), func(i int) (any, error) { return cellValue(t.Fields[0].Type, v[i]) })
 	case client.Row:
-		return each(v.Len(), func(i int) (any, error) { return t.children[i].value(v.Value(i)) })
+		return each(v.Len(), func(i int) (any, error) { return cellValue(t.Fields[i].Type, v.Value(i)) })
 	case map[string]any:
-		if t.name != "map" {
-			return nil, fmt.Errorf("values of type %s cannot be read; cast the column", t.name)
+		if t.Name != "map" {
+			return nil, fmt.Errorf("values of type %s cannot be read; cast the column", t.Name)
 		}
 		keys := slices.Sorted(maps.Keys(v))
 		return each(len(keys), func(i int) (any, error) {
 			entry := []any{keys[i], v[keys[i]]}
-			return each(2, func(j int) (any, error) { return t.children[j].value(entry[j]) })
+			return each(2, func(j int) (any, error) { return cellValue(t.Fields[j].Type, entry[j]) })
 		})
 	case string:
-		return t.parse(v)
+		return parseValue(t, v)
 	case time.Time:
-		if t.name == "time with time zone" {
+		if t.Name == "time with time zone" {
 			return v.Format("15:04:05.999999999-07:00"), nil
 		}
 	}
@@ -173,8 +132,8 @@ func each(n int, value func(int) (any, error)) (any, error) {
 	return values, nil
 }
 
-func (t trinoType) parse(text string) (any, error) {
-	switch t.name {
+func parseValue(t engine.Type, text string) (any, error) {
+	switch t.Name {
 	case "boolean":
 		return strconv.ParseBool(text)
 	case "varbinary":

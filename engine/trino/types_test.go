@@ -1,6 +1,10 @@
 package trino
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/interlace-go/interlace/engine"
+)
 
 func TestStoredTypes(t *testing.T) {
 	for printed, want := range map[string]string{
@@ -13,7 +17,7 @@ func TestStoredTypes(t *testing.T) {
 		"row(integer, varchar(2))":    "row(integer, varchar)",
 		`row("a, ""b" tinyint, at timestamp(0) with time zone, r row(x double))`: `row("a, ""b" integer, "at" timestamp(6) with time zone, "r" row("x" double))`,
 	} {
-		if got := parseType(printed).stored(); got != want {
+		if got := stored(engine.ParseType(printed)); got != want {
 			t.Errorf("%s is stored as %s, want %s", printed, got, want)
 		}
 	}

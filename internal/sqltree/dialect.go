@@ -1,11 +1,17 @@
 package sqltree
 
-import "strings"
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
 
-// Dialect names a flavour of SQL.
+// Dialect names a flavour of SQL. Its [Syntax] says how it is written.
 type Dialect string
 
-// The dialects. DuckDB is the default wherever a Dialect is left empty.
+// The dialects that are always defined. DuckDB is the default wherever a Dialect is left empty.
 const (
 	DuckDB   Dialect = "duckdb"
 	Postgres Dialect = "postgres"
@@ -14,14 +20,72 @@ const (
 	BigQuery Dialect = "bigquery"
 )
 
+// Syntax is how a dialect writes names, comments and values. The zero value is standard SQL.
+type Syntax struct {
+	// Backticks is true if names are quoted in backticks. Strings are then in
+	// either kind of quote, with backslash escapes, and # starts a comment.
+	Backticks bool
+	// EscapedNames is true if a quoted name has backslash escapes too.
+	EscapedNames bool
+	// NestedComments is true if one /* comment */ can hold another.
+	NestedComments bool
+	// SpacedComments is true if -- starts a comment only before white space,
+	// and only a line feed ends it.
+	SpacedComments bool
+	// ExecutableComments is true if the server runs what is inside /*! … */ and /*M! … */.
+	ExecutableComments bool
+	// FoldsNames is true if a name without quotes stands for its lower case.
+	FoldsNames bool
+	// Literals holds the forms of values that are not standard.
+	Literals Literals
+}
+
+var (
+	// syntaxes is replaced whole, so that reading it takes no lock.
+	syntaxes atomic.Pointer[map[Dialect]*Syntax]
+	defining sync.Mutex
+	standard Syntax
+)
+
+// Define gives a new dialect its syntax, for the whole process. Call it while
+// the adapter's package is initialised. It panics if the name is taken.
+func Define(name string, s Syntax) Dialect {
+	defining.Lock()
+	defer defining.Unlock()
+	all := maps.Clone(defined())
+	if all[Dialect(name)] != nil {
+		panic(fmt.Sprintf("the SQL dialect %q is already defined", name))
+	}
+	all[Dialect(name)] = &s
+	syntaxes.Store(&all)
+	return Dialect(name)
+}
+
+func defined() map[Dialect]*Syntax {
+	if all := syntaxes.Load(); all != nil {
+		return *all
+	}
+	return builtinSyntaxes
+}
+
+// Syntax returns how the dialect is written: as standard SQL, if it was never
+// defined. The caller must not change it.
+func (d Dialect) Syntax() *Syntax {
+	if s := defined()[d]; s != nil {
+		return s
+	}
+	return &standard
+}
+
 // Quote returns the parts as one quoted, dotted name. Empty parts are left out.
 func (d Dialect) Quote(parts ...string) string {
+	s := d.Syntax()
 	mark, escaped := `"`, `""`
-	switch d {
-	case MySQL:
+	if s.Backticks {
 		mark, escaped = "`", "``"
-	case BigQuery:
-		mark, escaped = "`", "\\`"
+	}
+	if s.EscapedNames {
+		escaped = `\` + mark
 	}
 	var b strings.Builder
 	for _, p := range parts {
@@ -31,7 +95,7 @@ func (d Dialect) Quote(parts ...string) string {
 		if b.Len() > 0 {
 			b.WriteByte('.')
 		}
-		if d == BigQuery {
+		if s.EscapedNames {
 			p = strings.ReplaceAll(p, `\`, `\\`)
 		}
 		b.WriteString(mark + strings.ReplaceAll(p, mark, escaped) + mark)

@@ -3,16 +3,14 @@
 package typed
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/extensions"
 
+	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
@@ -82,8 +80,8 @@ func arrowFields(fields []Field) []arrow.Field {
 // Schema returns the Arrow schema that loads as these columns.
 func Schema(fields []Field) *arrow.Schema { return arrow.NewSchema(arrowFields(fields), nil) }
 
-func integer(dt arrow.DataType, bits int, unsigned bool) Type {
-	return Type{Kind: Integer, arrow: dt, bits: bits, unsigned: unsigned}
+func integer(sql string, dt arrow.DataType, bits int, unsigned bool) Type {
+	return Type{Kind: Integer, SQL: sql, arrow: dt, bits: bits, unsigned: unsigned}
 }
 
 // marked tells DuckDB of a type that Arrow lacks.
@@ -92,163 +90,119 @@ func marked(t Type, name string) Type {
 	return t
 }
 
-func timestamp(unit arrow.TimeUnit, zone string) Type {
-	return Type{Kind: Timestamp, arrow: &arrow.TimestampType{Unit: unit, TimeZone: zone}}
+func timestamp(sql string, unit arrow.TimeUnit, zone string) Type {
+	return Type{Kind: Timestamp, SQL: sql, arrow: &arrow.TimestampType{Unit: unit, TimeZone: zone}}
 }
 
-// scalars is keyed by each type's names, its own first.
-var scalars = map[string]Type{
-	"BOOLEAN,BOOL,LOGICAL":           {Kind: Bool, arrow: arrow.FixedWidthTypes.Boolean},
-	"TINYINT,INT1":                   integer(arrow.PrimitiveTypes.Int8, 8, false),
-	"SMALLINT,INT2,INT16,SHORT":      integer(arrow.PrimitiveTypes.Int16, 16, false),
-	"INTEGER,INT,INT4,INT32,SIGNED":  integer(arrow.PrimitiveTypes.Int32, 32, false),
-	"BIGINT,INT8,INT64,LONG":         integer(arrow.PrimitiveTypes.Int64, 64, false),
-	"UTINYINT,UINT8":                 integer(arrow.PrimitiveTypes.Uint8, 8, true),
-	"USMALLINT,UINT16":               integer(arrow.PrimitiveTypes.Uint16, 16, true),
-	"UINTEGER,UINT32":                integer(arrow.PrimitiveTypes.Uint32, 32, true),
-	"UBIGINT,UINT64":                 integer(arrow.PrimitiveTypes.Uint64, 64, true),
-	"HUGEINT,INT128":                 marked(integer(&arrow.Decimal128Type{Precision: 38}, 128, false), "HUGEINT"),
-	"FLOAT,FLOAT4,REAL":              {Kind: Float, arrow: arrow.PrimitiveTypes.Float32, bits: 32},
-	"DOUBLE,FLOAT8,DOUBLE PRECISION": {Kind: Float, arrow: arrow.PrimitiveTypes.Float64, bits: 64},
-	"VARCHAR,TEXT,STRING,CHAR,BPCHAR,CHARACTER VARYING": {Kind: Text, arrow: arrow.BinaryTypes.String},
-	"JSON":                        marked(Type{Kind: JSON, arrow: arrow.BinaryTypes.String}, "JSON"),
-	"BLOB,BYTEA,BINARY,VARBINARY": {Kind: Blob, arrow: arrow.BinaryTypes.Binary},
-	"UUID":                        {Kind: UUID, arrow: extensions.NewUUIDType()},
-	"DATE":                        {Kind: Date, arrow: arrow.FixedWidthTypes.Date32},
-	"TIME,TIME WITHOUT TIME ZONE": {Kind: Time, arrow: arrow.FixedWidthTypes.Time64us},
-	"TIMESTAMP,DATETIME,TIMESTAMP_US,TIMESTAMP WITHOUT TIME ZONE": timestamp(arrow.Microsecond, ""),
-	"TIMESTAMPTZ,TIMESTAMP WITH TIME ZONE":                        timestamp(arrow.Microsecond, "UTC"),
-	"TIMESTAMP_S":                                                 timestamp(arrow.Second, ""),
-	"TIMESTAMP_MS":                                                timestamp(arrow.Millisecond, ""),
-	"TIMESTAMP_NS":                                                timestamp(arrow.Nanosecond, ""),
-	"INTERVAL":                                                    {Kind: Interval, arrow: arrow.FixedWidthTypes.MonthDayNanoInterval},
+// scalarKey tells apart the types that have no parts.
+type scalarKey struct {
+	kind engine.Kind
+	// size is the bits of a number, or the digits after the second.
+	size            int
+	unsigned, zoned bool
+}
+
+var scalars = map[scalarKey]Type{
+	{kind: engine.KindBoolean}:  {Kind: Bool, SQL: "BOOLEAN", arrow: arrow.FixedWidthTypes.Boolean},
+	{kind: engine.KindText}:     {Kind: Text, SQL: "VARCHAR", arrow: arrow.BinaryTypes.String},
+	{kind: engine.KindJSON}:     marked(Type{Kind: JSON, SQL: "JSON", arrow: arrow.BinaryTypes.String}, "JSON"),
+	{kind: engine.KindBlob}:     {Kind: Blob, SQL: "BLOB", arrow: arrow.BinaryTypes.Binary},
+	{kind: engine.KindUUID}:     {Kind: UUID, SQL: "UUID", arrow: extensions.NewUUIDType()},
+	{kind: engine.KindDate}:     {Kind: Date, SQL: "DATE", arrow: arrow.FixedWidthTypes.Date32},
+	{kind: engine.KindInterval}: {Kind: Interval, SQL: "INTERVAL", arrow: arrow.FixedWidthTypes.MonthDayNanoInterval},
+
+	{kind: engine.KindInteger, size: 8}:   integer("TINYINT", arrow.PrimitiveTypes.Int8, 8, false),
+	{kind: engine.KindInteger, size: 16}:  integer("SMALLINT", arrow.PrimitiveTypes.Int16, 16, false),
+	{kind: engine.KindInteger, size: 32}:  integer("INTEGER", arrow.PrimitiveTypes.Int32, 32, false),
+	{kind: engine.KindInteger, size: 64}:  integer("BIGINT", arrow.PrimitiveTypes.Int64, 64, false),
+	{kind: engine.KindInteger, size: 128}: marked(integer("HUGEINT", &arrow.Decimal128Type{Precision: 38}, 128, false), "HUGEINT"),
+	{kind: engine.KindFloat, size: 32}:    {Kind: Float, SQL: "FLOAT", arrow: arrow.PrimitiveTypes.Float32, bits: 32},
+	{kind: engine.KindFloat, size: 64}:    {Kind: Float, SQL: "DOUBLE", arrow: arrow.PrimitiveTypes.Float64, bits: 64},
+
+	{kind: engine.KindInteger, size: 8, unsigned: true}:  integer("UTINYINT", arrow.PrimitiveTypes.Uint8, 8, true),
+	{kind: engine.KindInteger, size: 16, unsigned: true}: integer("USMALLINT", arrow.PrimitiveTypes.Uint16, 16, true),
+	{kind: engine.KindInteger, size: 32, unsigned: true}: integer("UINTEGER", arrow.PrimitiveTypes.Uint32, 32, true),
+	{kind: engine.KindInteger, size: 64, unsigned: true}: integer("UBIGINT", arrow.PrimitiveTypes.Uint64, 64, true),
+
+	{kind: engine.KindTime, size: 6}:                   {Kind: Time, SQL: "TIME", arrow: arrow.FixedWidthTypes.Time64us},
+	{kind: engine.KindTimestamp}:                       timestamp("TIMESTAMP_S", arrow.Second, ""),
+	{kind: engine.KindTimestamp, size: 3}:              timestamp("TIMESTAMP_MS", arrow.Millisecond, ""),
+	{kind: engine.KindTimestamp, size: 6}:              timestamp("TIMESTAMP", arrow.Microsecond, ""),
+	{kind: engine.KindTimestamp, size: 9}:              timestamp("TIMESTAMP_NS", arrow.Nanosecond, ""),
+	{kind: engine.KindTimestamp, size: 6, zoned: true}: timestamp("TIMESTAMPTZ", arrow.Microsecond, "UTC"),
 }
 
 // Parse reads a DuckDB type name.
 func Parse(name string) (*Type, error) {
-	if t := parse(strings.TrimSpace(name)); t != nil {
+	if t := of(engine.ParseType(name)); t != nil {
 		return t, nil
 	}
 	return nil, fmt.Errorf("the type %s is unknown or cannot be filled from outside data: use VARCHAR or JSON, and cast it in a model that reads this one", name)
 }
 
-func parse(s string) *Type {
-	if open := strings.LastIndexByte(s, '['); open > 0 && strings.HasSuffix(s, "]") {
-		return listOf(parse(strings.TrimSpace(s[:open])), strings.TrimSpace(s[open+1:len(s)-1]))
+// of returns nil for a type that cannot be filled.
+func of(t engine.Type) *Type {
+	switch t.Kind {
+	case engine.KindList:
+		return listOf(of(t.Fields[0].Type), t.Length)
+	case engine.KindDecimal:
+		if len(t.Args) == 0 {
+			return decimalOf(18, 3)
+		}
+		return decimalOf(t.Precision, t.Scale)
+	case engine.KindStruct:
+		return structOf(t.Fields)
+	case engine.KindMap:
+		return mapOf(of(t.Fields[0].Type), of(t.Fields[1].Type))
+	case engine.KindEnum:
+		return enumOf(t.Labels)
 	}
-	head, rest, hasArgs := strings.Cut(s, "(")
-	rest, closed := strings.CutSuffix(rest, ")")
-	if hasArgs && !closed {
+	scalar, ok := scalars[scalarKey{t.Kind, t.Bits + t.Scale, t.Unsigned, t.Zoned}]
+	// DuckDB ignores the length of text.
+	if !ok || t.Collated || len(t.Args) > 0 && t.Kind != engine.KindText {
 		return nil
 	}
-	switch head = strings.ToUpper(strings.Join(strings.Fields(head), " ")); head {
-	case "DECIMAL", "NUMERIC":
-		return decimalOf(split(cmp.Or(rest, "18,3")))
-	case "STRUCT":
-		return structOf(split(rest))
-	case "MAP":
-		return mapOf(split(rest))
-	case "ENUM":
-		return enumOf(split(rest))
-	}
-	for list, t := range scalars {
-		// DuckDB ignores the length of text.
-		if names := strings.Split(list, ","); slices.Contains(names, head) && (!hasArgs || t.Kind == Text) {
-			t.SQL = names[0]
-			return &t
-		}
-	}
-	return nil
+	return &scalar
 }
 
-// split cuts at the commas outside quotes and brackets.
-func split(s string) []string {
-	var parts []string
-	var quote byte
-	start, depth := 0, 0
-	for i := range len(s) {
-		switch c := s[i]; {
-		case c == quote:
-			quote = 0
-		case quote != 0:
-		case c == '"' || c == '\'':
-			quote = c
-		case c == '(':
-			depth++
-		case c == ')':
-			depth--
-		case c == ',' && depth == 0:
-			parts, start = append(parts, strings.TrimSpace(s[start:i])), i+1
-		}
-	}
-	return append(parts, strings.TrimSpace(s[start:]))
-}
+// maxArray is the longest fixed list that DuckDB has.
+const maxArray = 100_000
 
-// unquote reads the quoted text that s starts with.
-func unquote(s string, mark string) (text, rest string, ok bool) {
-	end := strings.LastIndex(s, mark)
-	for i := 1; i < end; i++ {
-		if s[i] == mark[0] {
-			if i++; s[i] != mark[0] {
-				end = i - 1
-			}
-		}
-	}
-	if end < 1 || !strings.HasPrefix(s, mark) {
-		return "", "", false
-	}
-	return strings.ReplaceAll(s[1:end], mark+mark, mark), s[end+1:], true
-}
-
-func listOf(elem *Type, size string) *Type {
-	if elem == nil {
+func listOf(elem *Type, size int) *Type {
+	switch {
+	case elem == nil || size > maxArray:
 		return nil
-	}
-	if size == "" {
+	case size == 0:
 		return &Type{Kind: List, SQL: elem.SQL + "[]", Elem: elem, arrow: arrow.ListOfField(elem.field("item"))}
 	}
-	n, err := strconv.Atoi(size)
-	if err != nil || n < 1 || n > 100_000 {
-		return nil
-	}
-	return &Type{Kind: List, SQL: fmt.Sprintf("%s[%d]", elem.SQL, n), Elem: elem, size: n, arrow: arrow.FixedSizeListOfField(int32(n), elem.field("item"))}
+	return &Type{Kind: List, SQL: fmt.Sprintf("%s[%d]", elem.SQL, size), Elem: elem, size: size, arrow: arrow.FixedSizeListOfField(int32(size), elem.field("item"))}
 }
 
-func decimalOf(args []string) *Type {
-	precision, err := strconv.Atoi(args[0])
-	scale := 0
-	if err == nil && len(args) > 1 {
-		scale, err = strconv.Atoi(args[1])
-	}
-	if err != nil || len(args) > 2 || precision < 1 || precision > 38 || scale < 0 || scale > precision {
+func decimalOf(precision, scale int) *Type {
+	if precision < 1 || precision > 38 || scale > precision {
 		return nil
 	}
 	return &Type{Kind: Decimal, SQL: fmt.Sprintf("DECIMAL(%d,%d)", precision, scale), arrow: &arrow.Decimal128Type{Precision: int32(precision), Scale: int32(scale)}}
 }
 
-func structOf(members []string) *Type {
+func structOf(members []engine.Field) *Type {
 	t := &Type{Kind: Struct}
-	for i, member := range members {
-		name, rest, quoted := unquote(member, `"`)
-		if !quoted {
-			name, rest, _ = strings.Cut(strings.Replace(strings.Replace(member, "\t", " ", 1), "\n", " ", 1), " ")
-		}
-		f := Field{Name: name, Type: parse(strings.TrimSpace(rest))}
-		if f.Type == nil {
+	var spelt []string
+	for _, member := range members {
+		f := Field{Name: member.Name, Type: of(member.Type)}
+		if f.Name == "" || f.Type == nil {
 			return nil
 		}
-		t.Fields, members[i] = append(t.Fields, f), sqltree.DuckDB.Quote(name)+" "+f.Type.SQL
+		t.Fields = append(t.Fields, f)
+		spelt = append(spelt, sqltree.DuckDB.Quote(f.Name)+" "+f.Type.SQL)
 	}
-	t.SQL, t.arrow = "STRUCT("+strings.Join(members, ", ")+")", arrow.StructOf(arrowFields(t.Fields)...)
+	t.SQL = "STRUCT(" + strings.Join(spelt, ", ") + ")"
+	t.arrow = arrow.StructOf(arrowFields(t.Fields)...)
 	return t
 }
 
 // mapOf allows only the keys that a JSON object has.
-func mapOf(args []string) *Type {
-	if len(args) != 2 {
-		return nil
-	}
-	key, elem := parse(args[0]), parse(args[1])
+func mapOf(key, elem *Type) *Type {
 	if key == nil || key.Kind != Text || elem == nil {
 		return nil
 	}
@@ -258,21 +212,20 @@ func mapOf(args []string) *Type {
 	}
 }
 
-func enumOf(args []string) *Type {
-	t := &Type{Kind: Enum, arrow: arrow.BinaryTypes.String}
-	for i, arg := range args {
-		label, rest, ok := unquote(arg, "'")
-		literal, err := sqltree.DuckDB.Literal(label)
-		if !ok || rest != "" || err != nil {
+func enumOf(labels []string) *Type {
+	literals := make([]string, len(labels))
+	for i, label := range labels {
+		var err error
+		if literals[i], err = sqltree.DuckDB.Literal(label); err != nil {
 			return nil
 		}
-		t.Labels, args[i] = append(t.Labels, label), literal
 	}
-	labels, err := json.Marshal(t.Labels)
-	if err != nil {
+	encoded, err := json.Marshal(labels)
+	if err != nil || len(labels) == 0 {
 		return nil
 	}
-	t.SQL = "ENUM(" + strings.Join(args, ", ") + ")"
-	t.meta = arrow.NewMetadata([]string{"duckdb.type", "duckdb.enum"}, []string{"ENUM", string(labels)})
-	return t
+	return &Type{
+		Kind: Enum, SQL: "ENUM(" + strings.Join(literals, ", ") + ")", Labels: labels, arrow: arrow.BinaryTypes.String,
+		meta: arrow.NewMetadata([]string{"duckdb.type", "duckdb.enum"}, []string{"ENUM", string(encoded)}),
+	}
 }
