@@ -57,6 +57,7 @@ type Spelling struct {
 	AlterType func(table, column, typ string) string
 	Rename    func(from, to Name) string
 	Checksum  func(columns []Column) string
+	Micros    func(timestamp string) string
 	NoRows    func(columns []Column) string
 
 	// Concat joins texts, giving NULL if any is NULL.
@@ -138,6 +139,14 @@ func (d *Dialect) Rename(from, to Name) string {
 		return f(from, to)
 	}
 	return "ALTER TABLE " + d.Table(from) + " RENAME TO " + d.Quote(to.Table)
+}
+
+// Micros returns a timestamp that has no zone as a BIGINT of microseconds since 1970.
+func (d *Dialect) Micros(timestamp string) string {
+	if f := d.Spelling.Micros; f != nil {
+		return f(timestamp)
+	}
+	return "CAST(EXTRACT(EPOCH FROM " + timestamp + ") * 1000000 AS BIGINT)"
 }
 
 // NoRows returns a subquery, in parentheses, with these columns and no rows.

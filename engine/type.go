@@ -71,6 +71,8 @@ type Type struct {
 type Field struct {
 	Name string
 	Type Type
+	// Spelling is the field's type as it was written.
+	Spelling string
 }
 
 // Numeric reports whether t is an integer, a decimal or a float.
@@ -88,7 +90,7 @@ func ParseType(name string) Type {
 		return t
 	}
 	tokens, err := sqltree.Lex(sqltree.DuckDB, name)
-	r := typeReader{tokens: tokens}
+	r := typeReader{text: name, tokens: tokens}
 	if t := r.read(0); err == nil && !r.failed && len(r.tokens) == 0 {
 		return t
 	}
@@ -164,6 +166,7 @@ const maxTypeDepth = 200
 
 // typeReader reads words, one list of arguments among them, attributes, and any brackets after that.
 type typeReader struct {
+	text   string
 	tokens []sqltree.Token
 	failed bool
 }
@@ -180,6 +183,16 @@ func (r *typeReader) next() sqltree.Token {
 	r.tokens = r.tokens[min(1, len(r.tokens)):]
 	return t
 }
+
+// offset returns where the next token starts.
+func (r *typeReader) offset() int {
+	if len(r.tokens) == 0 {
+		return len(r.text)
+	}
+	return r.tokens[0].Start
+}
+
+func (r *typeReader) since(start int) string { return strings.TrimSpace(r.text[start:r.offset()]) }
 
 func (r *typeReader) take(text string) bool {
 	found := r.peek(0).Is(text)
@@ -213,6 +226,7 @@ func (r *typeReader) qualified() string {
 func (r *typeReader) read(depth int) Type {
 	var written Type
 	var words []string
+	start := r.offset()
 	r.expect(r.atName(0) && depth < maxTypeDepth)
 	for hasArguments := false; !r.failed; {
 		switch {
@@ -230,7 +244,7 @@ func (r *typeReader) read(depth int) Type {
 			words = append(words, r.qualified())
 		default:
 			written.Name = strings.Join(words, " ")
-			return r.lists(classify(written), depth)
+			return r.lists(classify(written), start, depth)
 		}
 	}
 	return Type{}
@@ -248,7 +262,9 @@ func (r *typeReader) arguments(t *Type, nested Kind, depth int) {
 			if (nested == KindStruct || nested == KindUnion) && r.atMember() {
 				f.Name = r.next().Value()
 			}
+			start := r.offset()
 			f.Type = r.read(depth + 1)
+			f.Spelling = r.since(start)
 			t.Fields = append(t.Fields, f)
 		}
 	}
@@ -261,9 +277,10 @@ func (r *typeReader) atMember() bool {
 	return r.atName(0) && r.atName(1) && !second.Is("with") && !second.Is("without") && !second.Is("precision")
 }
 
-func (r *typeReader) lists(t Type, depth int) Type {
-	for ; !r.failed && r.take("["); depth++ {
-		t = Type{Kind: KindList, Fields: []Field{{Type: t}}}
+func (r *typeReader) lists(t Type, start, depth int) Type {
+	for ; !r.failed && r.peek(0).Is("["); depth++ {
+		t = Type{Kind: KindList, Fields: []Field{{Type: t, Spelling: r.since(start)}}}
+		r.next()
 		if !r.take("]") {
 			t.Length = r.number()
 			r.expect(t.Length > 0 && r.take("]"))

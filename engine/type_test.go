@@ -10,7 +10,7 @@ import (
 
 func TestParseType(t *testing.T) {
 	integer := engine.Type{Kind: engine.KindInteger, Name: "int", Bits: 32}
-	list := engine.Type{Kind: engine.KindList, Fields: []engine.Field{{Type: integer}}}
+	list := engine.Type{Kind: engine.KindList, Fields: []engine.Field{{Type: integer, Spelling: "int"}}}
 	instant := engine.Type{Kind: engine.KindTimestamp, Name: "timestamp with time zone", Scale: 6, Zoned: true}
 	for name, want := range map[string]engine.Type{
 		"INT":                         integer,
@@ -21,13 +21,13 @@ func TestParseType(t *testing.T) {
 		"character(5)":                {Kind: engine.KindText, Name: "character", Args: []int{5}, Length: 5, Padded: true},
 		"timestamp(3) with time zone": {Kind: engine.KindTimestamp, Name: instant.Name, Args: []int{3}, Scale: 3, Zoned: true},
 		"ENUM('a,b', 'it''s')":        {Kind: engine.KindEnum, Name: "enum", Labels: []string{"a,b", "it's"}},
-		"int[][3]":                    {Kind: engine.KindList, Length: 3, Fields: []engine.Field{{Type: list}}},
+		"int[][3]":                    {Kind: engine.KindList, Length: 3, Fields: []engine.Field{{Type: list, Spelling: "int[]"}}},
 		"array(int)":                  {Kind: engine.KindList, Name: "array", Fields: list.Fields},
 		`shop."Mood"`:                 {Name: "shop.mood"},
 
 		"text CHARACTER SET latin1 COLLATE latin1_bin": {Kind: engine.KindText, Name: "text", Collated: true, Collation: "latin1_bin"},
-		`STRUCT("a ""b" INT[], date INT)`:              {Kind: engine.KindStruct, Name: "struct", Fields: []engine.Field{{Name: `a "b`, Type: list}, {Name: "date", Type: integer}}},
-		"row(int, timestamp with time zone)":           {Kind: engine.KindStruct, Name: "row", Fields: []engine.Field{{Type: integer}, {Type: instant}}},
+		`STRUCT("a ""b" int[], date INT)`:              {Kind: engine.KindStruct, Name: "struct", Fields: []engine.Field{{Name: `a "b`, Type: list, Spelling: "int[]"}, {Name: "date", Type: integer, Spelling: "INT"}}},
+		"row(int, timestamp with time zone)":           {Kind: engine.KindStruct, Name: "row", Fields: []engine.Field{{Type: integer, Spelling: "int"}, {Type: instant, Spelling: instant.Name}}},
 
 		"": {}, "int)": {}, "decimal(9": {}, "int[0]": {}, "int; DROP TABLE t": {}, "enum('a": {},
 		strings.Repeat("array(", 500) + "int" + strings.Repeat(")", 500): {},

@@ -70,7 +70,8 @@ func TestCompactBoundsABusyFile(t *testing.T) {
 			reading, stop := context.WithCancel(t.Context())
 			var readers, writers errgroup.Group
 			readers.Go(func() error { return readSteadily(reading, e) })
-			for _, table := range []string{"t0", "t1"} {
+			var peaks [2]int64
+			for w, table := range []string{"t0", "t1"} {
 				var statements []string
 				for _, format := range refresh {
 					statements = append(statements, fmt.Sprintf(format, table))
@@ -78,6 +79,7 @@ func TestCompactBoundsABusyFile(t *testing.T) {
 				writers.Go(func() (err error) {
 					for i := 0; i < 20 && err == nil; i++ {
 						if err = inTransaction(t.Context(), e, statements...); err == nil {
+							peaks[w] = max(peaks[w], fileSize(t, path))
 							err = e.Compact(t.Context())
 						}
 					}
@@ -85,13 +87,13 @@ func TestCompactBoundsABusyFile(t *testing.T) {
 				})
 			}
 			err := writers.Wait()
-			size := fileSize(t, path)
+			size := max(peaks[0], peaks[1])
 			stop()
 			noError(t, err)
 			noError(t, readers.Wait())
 			t.Logf("%.1f times the data", float64(size)/float64(data))
 			if size > 5*data {
-				t.Errorf("%d bytes of rows take %d after 20 refreshes", data, size)
+				t.Errorf("%d bytes of rows took %d during 20 refreshes", data, size)
 			}
 		})
 	}

@@ -16,6 +16,7 @@ var dialect = &engine.Dialect{
 	Spelling: engine.Spelling{
 		Bytewise: func(text string) string { return "encode(" + text + ")" },
 		TryCast:  func(expr, typ string) string { return "TRY_CAST(" + expr + " AS " + typ + ")" },
+		Micros:   func(timestamp string) string { return "epoch_us(" + timestamp + ")" },
 		Checksum: checksum,
 		Export: func(query, path, format string) string {
 			options := "FORMAT " + format

@@ -30,6 +30,7 @@ func Run(t *testing.T, open func(t *testing.T) engine.Engine) {
 		{"Errors", testErrors},
 		{"Names", testNames},
 		{"UTC", testUTC},
+		{"Spellings", testSpellings},
 		{"Describe", testDescribe},
 		{"Relations", testRelations},
 		{"Publish", testPublish},

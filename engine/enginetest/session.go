@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/sqltree"
@@ -147,5 +148,18 @@ func testPublish(s *suite) {
 		s.ok(tx.Rollback())
 		s.want(s.engine, "10,20,30", "SELECT n FROM "+s.table("v")+" ORDER BY n")
 		s.wantRelations(s.engine, "one,other,theirs*,two,v*")
+	}
+}
+
+func testSpellings(s *suite) {
+	at, err := s.dialect.SQL.Literal(time.UnixMicro(-1_000_001))
+	s.ok(err)
+	s.want(s.engine, "-1000001", "SELECT "+s.dialect.Micros(at))
+
+	columns, err := s.engine.Describe(s.ctx, "SELECT n FROM "+s.numbers("t"))
+	s.ok(err)
+	s.want(s.engine, "0", "SELECT count(n) FROM "+s.dialect.NoRows(columns)+" AS q")
+	if t := s.dialect.ParseType(columns[0].Type); t.Kind != engine.KindInteger || t.Bits != 64 {
+		s.Errorf("%s is read as %+v", columns[0].Type, t)
 	}
 }

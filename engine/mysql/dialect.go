@@ -36,6 +36,9 @@ var dialect = &engine.Dialect{
 		},
 		Index:  index,
 		NoRows: noRows,
+		Micros: func(timestamp string) string {
+			return "TIMESTAMPDIFF(MICROSECOND, TIMESTAMP '1970-01-01 00:00:00', " + timestamp + ")"
+		},
 		Rename: func(from, to engine.Name) string {
 			return "RENAME TABLE " + sqltree.MySQL.Quote(from.Schema, from.Table) + " TO " + sqltree.MySQL.Quote(to.Schema, to.Table)
 		},

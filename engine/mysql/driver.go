@@ -19,8 +19,32 @@ import (
 
 func (*driver) Dialect() *engine.Dialect { return dialect }
 
-func (*driver) Bind(text string, args []any) (sqldb.Statement, error) {
+func (d *driver) Bind(text string, args []any) (sqldb.Statement, error) {
+	if d.needsKeys {
+		text = withKey(text)
+	}
 	return sqldb.Statement{SQL: text, Args: args}, nil
+}
+
+// keyColumn is left out by SELECT *, and by an INSERT that names no columns.
+const keyColumn = "_interlace_row BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE PRIMARY KEY"
+
+// withKey adds keyColumn to a CREATE TABLE that declares no key. Switching the
+// server's rule off would take a privilege, and harm its replicas.
+func withKey(statement string) string {
+	_, end, ok := sqldb.CreatedTable(sqltree.MySQL, statement)
+	if !ok {
+		return statement
+	}
+	head, rest := statement[:end], statement[end:]
+	s, err := sqltree.NewStream(sqltree.MySQL, rest)
+	switch {
+	case err != nil, s.Is(0, "like"), s.Is(1, "like"), slices.ContainsFunc(s.Tokens, func(t sqltree.Token) bool { return t.Is("primary") }):
+		return statement
+	case s.Is(0, "(") && !s.Is(1, "select", "with", "("):
+		return head + " (" + keyColumn + ", " + rest[s.At(0).End:]
+	}
+	return head + " (" + keyColumn + ")" + rest
 }
 
 // Explain gives no offset, since the server reports none.
@@ -38,7 +62,7 @@ func (d *driver) Describe(ctx context.Context, c *sqldb.Conn, query string) ([]e
 	if err != nil {
 		return nil, err
 	}
-	columns, err := sqldb.Collect(ctx, c, d.scanColumn, "SHOW FULL COLUMNS FROM "+table)
+	columns, err := sqldb.Collect(ctx, c, d.scanColumn, "SHOW FULL COLUMNS FROM "+table+" WHERE Extra NOT LIKE '%INVISIBLE%'")
 	if _, dropErr := c.Exec(ctx, "DROP TEMPORARY TABLE "+table); err == nil {
 		err = dropErr
 	}
@@ -73,11 +97,32 @@ func (d *driver) Read(ctx context.Context, c *sqldb.Conn, query string) (*sqldb.
 		fields[i] = arrow.Field{Name: column.Name, Type: readType(column.Type), Nullable: true}
 	}
 	// As text, a float has only six digits.
-	rows, err := c.PreparedRows(ctx, query)
+	rows, err := c.PreparedRows(ctx, datesAsText(query, columns))
 	if err != nil {
 		return nil, err
 	}
 	return sqldb.RowSource(rows, fields, nil), nil
+}
+
+// datesAsText keeps dates from the driver, which would turn 2024-03-00 into 29 February.
+func datesAsText(query string, columns []engine.Column) string {
+	items, found := make([]string, len(columns)), false
+	for i, c := range columns {
+		items[i] = dialect.Quote(c.Name)
+		if kind := dialect.ParseType(c.Type).Kind; kind == engine.KindDate || kind == engine.KindTimestamp {
+			items[i] = "CAST(" + items[i] + " AS CHAR)"
+			found = true
+		}
+	}
+	s, err := sqltree.NewStream(sqltree.MySQL, query)
+	if !found || err != nil {
+		return query
+	}
+	query = sqldb.Bare(sqltree.MySQL, query)
+	if end := len(s.Tokens); s.Find(s.All(), "order") < end && s.Find(s.All(), "limit", "fetch", "offset") == end {
+		query += " LIMIT 18446744073709551615" // without one, a subquery's order is ignored
+	}
+	return "SELECT " + strings.Join(items, ", ") + " FROM (" + query + ") q"
 }
 
 func (*driver) Relations(ctx context.Context, c *sqldb.Conn, catalog, schema string, tables []string) ([]engine.Relation, error) {

@@ -8,7 +8,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	gomysql "github.com/go-sql-driver/mysql"
@@ -55,6 +54,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		}
 		opts = sqldb.Options{DB: db, Close: db.Close}
 	}
+	opts.Yielder = yielder{opts.DB}
 	var err error
 	if opts.Driver, err = identify(ctx, opts.DB); err != nil {
 		return nil, errors.Join(err, opts.Close())
@@ -86,11 +86,10 @@ func openDSN(dsn string) (*sql.DB, error) {
 // identify tells MariaDB from MySQL, and checks how the pool was opened.
 func identify(ctx context.Context, db *sql.DB) (*driver, error) {
 	var (
-		version  string
 		database sql.NullString
 		epoch    any
 	)
-	err := db.QueryRowContext(ctx, "SELECT VERSION(), DATABASE(), CAST('1970-01-01' AS DATETIME)").Scan(&version, &database, &epoch)
+	err := db.QueryRowContext(ctx, "SELECT DATABASE(), CAST('1970-01-01' AS DATETIME)").Scan(&database, &epoch)
 	if err != nil {
 		return nil, connectError(ctx, err)
 	}
@@ -100,7 +99,28 @@ func identify(ctx context.Context, db *sql.DB) (*driver, error) {
 	if t, ok := epoch.(time.Time); !ok || t.Location() != time.UTC {
 		return nil, errors.New("mysql: open Config.DB with parseTime=true and loc=UTC")
 	}
-	return newDriver(strings.Contains(version, "MariaDB")), nil
+	variables, err := readVariables(ctx, db)
+	if err != nil {
+		return nil, connectError(ctx, err)
+	}
+	return newDriver(variables), nil
+}
+
+func readVariables(ctx context.Context, db *sql.DB) (map[string]string, error) {
+	rows, err := db.QueryContext(ctx, serverVariables)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	variables := map[string]string{}
+	for rows.Next() {
+		var name, value string
+		if err := rows.Scan(&name, &value); err != nil {
+			return nil, err
+		}
+		variables[name] = value
+	}
+	return variables, rows.Err()
 }
 
 func connectError(ctx context.Context, err error) error {

@@ -14,15 +14,29 @@ import (
 // setting is a session variable, with its value as the server prints it.
 type setting struct{ name, value string }
 
+// serverVariables are those that tell one server from another.
+const serverVariables = `SHOW VARIABLES WHERE variable_name IN
+	('version', 'transaction_isolation', 'sql_require_primary_key', 'innodb_force_primary_key')`
+
 type driver struct {
 	// collation compares text byte by byte, trailing spaces too, as other engines do.
 	collation string
 	settings  []setting
+	// needsKeys is true if the server refuses a table that has no primary key.
+	needsKeys bool
 }
 
-func newDriver(mariaDB bool) *driver {
-	d := &driver{collation: "utf8mb4_0900_bin"}
-	if mariaDB {
+// newDriver is given the values of serverVariables that the server has.
+func newDriver(variables map[string]string) *driver {
+	d := &driver{
+		collation: "utf8mb4_0900_bin",
+		needsKeys: variables["sql_require_primary_key"] == "ON" || variables["innodb_force_primary_key"] == "ON",
+	}
+	isolation := "transaction_isolation"
+	if variables[isolation] == "" {
+		isolation = "tx_isolation"
+	}
+	if strings.Contains(variables["version"], "MariaDB") {
 		d.collation = "utf8mb4_nopad_bin"
 		d.settings = []setting{
 			// At this limit a recursive query stops with only a warning.
@@ -36,6 +50,11 @@ func newDriver(mariaDB bool) *driver {
 	d.settings = append(d.settings, []setting{
 		{"time_zone", "+00:00"},
 		{"autocommit", "1"},
+		// At any higher level, INSERT … SELECT locks the rows that it reads against the application.
+		{isolation, "READ-COMMITTED"},
+		{"sql_select_limit", "18446744073709551615"},
+		{"sql_safe_updates", "0"},
+		{"lc_time_names", "en_US"},
 		{"sql_mode", "STRICT_ALL_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_ENGINE_SUBSTITUTION"},
 		{"character_set_client", "utf8mb4"},
 		{"character_set_results", "utf8mb4"},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,27 +21,16 @@ type driver struct{}
 
 func (driver) Dialect() *engine.Dialect { return dialect }
 
-func isTimeZone(setting string) bool { return strings.EqualFold(setting, "TimeZone") }
-
 func unwrap(conn any) *pgconn.PgConn { return conn.(*stdlib.Conn).Conn().PgConn() }
 
-func (driver) Setup(ctx context.Context, conn *sql.Conn) (session sqldb.Session, err error) {
-	var zone string
+// Setup changes nothing: settings go with each transaction.
+func (driver) Setup(_ context.Context, conn *sql.Conn) (session sqldb.Session, err error) {
 	err = conn.Raw(func(raw any) error {
 		pg := unwrap(raw)
-		zone = pg.ParameterStatus("TimeZone")
 		// A failure to say goodbye closes the socket all the same.
 		session.Sever = func(ctx context.Context) { _ = pg.Close(ctx) }
 		return nil
 	})
-	if err != nil || zone == "UTC" {
-		return session, err
-	}
-	if zone, err = sqltree.Postgres.Literal(zone); err != nil {
-		return session, err
-	}
-	session.Restore = "SET TimeZone = " + zone
-	_, err = conn.ExecContext(ctx, "SET TimeZone = 'UTC'")
 	return session, err
 }
 
@@ -76,7 +66,18 @@ func (driver) Explain(text string, err error) (string, int) {
 	return message, sqldb.ByteOffset(text, int(server.Position)-1)
 }
 
-const dependentObjectsExist = "2BP01"
+// Values of SQLSTATE.
+const (
+	activeTransaction     = "25001"
+	dependentObjectsExist = "2BP01"
+	deadlockDetected      = "40P01"
+	lockNotAvailable      = "55P03"
+)
+
+func hasCode(err error, codes ...string) bool {
+	server, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.Contains(codes, server.Code)
+}
 
 // fields asks for a query's columns without running it.
 func fields(ctx context.Context, c *sqldb.Conn, query string) (fields []pgconn.FieldDescription, err error) {

@@ -3,8 +3,10 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"database/sql"
 	sqldriver "database/sql/driver"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/fnv"
@@ -24,10 +26,12 @@ import (
 )
 
 // These decide which advisory lock stands for a key, so every process
-// that shares a warehouse must agree on them, as on the hash in slotOf.
+// that shares a warehouse must agree on them, as on the hashes below.
 const (
 	// buckets bounds the locks of one space: the server has room for a few thousand in all.
 	buckets = 512
+	// maxExact is the most keys of one space that are locked one by one.
+	maxExact = 128
 	// lockClass keeps our spaces away from the small numbers that applications use.
 	lockClass = 0x494c4345
 	// fence is shared by commits that are under way. Whoever takes locks waits
@@ -74,22 +78,46 @@ func newLocker(src source) *locker {
 	return &locker{db: db, held: map[int64]*sql.Conn{}}
 }
 
-type slot struct{ class, bucket int32 }
+// advisory is one of the server's locks: a bucket, or with a key one name in it.
+type advisory struct {
+	class, bucket int32
+	key           uint64
+}
 
-func slotOf(l engine.Lock) slot {
+func bucketOf(l engine.Lock) advisory {
 	h := fnv.New32a()
 	h.Write([]byte(l.Key))
 	sum := h.Sum32()
-	return slot{class: lockClass ^ l.Space, bucket: int32((sum ^ sum>>16) % buckets)}
+	return advisory{class: lockClass ^ l.Space, bucket: int32((sum ^ sum>>16) % buckets)}
+}
+
+func exactOf(l engine.Lock) advisory {
+	sum := sha256.Sum256(fmt.Append(nil, l.Space, ":", l.Key))
+	a := bucketOf(l)
+	a.key = binary.BigEndian.Uint64(sum[:]) | 1
+	return a
+}
+
+// advisories says of each lock to take whether it is exclusive. A few keys are
+// locked exactly, and share their buckets. Many take their buckets for themselves.
+func advisories(locks []engine.Lock) map[advisory]bool {
+	count := map[int32]int{}
+	for _, l := range locks {
+		count[l.Space]++
+	}
+	exclusive := map[advisory]bool{}
+	for _, l := range locks {
+		many := count[l.Space] > maxExact
+		exclusive[bucketOf(l)] = many
+		if exact := exactOf(l); !many {
+			exclusive[exact] = exclusive[exact] || !l.Shared
+		}
+	}
+	return exclusive
 }
 
 // lockScript takes the locks in one order. Each statement gives false if it failed to.
 func lockScript(locks []engine.Lock, token int64, wait bool) string {
-	exclusive := map[slot]bool{}
-	for _, l := range locks {
-		s := slotOf(l)
-		exclusive[s] = exclusive[s] || !l.Shared
-	}
 	var b strings.Builder
 	b.WriteString(`BEGIN ISOLATION LEVEL READ COMMITTED;
 		SELECT set_config(name, '0', true)
@@ -97,17 +125,22 @@ func lockScript(locks []engine.Lock, token int64, wait bool) string {
 		WHERE current_setting(name, true) <> '0';
 		SET LOCAL tcp_keepalives_idle = 30; SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 6;`)
 	fmt.Fprintf(&b, "SELECT pg_advisory_xact_lock(%d);", token)
-	for _, s := range slices.SortedFunc(maps.Keys(exclusive), func(a, b slot) int {
-		return cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(a.bucket, b.bucket))
+	exclusive := advisories(locks)
+	for _, a := range slices.SortedFunc(maps.Keys(exclusive), func(a, b advisory) int {
+		return cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(a.bucket, b.bucket), cmp.Compare(a.key, b.key))
 	}) {
 		function := "advisory_xact_lock"
-		if !exclusive[s] {
+		if !exclusive[a] {
 			function += "_shared"
 		}
 		if !wait {
 			function = "try_" + function
 		}
-		fmt.Fprintf(&b, "SELECT pg_%s('%d', %d);", function, s.class, s.bucket)
+		if a.key == 0 {
+			fmt.Fprintf(&b, "SELECT pg_%s('%d', %d);", function, a.class, a.bucket)
+		} else {
+			fmt.Fprintf(&b, "SELECT pg_%s('%d');", function, int64(a.key))
+		}
 	}
 	fmt.Fprintf(&b, "SAVEPOINT fence; SELECT pg_advisory_xact_lock(%d); ROLLBACK TO fence", int64(fence))
 	return b.String()

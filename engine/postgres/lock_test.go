@@ -93,3 +93,21 @@ func TestNextHolderWaitsForACommitUnderWay(t *testing.T) {
 	want(t, second, "SELECT count(*) FROM t", "1")
 	must(t, <-committed)
 }
+
+func TestFewLocksAreExact(t *testing.T) {
+	e := fresh(t)
+	keys := func(prefix string, n int, shared bool) (locks []engine.Lock) {
+		for i := range n {
+			locks = append(locks, engine.Lock{Key: fmt.Sprint(prefix, i), Shared: shared})
+		}
+		return locks
+	}
+	_, err := e.Lock(t.Context(), keys("a", 100, false))
+	must(t, err)
+	unlock, err := e.TryLock(t.Context(), keys("b", 100, false)) // many of these share a bucket with the first
+	must(t, err)
+	must(t, unlock())
+	if _, err := e.TryLock(t.Context(), keys("a", 1000, true)); !errors.Is(err, engine.ErrLocked) {
+		t.Errorf("many locks over a few: got %v", err)
+	}
+}

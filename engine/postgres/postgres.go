@@ -7,6 +7,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"maps"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -19,8 +21,8 @@ import (
 
 // Config says where the database is. Set exactly one field.
 //
-// The engine never closes a Pool or DB, and gives their connections back in the
-// time zone that they had. It opens further connections with the same settings
+// The engine never closes a Pool or DB, and gives their connections back with the
+// settings that they had. It opens further connections with the same settings
 // to hold locks, and when waiting for the pool could deadlock.
 type Config struct {
 	// DSN is a URL or a list of key=value settings, as libpq takes them.
@@ -36,13 +38,17 @@ type Config struct {
 // Engine is a PostgreSQL database.
 type Engine struct {
 	*core
-	db    *sql.DB
-	locks *locker
+	db      *sql.DB
+	locks   *locker
+	session session
 }
 
 type core = sqldb.Engine
 
-var _ engine.Home = (*Engine)(nil)
+var (
+	_ engine.Home     = (*Engine)(nil)
+	_ engine.Resetter = tx{}
+)
 
 // idleConnections are kept for the next statement. Open ones have no limit.
 const idleConnections = 8
@@ -55,26 +61,38 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	}
 	own := src.open(func(*pgx.ConnConfig) {})
 	e := &Engine{db: own, locks: newLocker(src)}
-	opts := sqldb.Options{Driver: driver{}, BeforeCommit: e.locks.check}
 	switch {
 	case cfg.Pool != nil:
 		e.db = stdlib.OpenDBFromPool(cfg.Pool)
 	case cfg.DB != nil:
 		e.db = cfg.DB
 	}
-	if opts.DB = e.db; e.db != own {
-		opts.Borrowed, opts.Overflow = true, own
-	}
-	opts.Close = func() error {
+	closeAll := func() error {
 		err := errors.Join(e.locks.close(), own.Close())
 		if cfg.Pool != nil {
 			err = errors.Join(err, e.db.Close()) // leaves the pool open
 		}
 		return err
 	}
+	if e.session, err = inspect(ctx, e.db); err != nil {
+		return nil, errors.Join(connectError(ctx, err), closeAll())
+	}
+	opts := sqldb.Options{
+		Driver: driver{}, Begin: e.session.begin, BeforeCommit: e.beforeCommit, FollowUp: identifyRows, Yielder: yielder{}, Close: closeAll,
+	}
+	if e.db != own {
+		opts.Borrowed = true
+		opts.Overflow = own
+	} else if e.session.pooler {
+		// Two round trips may reach two connections, so the host's queries must take one.
+		err = own.Close()
+		own = src.open(func(config *pgx.ConnConfig) { config.DefaultQueryExecMode = pgx.QueryExecModeExec })
+		e.db = own
+	}
+	opts.DB = e.db
 	e.core = sqldb.New(opts)
-	if err := e.db.PingContext(ctx); err != nil {
-		return nil, errors.Join(connectError(ctx, err), e.Close())
+	if err = errors.Join(err, e.identifyOlderRows(ctx)); err != nil {
+		return nil, errors.Join(fmt.Errorf("postgres: %w", err), e.Close())
 	}
 	return e, nil
 }
@@ -138,13 +156,11 @@ func dbSource(ctx context.Context, db *sql.DB) (src source, err error) {
 
 func (s source) open(adjust func(*pgx.ConnConfig)) *sql.DB {
 	config := s.config.Copy()
-	for key := range config.RuntimeParams {
-		if isTimeZone(key) {
-			delete(config.RuntimeParams, key)
-		}
+	// These are for the host's queries, which run outside our transactions.
+	for name, value := range map[string]string{"TimeZone": "UTC", "DateStyle": "ISO", "client_encoding": "UTF8"} {
+		maps.DeleteFunc(config.RuntimeParams, func(key, _ string) bool { return strings.EqualFold(key, name) })
+		config.RuntimeParams[name] = value
 	}
-	config.RuntimeParams["TimeZone"] = "UTC"
-	config.RuntimeParams["client_encoding"] = "UTF8"
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = "interlace"
 	}

@@ -159,15 +159,16 @@ func TestQuestionMarks(t *testing.T) {
 func TestRead(t *testing.T) {
 	e := fresh(t)
 	for _, c := range []struct{ values, want string }{
-		{"(1.5), (100.25), (NULL)", "decimal(38, 2) [1.5 100.25 (null)]"},
-		{"(1 / 3.0)", "decimal(38, 20) [0.33333333333333333333]"},
-		{"(1e30), (0.5000000000000000)", "decimal(38, 7) [1000000000000000000000000000000 0.5]"},
+		{"(1.5), (NULL)", "decimal(38, 9) [1.5 (null)]"},
+		{"(1.5), (100.125)", "decimal(38, 9) [1.5 100.125]"},
+		{"(1e28), (0.5000000000000000)", "decimal(38, 9) [10000000000000000000000000000 0.5]"},
+		{"((1 / 3.0)::numeric(78,20))", "decimal(38, 20) [0.33333333333333333333]"},
 		{"(12000::numeric(5,-3))", "decimal(38, 0) [12000]"},
-		{"(ARRAY[1.5, 2.25])", "list<item: decimal(38, 2), nullable> [[1.5 2.25]]"},
+		{"(ARRAY[1.5, 2.25])", "list<item: decimal(38, 9), nullable> [[1.5 2.25]]"},
 		{"('a'::char(3))", `utf8 ["a"]`},
 		{`('{"a": 1}'::jsonb)`, `utf8 ["{\"a\": 1}"]`},
 		{"('10.0.0.1'::inet)", `utf8 ["10.0.0.1"]`},
-		{"(1e30), (1 / 3.0)", `column "v": its values need 51 digits`},
+		{"(1 / 3.0)", `column "v": 0.33333333333333333333 does not fit DECIMAL(38,9)`},
 		{"('NaN'::numeric)", `column "v": a numeric is NaN`},
 		{"(ARRAY[[1], [2]])", `column "v": an array has more than one dimension`},
 	} {

@@ -20,11 +20,11 @@ func (e *Engine) Publish(ctx context.Context, tx engine.Tx, views []engine.View)
 		}
 	}
 	current, err := currentViews(ctx, tx, views)
-	if err == nil {
-		err = lockViews(ctx, tx, current)
-	}
 	if err != nil {
 		return fmt.Errorf("publish: %w", sqldb.Unplaced(err))
+	}
+	if err := lockViews(ctx, tx, current); err != nil {
+		return fmt.Errorf("publish: %w", err)
 	}
 	for i, v := range views {
 		if err := publish(ctx, tx, v, current[i]); err != nil {
@@ -41,6 +41,8 @@ type currentView struct {
 	options string
 	// fits is true if the view's columns are the first of the target's.
 	fits bool
+	// delegated is true if the view reads its table with rights other than those of the target's owner.
+	delegated bool
 }
 
 const optionsClause = `coalesce(' WITH (' || array_to_string(c.reloptions, ', ') || ')', '')`
@@ -52,16 +54,20 @@ func currentViews(ctx context.Context, tx engine.Tx, views []engine.View) ([]cur
 	}
 	const columns = `ARRAY(SELECT (attname, atttypid, atttypmod, attcollation)::text FROM pg_attribute
 		WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped ORDER BY attnum)`
-	return sqldb.Collect(ctx, tx, func(rows engine.Rows, v *currentView) error { return rows.Scan(&v.oid, &v.options, &v.fits) },
+	return sqldb.Collect(ctx, tx, func(rows engine.Rows, v *currentView) error {
+		return rows.Scan(&v.oid, &v.options, &v.fits, &v.delegated)
+	},
 		`SELECT coalesce(c.oid::bigint, 0), `+optionsClause+`,
-			c.oid IS NULL OR `+fmt.Sprintf(columns, "c.oid")+` = (`+fmt.Sprintf(columns, "v.target")+`)[1:c.relnatts]
+			c.oid IS NULL OR `+fmt.Sprintf(columns, "c.oid")+` = (`+fmt.Sprintf(columns, "v.target")+`)[1:c.relnatts],
+			coalesce(c.reloptions::text LIKE '%security_invoker%' OR c.relowner <> (SELECT relowner FROM pg_class WHERE oid = v.target), false)
 		FROM (SELECT to_regclass(name) AS name, to_regclass(nullif(target, '')) AS target, n
 			FROM unnest(?::text[], ?::text[]) WITH ORDINALITY u(name, target, n) OFFSET 0) v
 		LEFT JOIN pg_class c ON c.oid = v.name AND c.relkind = 'v'
 		ORDER BY v.n`, names, targets)
 }
 
-// lockViews takes every view's lock, or lets go of them all and tries again.
+// lockViews takes every view's lock, or lets go of them all and tries again,
+// until the session's lock_timeout, if it has one, is used up.
 // Plain waiting would deadlock with a reader that joins two of the views, and
 // queue all other readers behind one slow query. LOCK TABLE would lock the
 // tables too; giving a view to its own owner locks only the view.
@@ -76,25 +82,37 @@ func lockViews(ctx context.Context, tx engine.Tx, current []currentView) error {
 		return nil
 	}
 	_, err := tx.Exec(ctx, `DO $$
-		DECLARE v record; attempt int := 0; usual text := current_setting('lock_timeout');
+		DECLARE
+			v record;
+			patience int := `+lockTimeout+`;
+			deadline timestamptz := clock_timestamp() + nullif(patience, 0) * interval '1 ms';
+			attempt int := `+milliseconds(sqldb.FirstAttempt)+`;
+			attempt_end timestamptz;
 		BEGIN
 			LOOP
-				attempt := attempt + 1;
+				attempt_end := least(clock_timestamp() + attempt * interval '1 ms', deadline);
 				BEGIN
-					PERFORM set_config('lock_timeout', (50 * attempt)::text, true);
 					FOR v IN SELECT oid::regclass AS name, pg_get_userbyid(relowner) AS owner
 						FROM pg_class WHERE oid = ANY ('{`+string(oids)+`}'::oid[]) ORDER BY oid
 					LOOP
+						PERFORM set_config('lock_timeout', greatest(extract(epoch FROM attempt_end - clock_timestamp()) * 1000, 10)::int::text, true);
 						EXECUTE format('ALTER VIEW %s OWNER TO %I', v.name, v.owner);
 					END LOOP;
 					EXIT;
 				EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
-					PERFORM pg_sleep(random() * 0.05 * attempt);
+					IF clock_timestamp() >= deadline THEN
+						RAISE lock_not_available USING MESSAGE = format('a query kept reading %s for all of lock_timeout (%s ms)', v.name, patience);
+					END IF;
+					PERFORM pg_sleep_until(least(clock_timestamp() + (1 + 2 * random()) * attempt * interval '1 ms', deadline));
+					attempt := least(2 * attempt, `+milliseconds(sqldb.LongestAttempt)+`);
 				END;
 			END LOOP;
-			PERFORM set_config('lock_timeout', usual, true);
+			PERFORM set_config('lock_timeout', patience::text, true);
 		END $$`)
-	return err
+	if hasCode(err, lockNotAvailable) {
+		return fmt.Errorf("%w: %w", engine.ErrLocked, sqldb.Unplaced(err))
+	}
+	return sqldb.Unplaced(err)
 }
 
 func publish(ctx context.Context, tx engine.Tx, v engine.View, current currentView) error {
@@ -102,11 +120,33 @@ func publish(ctx context.Context, tx engine.Tx, v engine.View, current currentVi
 	if v.Target == (engine.Name{}) {
 		return execAll(ctx, tx, "DROP VIEW IF EXISTS "+name)
 	}
-	create := "CREATE OR REPLACE VIEW " + name + current.options + " AS SELECT * FROM " + dialect.Table(v.Target)
+	query, err := viewQuery(v)
+	if err != nil {
+		return err
+	}
+	if current.delegated {
+		if err := carryAccess(ctx, tx, current.oid, v.Target); err != nil {
+			return err
+		}
+	}
+	create := "CREATE OR REPLACE VIEW " + name + current.options + " AS " + query
 	if current.fits {
 		return execAll(ctx, tx, create)
 	}
 	return replace(ctx, tx, v.Name, current.oid, create)
+}
+
+// viewQuery selects the target's rows. A REPEATABLE READ transaction follows the
+// latest definition of a view, but sees no rows in a table that is newer than its
+// snapshot. So the view fails unless that snapshot has some view over the table.
+// A failed cast is how to raise an error without installing a function.
+func viewQuery(v engine.View) (string, error) {
+	target := dialect.Table(v.Target)
+	name, err := sqltree.Postgres.Literal(target)
+	return "SELECT * FROM " + target + ` WHERE (SELECT CAST(CASE WHEN EXISTS (
+		SELECT FROM pg_catalog.pg_depend d WHERE d.refclassid = 'pg_catalog.pg_class'::regclass
+			AND d.refobjid = ` + name + `::regclass AND d.classid = 'pg_catalog.pg_rewrite'::regclass)
+		THEN 'true' ELSE 'this view was published after the transaction began: run the transaction again' END AS boolean))`, err
 }
 
 // replace makes a new view in the place of one whose columns cannot change as
@@ -142,32 +182,6 @@ func replace(ctx context.Context, tx engine.Tx, view engine.Name, old int64, cre
 	}
 	return execAll(ctx, tx, "DROP VIEW "+dialect.Table(aside))
 }
-
-// attachmentsQuery writes the statements that give a new view the owner, the
-// grants and the comments of an old one. What default privileges gave the new
-// view is revoked first: the old one may have had it taken away.
-const attachmentsQuery = `
-	WITH old AS (SELECT * FROM pg_class WHERE oid = ?::oid),
-	new AS (SELECT *, oid::regclass AS name FROM pg_class WHERE oid = ?::text::regclass),
-	kept AS (
-		SELECT o.attname, o.attnum, o.attacl FROM old, new, pg_attribute o, pg_attribute n
-		WHERE o.attrelid = old.oid AND n.attrelid = new.oid AND o.attname = n.attname AND o.attnum > 0),
-	grants AS (
-		SELECT '' AS columns, a.* FROM old, aclexplode(coalesce(old.relacl, acldefault('r', old.relowner))) a
-		UNION ALL SELECT format(' (%I)', attname), a.* FROM kept, aclexplode(attacl) a)
-	SELECT statement FROM (
-		SELECT 1 AS step, format('REVOKE ALL ON %s FROM %s', new.name, coalesce(nullif(a.grantee, 0)::regrole::text, 'PUBLIC')) AS statement
-		FROM new, aclexplode(new.relacl) a WHERE a.grantee <> new.relowner
-		UNION SELECT 2, format('ALTER VIEW %s OWNER TO %s', new.name, old.relowner::regrole)
-		FROM old, new WHERE old.relowner <> new.relowner
-		UNION SELECT 3, format('GRANT %s%s ON %s TO %s%s', privilege_type, columns, new.name,
-			coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'), CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)
-		FROM grants, old, new WHERE grantee <> old.relowner
-		UNION SELECT 3, format('COMMENT ON VIEW %s IS %L', new.name, comment)
-		FROM old, new, obj_description(old.oid, 'pg_class') comment WHERE comment IS NOT NULL
-		UNION SELECT 3, format('COMMENT ON COLUMN %s.%I IS %L', new.name, attname, comment)
-		FROM old, new, kept, col_description(old.oid, attnum) comment WHERE comment IS NOT NULL
-	) statements ORDER BY step, statement`
 
 func execAll(ctx context.Context, tx engine.Tx, statements ...string) error {
 	for _, s := range statements {

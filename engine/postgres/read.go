@@ -7,14 +7,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/engine/internal/cell"
 	"github.com/interlace-go/interlace/engine/internal/sqldb"
 	"github.com/interlace-go/interlace/internal/sqltree"
@@ -37,7 +35,7 @@ type column struct {
 	oid     uint32
 	codec   pgtype.Codec // nil: the value is text
 	isArray bool
-	element arrow.DataType // the type, or that of an array's elements; nil until it is measured
+	element arrow.DataType // the type, or that of an array's elements
 }
 
 func (driver) Read(ctx context.Context, c *sqldb.Conn, query string) (*sqldb.Source, error) {
@@ -49,9 +47,6 @@ func (driver) Read(ctx context.Context, c *sqldb.Conn, query string) (*sqldb.Sou
 	cur := &cursor{name: dialect.Quote("interlace_" + rand.Text()), types: pgtype.NewMap(), count: firstFetch}
 	for _, f := range described {
 		cur.addColumn(f)
-	}
-	if err := measureNumerics(ctx, c, query, cur.columns); err != nil {
-		return nil, err
 	}
 	// Unless told otherwise, the planner expects a cursor to be read only in part.
 	declare := "SET LOCAL cursor_tuple_fraction = 1; DECLARE " + cur.name + " NO SCROLL CURSOR FOR "
@@ -80,7 +75,7 @@ func (cur *cursor) addColumn(f pgconn.FieldDescription) {
 		}
 		element, known := readTypes[oid]
 		if oid == pgtype.NumericOID {
-			element, known = declaredDecimal(f.TypeModifier), true
+			element, known = decimalType(f.TypeModifier), true
 		}
 		if known {
 			col.codec, col.isArray, col.element, format = t.Codec, isArray, element, pgtype.BinaryFormatCode
@@ -144,57 +139,22 @@ func (cur *cursor) decode(col *column, raw []byte) (any, error) {
 	return fromPgx(v)
 }
 
-// declaredDecimal returns the type of numeric(p,s), or nil if there is none that Arrow has.
-func declaredDecimal(modifier int32) arrow.DataType {
-	precision, scale := (modifier-4)>>16, (modifier-4)&0xffff
-	if modifier < 4 || precision > cell.MaxDigits || scale > precision {
-		return nil
-	}
-	return &arrow.Decimal128Type{Precision: precision, Scale: scale}
-}
+// unscaled stands for a numeric that declares no scale, as sums and products do.
+// It is fixed, or one new row could change how all the others print. Nine places
+// leave a product of two such values 20 digits before the point.
+var unscaled = &arrow.Decimal128Type{Precision: cell.MaxDigits, Scale: 9}
 
-// measureNumerics finds a scale for numerics that declare none, as sums and
-// products do. No fixed one holds both large totals and long quotients, so the
-// rows are asked, at the price of running the query twice.
-func measureNumerics(ctx context.Context, c *sqldb.Conn, query string, columns []column) error {
-	var (
-		aliases, measures []string
-		unknown           []*column
-	)
-	for i := range columns {
-		alias := fmt.Sprint("c", i)
-		if aliases = append(aliases, alias); columns[i].element != nil {
-			continue
-		}
-		unknown = append(unknown, &columns[i])
-		for _, measure := range []string{"scale(%s)", "min_scale(%s)", "length(nullif(trunc(abs(%s)), 0)::text)"} {
-			each := fmt.Sprintf(measure, alias)
-			if columns[i].isArray {
-				each = fmt.Sprintf("(SELECT max(%s) FROM unnest(%s) x)", fmt.Sprintf(measure, "x"), alias)
-			}
-			measures = append(measures, "coalesce(max("+each+"), 0)")
-		}
+// decimalType returns the Arrow type for a numeric. A value that it cannot hold fails to be read.
+func decimalType(modifier int32) arrow.DataType {
+	const header, negative = 4, 0x400
+	precision, scale := (modifier-header)>>16, (modifier-header)&0x7ff
+	switch {
+	case modifier < header:
+		return unscaled
+	case scale&negative != 0:
+		return &arrow.Decimal128Type{Precision: cell.MaxDigits}
+	case scale > cell.MaxDigits:
+		return unscaled
 	}
-	if unknown == nil {
-		return nil
-	}
-	prefix := "SELECT " + strings.Join(measures, ", ") + " FROM ("
-	found := make([]struct{ shown, needed, whole int32 }, len(unknown))
-	_, err := sqldb.Collect(ctx, c, func(rows engine.Rows, dest *[]any) error {
-		for i := range found {
-			*dest = append(*dest, &found[i].shown, &found[i].needed, &found[i].whole)
-		}
-		return rows.Scan(*dest...)
-	}, prefix+query+") q("+strings.Join(aliases, ", ")+")")
-	if err != nil {
-		return sqldb.Unwrapped(err, prefix, query)
-	}
-	for i, digits := range found {
-		if digits.whole+digits.needed > cell.MaxDigits {
-			return cell.ColumnError(unknown[i].name, fmt.Errorf("its values need %d digits, and a decimal has %d; round it, or cast it to double precision",
-				digits.whole+digits.needed, cell.MaxDigits))
-		}
-		unknown[i].element = &arrow.Decimal128Type{Precision: cell.MaxDigits, Scale: min(digits.shown, cell.MaxDigits-digits.whole)}
-	}
-	return nil
+	return &arrow.Decimal128Type{Precision: min(max(precision, scale), cell.MaxDigits), Scale: scale}
 }

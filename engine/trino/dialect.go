@@ -18,6 +18,7 @@ var dialect = &engine.Dialect{
 		SameKey: func(a, b, typ string) string {
 			return "(coalesce(" + asText(a, typ) + ", '') = coalesce(" + asText(b, typ) + ", '') AND " + same(a, b) + ")"
 		},
+		Micros:    micros,
 		Text:      asText,
 		TryCast:   func(expr, typ string) string { return "TRY_CAST(" + expr + " AS " + typ + ")" },
 		MD5:       func(text string) string { return "lower(to_hex(md5(to_utf8(" + text + "))))" },
@@ -32,6 +33,12 @@ var dialect = &engine.Dialect{
 // same hides the comparison from Trino 434's dynamic filters, which can drop
 // the rows that match a column of only NULLs.
 func same(a, b string) string { return "coalesce(" + a + " IS NOT DISTINCT FROM " + b + ", false)" }
+
+// micros reads the fraction from text, since no function gives it as a number.
+func micros(timestamp string) string {
+	return "(DATE_DIFF('second', TIMESTAMP '1970-01-01 00:00:00', DATE_TRUNC('second', " + timestamp + ")) * 1000000 + " +
+		"CAST(SUBSTR(CAST(CAST(" + timestamp + " AS TIMESTAMP(6)) AS VARCHAR), -6) AS BIGINT))"
+}
 
 func asText(expr, typ string) string {
 	switch engine.ParseType(typ).Name {

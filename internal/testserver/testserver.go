@@ -97,6 +97,20 @@ func (s *Server) DSN(t testing.TB) string {
 	return address.String()
 }
 
+// ThroughPgBouncer returns the address of a database from [Postgres] behind a
+// PgBouncer that pools by transaction.
+func ThroughPgBouncer(t testing.TB, dsn string) string {
+	t.Helper()
+	pooler := Server{variable: "INTERLACE_TEST_PGBOUNCER", script: "pgbouncer"}
+	pooler.Need(t)
+	address, err := url.Parse(dsn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	address.Host = os.Getenv(pooler.variable)
+	return address.String()
+}
+
 // Open returns an engine on [Server.DSN], which is closed after the test.
 func (s *Server) Open(t testing.TB) engine.Engine {
 	t.Helper()

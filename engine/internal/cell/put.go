@@ -16,7 +16,7 @@ import (
 )
 
 // Put appends a value to a builder of a plain type. It also takes the text
-// that drivers give for numbers, times of day and identifiers.
+// that drivers give for numbers, dates, times and identifiers.
 func Put(b array.Builder, v any) error {
 	if v == nil {
 		b.AppendNull()
@@ -28,6 +28,9 @@ func Put(b array.Builder, v any) error {
 	if !putScalar(b, v) {
 		if text, ok := v.([]byte); ok {
 			v = string(text)
+		}
+		if t, ok := b.Type().(*arrow.Decimal128Type); ok {
+			return fmt.Errorf("%.60s does not fit DECIMAL(%d,%d); cast the column to a decimal that holds it, or to a float", fmt.Sprint(v), t.Precision, t.Scale)
 		}
 		return fmt.Errorf("%.60s does not fit Arrow's %s; cast the column", fmt.Sprint(v), b.Type())
 	}
@@ -195,11 +198,21 @@ func fixed(v any, to *arrow.Decimal128Type) (decimal128.Num, bool) {
 
 func powerOfTen(n int64) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(n), nil) }
 
+// moment refuses text that is not in the calendar, such as MySQL's 2024-03-00.
+func moment(v any) (time.Time, bool) {
+	s, ok := text(v)
+	if !ok {
+		return exactly[time.Time](v)
+	}
+	t, err := time.Parse(time.DateTime[:min(len(s), len(time.DateTime))], s)
+	return t, err == nil && len(s) >= len(time.DateOnly)
+}
+
 func timestamp(v any) (arrow.Timestamp, bool) {
 	if sign, ok := v.(Infinity); ok {
 		return arrow.Timestamp(sign) * math.MaxInt64, true
 	}
-	t, ok := v.(time.Time)
+	t, ok := moment(v)
 	return arrow.Timestamp(t.UnixMicro()), ok && time.UnixMicro(t.UnixMicro()).Equal(t)
 }
 
@@ -207,7 +220,7 @@ func date(v any) (arrow.Date32, bool) {
 	if sign, ok := v.(Infinity); ok {
 		return arrow.Date32(sign) * math.MaxInt32, true
 	}
-	t, ok := v.(time.Time)
+	t, ok := moment(v)
 	return arrow.Date32(t.Unix() / secondsPerDay), ok && t.Unix()%secondsPerDay == 0
 }
 

@@ -78,3 +78,23 @@ func Bare(d sqltree.Dialect, text string) string {
 
 // Marks returns n question marks, separated by commas.
 func Marks(n int) string { return strings.TrimSuffix(strings.Repeat("?,", n), ",") }
+
+// CreatedTable reads the start of CREATE [TEMPORARY] TABLE [IF NOT EXISTS] name,
+// and returns the name as written and the offset that follows it.
+func CreatedTable(d sqltree.Dialect, statement string) (name string, end int, ok bool) {
+	s, err := sqltree.NewStream(d, statement)
+	c := sqltree.Cursor{Stream: s}
+	if err != nil || !c.Accept("CREATE", "TABLE") && !c.Accept("CREATE", "TEMPORARY", "TABLE") {
+		return "", 0, false
+	}
+	c.Accept("IF", "NOT", "EXISTS")
+	start := s.At(c.Pos).Start
+	for s.Is(c.Pos+1, ".") {
+		c.Pos += 2
+	}
+	if !s.At(c.Pos).IsName() {
+		return "", 0, false
+	}
+	end = s.At(c.Pos).End
+	return statement[start:end], end, true
+}

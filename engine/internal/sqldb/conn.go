@@ -80,6 +80,20 @@ func (c *Conn) fail(err error) error {
 	return err
 }
 
+// Discard makes the connection close when the transaction ends.
+func (c *Conn) Discard() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.discard = true
+}
+
+// Discarding reports whether the connection will close when the transaction ends.
+func (c *Conn) Discarding() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.discard
+}
+
 // Raw runs f on the driver's own connection. Its error is taken for a failure of text.
 func (c *Conn) Raw(ctx context.Context, text string, f func(ctx context.Context, conn any) error) error {
 	ctx, cancel := c.within(ctx)
@@ -97,13 +111,21 @@ func (c *Conn) Exec(ctx context.Context, sql string, args ...any) (affected int6
 	}
 	ctx, cancel := c.within(ctx)
 	defer cancel()
-	err = c.use(ctx, s, func() error {
+	run := func() error {
 		result, err := c.conn.ExecContext(ctx, s.SQL, s.Args...)
 		if err == nil {
 			affected, err = result.RowsAffected()
 		}
 		return err
-	})
+	}
+	err = c.use(ctx, s, func() error { return c.yielding(ctx, sql, run) })
+	if followUp := c.engine.opts.FollowUp; err == nil && followUp != nil {
+		var next string
+		if next, err = followUp(sql); next != "" {
+			_, err = c.Exec(ctx, next)
+		}
+		err = c.fail(Unplaced(err))
+	}
 	return affected, err
 }
 

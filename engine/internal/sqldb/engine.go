@@ -52,8 +52,15 @@ type Options struct {
 	Borrowed bool
 	// Overflow, if set, is used when DB has no connection to spare.
 	Overflow *sql.DB
-	// BeforeCommit, if set, can refuse a commit.
+	// Begin starts a transaction. Where the dialect is transactional, every
+	// statement runs in one, so that no setting has to outlive it.
+	Begin func(engine.TxOptions) string
+	// BeforeCommit, if set, can refuse the commit of a transaction from Begin.
 	BeforeCommit func(ctx context.Context, c *Conn) error
+	// FollowUp, if set, returns a statement to run after one that has succeeded, or "".
+	FollowUp func(statement string) (string, error)
+	// Yielder, if set, keeps statements that wait for a lock from blocking others.
+	Yielder Yielder
 	// Close releases what the adapter opened.
 	Close func() error
 }
@@ -91,39 +98,45 @@ func (e *Engine) Close() error {
 
 // Begin implements [engine.Engine].
 func (e *Engine) Begin(ctx context.Context, opts engine.TxOptions) (engine.Tx, error) {
-	c, err := e.open(ctx, true)
+	c, err := e.open(ctx, &opts)
 	if err != nil {
 		return nil, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.discard, c.fenced = opts.Discard, true
+	c.discard = opts.Discard
+	c.fenced = true
 	return c, nil
 }
 
 // Exec implements [engine.Session].
 func (e *Engine) Exec(ctx context.Context, sql string, args ...any) (int64, error) {
-	return once(ctx, e, false, func(c *Conn) (int64, error) { return c.Exec(ctx, sql, args...) })
+	return once(ctx, e, &engine.TxOptions{}, func(c *Conn) (int64, error) { return c.Exec(ctx, sql, args...) })
+}
+
+// ExecAlone runs a statement that the server does not allow in a transaction.
+func ExecAlone(ctx context.Context, e *Engine, sql string, args ...any) (int64, error) {
+	return once(ctx, e, nil, func(c *Conn) (int64, error) { return c.Exec(ctx, sql, args...) })
 }
 
 // Describe implements [engine.Session].
 func (e *Engine) Describe(ctx context.Context, query string) ([]engine.Column, error) {
-	return once(ctx, e, false, func(c *Conn) ([]engine.Column, error) { return c.Describe(ctx, query) })
+	return once(ctx, e, &engine.TxOptions{}, func(c *Conn) ([]engine.Column, error) { return c.Describe(ctx, query) })
 }
 
 // Load implements [engine.Session]. A load that fails leaves no table.
 func (e *Engine) Load(ctx context.Context, table engine.Name, rows array.RecordReader) (int64, error) {
-	return once(ctx, e, true, func(c *Conn) (int64, error) { return c.Load(ctx, table, rows) })
+	return once(ctx, e, &engine.TxOptions{}, func(c *Conn) (int64, error) { return c.Load(ctx, table, rows) })
 }
 
 // Relations implements [engine.Session].
 func (e *Engine) Relations(ctx context.Context, catalog, schema string, tables ...string) ([]engine.Relation, error) {
-	return once(ctx, e, false, func(c *Conn) ([]engine.Relation, error) { return c.Relations(ctx, catalog, schema, tables...) })
+	return once(ctx, e, &engine.TxOptions{}, func(c *Conn) ([]engine.Relation, error) { return c.Relations(ctx, catalog, schema, tables...) })
 }
 
 // Query implements [engine.Session].
 func (e *Engine) Query(ctx context.Context, sql string, args ...any) (engine.Rows, error) {
-	c, err := e.open(ctx, false)
+	c, err := e.open(ctx, &engine.TxOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +151,7 @@ func (e *Engine) Query(ctx context.Context, sql string, args ...any) (engine.Row
 
 // Read implements [engine.Session].
 func (e *Engine) Read(ctx context.Context, query string) (array.RecordReader, error) {
-	c, err := e.open(ctx, true)
+	c, err := e.open(ctx, &engine.TxOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -151,8 +164,8 @@ func (e *Engine) Read(ctx context.Context, query string) (array.RecordReader, er
 }
 
 // once runs f on a connection of its own.
-func once[T any](ctx context.Context, e *Engine, transaction bool, f func(*Conn) (T, error)) (result T, err error) {
-	c, err := e.open(ctx, transaction)
+func once[T any](ctx context.Context, e *Engine, tx *engine.TxOptions, f func(*Conn) (T, error)) (result T, err error) {
+	c, err := e.open(ctx, tx)
 	if err != nil {
 		return result, err
 	}
@@ -163,7 +176,8 @@ func once[T any](ctx context.Context, e *Engine, transaction bool, f func(*Conn)
 	return result, c.Commit()
 }
 
-func (e *Engine) open(ctx context.Context, transaction bool) (*Conn, error) {
+// open takes a connection. It starts a transaction if there are options for one, and the engine has them.
+func (e *Engine) open(ctx context.Context, tx *engine.TxOptions) (*Conn, error) {
 	if e.closed.Load() {
 		return nil, ErrClosed
 	}
@@ -172,12 +186,10 @@ func (e *Engine) open(ctx context.Context, transaction bool) (*Conn, error) {
 		return nil, e.explain(ctx, Statement{}, err)
 	}
 	e.held.Add(1)
-	c := &Conn{engine: e, conn: conn, transaction: transaction && e.Dialect().Transactional}
+	c := &Conn{engine: e, conn: conn, transaction: tx != nil && e.Dialect().Transactional}
 	c.ctx, c.cancel = context.WithCancel(ctx)
 	if c.session, err = e.opts.Driver.Setup(ctx, conn); err == nil && c.transaction {
-		// Whatever the server's default, a statement must see what was committed
-		// before it: locks are taken after a transaction may have begun.
-		_, err = conn.ExecContext(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED")
+		_, err = conn.ExecContext(ctx, e.opts.Begin(*tx))
 	}
 	if err != nil {
 		c.discard = true

@@ -19,6 +19,9 @@ func (e *Engine) explain(ctx context.Context, s Statement, err error) error {
 		return ctx.Err()
 	}
 	message, offset := e.opts.Driver.Explain(s.SQL, err)
+	if errors.Is(err, engine.ErrLocked) {
+		message = err.Error()
+	}
 	return &engine.Error{Offset: s.origin(offset), Message: message, Err: err}
 }
 

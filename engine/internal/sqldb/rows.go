@@ -92,7 +92,9 @@ func (r *Rows) Close() error {
 	r.err = r.conn.record(r.ctx, r.statement, err)
 	r.conn.mu.Unlock()
 	r.cancel()
-	if r.owner {
+	if r.owner && r.err == nil && r.conn.transaction {
+		r.err = r.conn.Commit() // the query may have written
+	} else if r.owner {
 		r.conn.end(false)
 	}
 	return r.err

@@ -47,7 +47,7 @@ func Survey(ctx context.Context, s engine.Session, views []engine.View, spelling
 // Fail returns err as a statement's failure, which keeps s from committing.
 func Fail(s engine.Session, err error) error {
 	err = &engine.Error{Offset: -1, Message: err.Error(), Err: err}
-	if c, ok := s.(*Conn); ok {
+	if c, ok := s.(interface{ fail(error) error }); ok {
 		return c.fail(err)
 	}
 	return err
