@@ -53,6 +53,12 @@ type Compactor interface {
 	Compact(ctx context.Context) error
 }
 
+// Configured is an engine whose settings can change what a query gives.
+type Configured interface {
+	// ResultSettings returns a canonical text of those that the host has set, or "" if there are none.
+	ResultSettings() string
+}
+
 // Cataloger is an engine on which a schema's name can be mistaken for a catalog's.
 type Cataloger interface {
 	// Catalogs lists the attached catalogs, the default one first.

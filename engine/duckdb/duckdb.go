@@ -48,10 +48,11 @@ type Engine struct {
 	// never reaches a model.
 	pool, host *sql.DB
 	// setup gives a connection of pool its settings.
-	setup      string
-	tempDir    string
-	serializer parse.Serializer
-	retries    retries
+	setup          string
+	resultSettings string
+	tempDir        string
+	serializer     parse.Serializer
+	retries        retries
 
 	mu    sync.Mutex
 	conns map[*conn]struct{} // nil once closed
@@ -59,6 +60,7 @@ type Engine struct {
 
 var (
 	_ engine.Home         = (*Engine)(nil)
+	_ engine.Configured   = (*Engine)(nil)
 	_ engine.Compactor    = (*Engine)(nil)
 	_ engine.Resetter     = tx{}
 	_ engine.Cataloger    = (*Engine)(nil)
@@ -95,6 +97,7 @@ func Open(ctx context.Context, cfg Config) (_ *Engine, err error) {
 	if e.shared, err = acquire(cfg, e.tempDir != ""); err != nil {
 		return nil, err
 	}
+	e.resultSettings = describeResultSettings(e.shared.settings)
 	e.host = newPool(e.shared.connector, setup)
 	// Only DuckDB's JSON errors give a position in bytes.
 	e.setup = setup + `; SET SESSION errors_as_json = true`

@@ -238,18 +238,6 @@ func realPath(path string, create bool) (string, error) {
 	return filepath.Join(dir, name), nil
 }
 
-func foldSettings(given map[string]string) (map[string]string, error) {
-	settings := make(map[string]string, len(given))
-	for name, value := range given {
-		settings[sqltree.Fold(name)] = value
-	}
-	if zone, ok := settings["timezone"]; ok && !strings.EqualFold(zone, "UTC") {
-		return nil, errors.New("connections always run in UTC: remove the TimeZone setting, and use AT TIME ZONE in SQL")
-	}
-	delete(settings, "timezone")
-	return settings, nil
-}
-
 // connect opens a file through the driver's cache of databases.
 func connect(path string, options map[string]string) (c *duck.Connector, err error) {
 	query := url.Values{}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/interlace-go/interlace/def"
+	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/fingerprint"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
@@ -62,6 +63,9 @@ func (n *Node) settings() map[string]string {
 	}
 	if n.Dialect != sqltree.DuckDB {
 		s["dialect"] = string(n.Dialect)
+	}
+	if db, ok := n.DB.(engine.Configured); ok && n.SQL != "" && db.ResultSettings() != "" {
+		s["engine.settings"] = db.ResultSettings()
 	}
 	for _, p := range n.Parents {
 		if columns := n.ReadsOf(p); columns != nil {
