@@ -19,17 +19,31 @@ type binder struct {
 	vague   int      // stars so far whose columns could not be told
 	tokens  *Stream
 	items   []Run
+
+	root   *Statement // stmt differs from it inside query('…')
+	scalar func(function string) bool
+	steps  []*step // bound, and not yet below another
+	nextID int
 }
 
 func bind(s *Statement, r Resolver, params map[string]string) (*binder, relation) {
-	b := &binder{stmt: s, resolve: r, params: map[string]string{}}
+	b := newBinder(s, r, params)
+	return b, b.statement()
+}
+
+func newBinder(s *Statement, r Resolver, params map[string]string) *binder {
+	b := &binder{stmt: s, root: s, resolve: r, params: map[string]string{}}
 	for name, literal := range params {
 		b.params[Fold(name)] = literal
 	}
-	if s == nil || s.Kind != KindSelect || s.Query == nil {
-		return b, blurred("", b.fail("a statement that is not a SELECT"))
+	return b
+}
+
+func (b *binder) statement() relation {
+	if b.stmt == nil || b.stmt.Kind != KindSelect || b.stmt.Query == nil {
+		return blurred("", b.fail("a statement that is not a SELECT"))
 	}
-	return b, b.query(s.Query, env{})
+	return b.query(b.stmt.Query, env{})
 }
 
 func (b *binder) fail(format string, args ...any) *value {
@@ -63,10 +77,16 @@ func (e env) findCTE(name []string) *boundCTE {
 
 func (b *binder) cte(c *boundCTE) relation {
 	c.used = true
+	if c.rel != nil && c.rel.step != nil {
+		b.steps = append(b.steps, c.rel.step)
+	}
 	if c.rel == nil {
 		var rel relation
 		if op, ok := c.Query.Body.(*SetOp); ok && c.Recursive {
+			s := b.begin()
+			s.barrier = "a recursive CTE"
 			rel = b.recursive(c, op)
+			rel.step = b.end(s)
 		} else {
 			rel = b.query(c.Query, c.env)
 		}
@@ -111,16 +131,30 @@ func with(q *Query, e env) env {
 }
 
 func (b *binder) query(q *Query, e env) relation {
-	e = with(q, e)
+	s := b.begin()
+	rel := b.body(q, with(q, e), s)
+	if q.Limit != nil || q.Offset != nil {
+		s.barrier = "LIMIT or OFFSET"
+	}
+	rel.step = b.end(s)
+	return rel
+}
+
+func (b *binder) body(q *Query, e env, s *step) relation {
 	switch body := q.Body.(type) {
 	case *Select:
-		return b.selectBlock(q, body, e)
+		return b.selectBlock(q, body, e, s)
 	case *SetOp:
 		var operands []relation
 		for _, operand := range body.Operands {
-			operands = append(operands, b.query(operand, e))
+			rel := b.query(operand, e)
+			operands = append(operands, rel)
+			s.operands = append(s.operands, rel.step)
 		}
 		rel := b.combine(body, operands)
+		if body.Op != Union || !body.All {
+			s.groupings = []grouping{{string(body.Op), rel.cols.values()}}
+		}
 		return b.ordered(q, rel, b.outputBlock(rel, e))
 	case *Opaque:
 		return blurred("", b.fail("%s", body.What))
@@ -162,6 +196,13 @@ func wholes(operands []relation) *value {
 	return derive("operands", all...)
 }
 
+// aligned is a column of a set operation. It has a part for each operand, which is nil for one that lacks it.
+func aligned(parts []*value) *value {
+	v := derive("aligned", parts...)
+	v.aligned = true
+	return v
+}
+
 func (b *binder) alignByPosition(operands []relation) columns {
 	first := operands[0].cols
 	if first.open() {
@@ -176,7 +217,7 @@ func (b *binder) alignByPosition(operands []relation) columns {
 			}
 			parts = append(parts, o.cols.nth(i))
 		}
-		out[i].val = derive("aligned", parts...)
+		out[i].val = aligned(parts)
 	}
 	return out
 }
@@ -188,7 +229,7 @@ func alignByName(operands []relation) columns {
 			candidates, _ := o.cols.find(name)
 			parts = append(parts, oneOf(candidates))
 		}
-		return derive("aligned", parts...)
+		return aligned(parts)
 	}
 	var out columns
 	seen := map[string]bool{}

@@ -15,6 +15,15 @@ var nameTakers = wordSet(`make_type row struct_insert struct_pack struct_update 
 
 // expr binds an expression. A nil one has a nil value.
 func (b *binder) expr(e Expr, k *block) *value {
+	v := b.exprValue(e, k)
+	switch e.(type) {
+	case *Const, *Param, *Operation, *Cast, *Interval, *Case:
+		v.origin = computed(b.format(e), e, v.parts...)
+	}
+	return v
+}
+
+func (b *binder) exprValue(e Expr, k *block) *value {
 	switch e := e.(type) {
 	case nil:
 		return nil
@@ -59,7 +68,12 @@ func (b *binder) expr(e Expr, k *block) *value {
 			return derive("exists", settled(rel.rows))
 		}
 		b.whole = append(b.whole, rel.wide...)
-		return derive(tag(e.Kind, e.Op), append(rel.cols.values(), settled(rel.rows), b.expr(e.Left, k))...)
+		left := b.expr(e.Left, k)
+		v := derive(tag(e.Kind, e.Op), append(rel.cols.values(), settled(rel.rows), left)...)
+		if e.Kind == AnySubquery && e.Op == OpEq && len(rel.cols) == 1 && !rel.cols.open() {
+			v.member = &membership{equality{left, rel.cols[0].val}, rel.step}
+		}
+		return v
 	case *Star:
 		k.hits++
 		cols, wide := b.star(e, k)
@@ -111,6 +125,9 @@ func (b *binder) call(c *Call, k *block) *value {
 		// It may be a macro around an aggregate or an unnest, here or in an outer SELECT.
 		for outer := k; outer != nil; outer = outer.outer {
 			outer.multipliers = append(outer.multipliers, v)
+			if b.scalar == nil || !b.scalar(c.Name) {
+				outer.barrier = c.Name + "(), which may be an aggregate"
+			}
 		}
 	}
 	return v
@@ -142,6 +159,9 @@ func (b *binder) apply(c *Call, k *block) (v *value, known bool) {
 	parts = append(parts, receiver, b.orders(c.OrderBy, k), b.expr(c.Filter, k), b.window(c.Over, k))
 	v = derive(tag("call", c.Name, names, c.Distinct, c.IgnoreNulls), parts...)
 	v.list = listMakers[c.Name]
+	if known {
+		v.origin = b.called(c, receiver, parts[:len(c.Args)])
+	}
 	return v, known
 }
 
@@ -175,12 +195,14 @@ func (b *binder) aggregate(c *Call, k *block) *value {
 	for i, outer := 0, k.outer; outer != nil; i, outer = i+1, outer.outer {
 		if k.hits == hits && outer.hits+outer.guesses > before[i] {
 			outer.multipliers, own = append(outer.multipliers, v), false
+			outer.barrier = "an aggregate inside a subquery"
 		}
 	}
 	if own {
 		k.aggregates = true
 	} else {
 		k.multipliers = append(k.multipliers, v)
+		k.barrier = "the aggregate " + c.Name + "()"
 	}
 	return v
 }
@@ -189,7 +211,9 @@ func (b *binder) window(w *Window, k *block) *value {
 	if w == nil {
 		return nil
 	}
-	v := derive("window", setOf("partition", b.exprs(w.PartitionBy, k)), b.orders(w.OrderBy, k))
+	keys := b.exprs(w.PartitionBy, k)
+	k.groupings = append(k.groupings, grouping{"a window function that is not partitioned by it", keys})
+	v := derive("window", setOf("partition", keys), b.orders(w.OrderBy, k))
 	if f := w.Frame; f != nil {
 		v = derive(tag("frame", f.Unit, f.Start.Kind, f.End.Kind, f.Exclude), v, b.expr(f.Start.Offset, k), b.expr(f.End.Offset, k))
 	}

@@ -30,18 +30,24 @@ func (f fromClause) flat() columns {
 
 // source binds part of the FROM clause of k. It can see the block left: the sources before it, then k.outer.
 func (b *binder) source(s Source, k, left *block) fromClause {
+	if s == nil {
+		return fromClause{}
+	}
+	if j, ok := s.(*Join); ok {
+		return b.join(j, k, left)
+	}
+	own := b.begin()
 	// An empty block keeps the depth right for whatever is bound inside.
 	sight := k.over(fromClause{}, left)
 	var rel relation
 	var alias Alias
 	var name []string
 	switch s := s.(type) {
-	case nil:
-		return fromClause{}
-	case *Join:
-		return b.join(s, k, left)
 	case *TableName:
 		rel, alias = b.named(s.Name, k.env), s.Alias
+		if k.findCTE(s.Name) == nil && b.stmt == b.root {
+			own.table = s
+		}
 		if s.At != nil {
 			rel.rows = derive(tag("at", s.At.Name), rel.rows, b.expr(s.At.Expr, sight))
 		}
@@ -64,7 +70,9 @@ func (b *binder) source(s Source, k, left *block) fromClause {
 	case *Opaque:
 		rel = blurred("", b.fail("%s", s.What))
 	}
-	t := table{relation: relation{rows: settled(rel.rows), wide: rel.wide}, alias: aliasOf(s), name: name}
+	own.inner = rel.step
+	own.barrier = sourceBarrier(s)
+	t := table{relation: relation{rows: settled(rel.rows), wide: rel.wide, step: b.end(own)}, alias: aliasOf(s), name: name}
 	// The position tells the two sides of a self-join apart.
 	*k.sources++
 	position := tag("source", *k.sources)
@@ -76,6 +84,7 @@ func (b *binder) source(s Source, k, left *block) fromClause {
 		c = c.mapped(func(v *value) *value {
 			placed := derive(position, v)
 			placed.list, placed.name = v.list, spelling
+			placed.source = own
 			return placed
 		})
 		c.table, c.aliased = t.alias, false
@@ -110,6 +119,7 @@ func input(in Input) relation {
 	leaf := func(name, typ string, changed bool) *value {
 		v := derive("input " + in.ID + "\x00" + Fold(name) + "\x00" + typ + "\x00" + fmt.Sprint(changed))
 		v.ref, v.list = &ColumnRef{Input: in.ID, Column: name}, isListType(typ)
+		v.declared = typ
 		return v
 	}
 	changed := func(name string) bool { return hasName(in.Changed, name) || slices.Contains(in.Changed, "*") }
@@ -190,6 +200,7 @@ func (b *binder) queryTable(c *Call, k *block) relation {
 }
 
 func (b *binder) join(j *Join, k, outer *block) fromClause {
+	own := b.begin()
 	left := b.source(j.Left, k, outer)
 	right := b.source(j.Right, k, k.over(left, outer))
 	both := fromClause{
@@ -198,6 +209,9 @@ func (b *binder) join(j *Join, k, outer *block) fromClause {
 		merges:   left.merges || right.merges || j.Natural || len(j.Using) > 0,
 	}
 	conditions := []*value{b.expr(j.On, k.over(both, outer))}
+	own.join = j
+	own.operands = []*step{left.step, right.step}
+	own.where = conditions[0]
 	using := j.Using
 	if j.Natural {
 		b.whole = append(b.whole, both.wide...)
@@ -214,6 +228,10 @@ func (b *binder) join(j *Join, k, outer *block) fromClause {
 			var equal *value
 			l, r, equal = b.merge(j.Kind, name, l, r, k)
 			conditions = append(conditions, equal)
+			// The last column of an ASOF join is compared by >=.
+			if last := name == using[len(using)-1]; len(equal.parts) == 2 && (!j.AsOf || !last && !j.Natural) {
+				own.using = append(own.using, equality{equal.parts[0], equal.parts[1]})
+			}
 		}
 		both.cols = slices.Concat(l, r)
 	}
@@ -221,6 +239,7 @@ func (b *binder) join(j *Join, k, outer *block) fromClause {
 		both = left
 	}
 	both.rows = derive(tag("join", j.Kind, j.AsOf), append(conditions, left.rows, right.rows)...)
+	both.step = b.end(own)
 	return both
 }
 
@@ -242,6 +261,7 @@ func (b *binder) merge(kind JoinKind, name string, left, right columns, k *block
 		return left, right, b.fail("USING (%s)", name)
 	}
 	equal = derive("using", oneOf(ls), oneOf(rs))
+	equal.origin = computed("coalesce(%s, %s)", &Call{Name: "coalesce"}, equal.parts...)
 	if kind == RightJoin || kind == FullJoin {
 		left = b.edit(left, []string{name}, k, func(c column) column { c.val = equal; return c })
 	}

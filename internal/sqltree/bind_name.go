@@ -25,6 +25,10 @@ type block struct {
 	unnestedList bool // the last unnest was of a list
 	// hits and guesses count the names that were, and that may have been, found here.
 	hits, guesses int
+
+	groupKeys []*value // those that every grouping set has
+	groupings []grouping
+	barrier   string
 }
 
 func newBlock(e env) *block {
@@ -67,6 +71,7 @@ func fields(values []*value, path []string) []*value {
 	out := make([]*value, len(values))
 	for i, v := range values {
 		out[i] = derive(tag("field", Fold(strings.Join(path, "\x00"))), v)
+		out[i].origin = computed(`(%s).`+escapeFormat(DuckDB.Quote(path...)), nil, v)
 	}
 	return out
 }
@@ -85,7 +90,9 @@ func (b *binder) lookup(name []string, from *block) *value {
 		for _, v := range found {
 			if k.depth != from.depth {
 				outer := derive(tag("outer", k.depth, from.depth-k.depth), settled(v))
-				outer.name, v = v.name, outer
+				outer.name = v.name
+				outer.outer = true
+				v = outer
 			}
 			candidates = append(candidates, v)
 		}

@@ -3,22 +3,34 @@ package sqltree
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 )
 
-func (b *binder) selectBlock(q *Query, s *Select, e env) relation {
+func (b *binder) selectBlock(q *Query, s *Select, e env, own *step) relation {
 	k := newBlock(e)
 	k.from = b.source(s.From, k, k.outer)
 	for _, it := range s.Items {
 		k.out = append(k.out, b.item(it, k)...)
 	}
-	stages := []*value{k.from.rows, sampled(s.Sample, nil), b.expr(s.Where, k), b.groups(s, k)}
+	where := b.expr(s.Where, k)
+	stages := []*value{k.from.rows, sampled(s.Sample, nil), where, b.groups(s, k)}
 	k.eitherAlias = true
 	stages = append(stages, b.expr(s.Having, k), b.expr(s.Qualify, k), b.distinctKeys(s, k))
 	order := b.ordered(q, relation{}, k)
 	// Any clause may have brought in an aggregate or an unnest.
 	grouped := k.aggregates || s.Having != nil || len(s.GroupBy) > 0 || s.GroupingSets != nil || s.GroupByAll
 	stages = append(stages, setOf("multipliers", k.multipliers), order.rows)
+
+	own.from = k.from.step
+	own.where = where
+	own.barrier = k.barrier
+	own.groupings = k.groupings
+	own.sampled = s.Sample != nil
+	own.padsKeys = s.GroupingSets != nil
+	if grouped {
+		own.groupings = append(own.groupings, grouping{"an aggregate that is not grouped by it", k.groupKeys})
+	}
 
 	rel := relation{rows: derive(tag("select", grouped), stages...), wide: k.wide}
 	for _, c := range k.out {
@@ -53,6 +65,7 @@ func (b *binder) groups(s *Select, k *block) *value {
 				keys = append(keys, c.val)
 			}
 		}
+		k.groupKeys = keys
 		return setOf("group by all", keys)
 	}
 	k.eitherAlias = !b.stmt.Dialect.isDuckDB()
@@ -62,6 +75,11 @@ func (b *binder) groups(s *Select, k *block) *value {
 			v = b.expr(e, k)
 		}
 		keys = append(keys, v)
+	}
+	for i, key := range keys {
+		if !slices.ContainsFunc(s.GroupingSets, func(set []int) bool { return !slices.Contains(set, i) }) {
+			k.groupKeys = append(k.groupKeys, key)
+		}
 	}
 	if s.GroupingSets == nil {
 		return setOf("group by", keys)
@@ -76,9 +94,11 @@ func (b *binder) distinctKeys(s *Select, k *block) *value {
 	}
 	switch {
 	case keys != nil:
+		k.groupings = append(k.groupings, grouping{"a DISTINCT ON without it", keys})
 		return setOf("distinct on", keys)
 	case s.Distinct:
 		b.whole = append(b.whole, k.wide...)
+		k.groupings = append(k.groupings, grouping{"DISTINCT", k.out.values()})
 		return setOf("distinct", k.out.values())
 	}
 	return nil

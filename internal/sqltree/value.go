@@ -26,6 +26,9 @@ type value struct {
 	// name is what a struct's field would be called after the value, or stands for that. It is empty
 	// if that is not known, and is no part of sig.
 	name string
+
+	// The rest is for ProveCuts, and no part of sig.
+	origin
 }
 
 // derive makes the value of an operation, which the label describes in full. A part may be nil.
@@ -262,6 +265,7 @@ type relation struct {
 	cols columns
 	// wide lists the inputs whose future columns would be among cols.
 	wide []string
+	step *step // how the rows are made; nil if that is not followed
 }
 
 // blurred returns a relation of which nothing is known but that it follows from the values.
