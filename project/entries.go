@@ -72,7 +72,7 @@ func (l *loader) buildSeed(r *blockmodel.Resource) {
 				s.Settings[f.Key] = asWritten(f).Value()
 			}
 		}
-		_, err := seed.ParseSettings(s.Settings)
+		err := seed.CheckSettings(s.Settings)
 		r.OK(n.Pos, err)
 	}
 	if len(r.Errors) > 0 {

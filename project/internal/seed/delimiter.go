@@ -19,7 +19,7 @@ type trial struct {
 // detectDelimiter prefers the delimiter that splits the most rows alike. Where
 // several make a table, the number of columns says nothing: the true one leaves
 // the others only where a value would hold them.
-func (s *scanner) detectDelimiter() error {
+func (s source) detectDelimiter() (byte, error) {
 	var trials []trial
 	// Tab is first because it wins a tie: nobody types one into a value.
 	for _, d := range []string{"\t", ",", ";", "|"} {
@@ -27,8 +27,8 @@ func (s *scanner) detectDelimiter() error {
 			trials = append(trials, t)
 		}
 	}
-	if s.Delimiter = ","; len(trials) == 0 {
-		return nil
+	if len(trials) == 0 {
+		return ',', nil
 	}
 	slices.SortStableFunc(trials, func(a, b trial) int { return b.alike - a.alike })
 	most := trials[0].alike
@@ -39,24 +39,21 @@ func (s *scanner) detectDelimiter() error {
 	case len(clean) == 1 && clean[0].alike == most:
 		best = clean[0]
 	case len(clean) == 1:
-		return s.twoDelimiters(best, clean[0])
+		return best.delimiter[0], s.twoDelimiters(best, clean[0])
 	case len(trials) > 1 && trials[1].alike == most && best.delimiter != "\t":
-		return s.twoDelimiters(best, trials[1])
+		return best.delimiter[0], s.twoDelimiters(best, trials[1])
 	}
-	s.Delimiter = best.delimiter
-	return nil
+	return best.delimiter[0], nil
 }
 
-func (s *scanner) twoDelimiters(a, b trial) error {
-	return errorAt(s.line, "both %q and %q could separate the columns: set csv_settings.delimiter", a.delimiter, b.delimiter)
+func (s source) twoDelimiters(a, b trial) error {
+	return errorAt(s.firstLine, "both %q and %q could separate the columns: set csv_settings.delimiter", a.delimiter, b.delimiter)
 }
 
 // try finds no rows alike unless the delimiter splits the first row, or half of them.
-func (s scanner) try(delimiter string) trial {
-	s.Delimiter = delimiter
-	t := trial{delimiter: delimiter}
-	// A fault only ends the trial: the real reading reports it.
-	t.sample, _ = s.records(sampleRows)
+func (s source) try(delimiter string) trial {
+	s.comma = delimiter[0]
+	t := trial{delimiter: delimiter, sample: s.top()}
 	widths, split := map[int]int{}, 0
 	for _, r := range t.sample {
 		if n := len(r.cells); n > 1 {
@@ -88,7 +85,7 @@ func (t trial) strands(rival trial) bool {
 				continue
 			}
 			text := digitRun.ReplaceAllStringFunc(strings.TrimSpace(c.text), func(run string) string {
-				if looksLikeData(cell{text: run}) {
+				if isValue(run) {
 					return "0"
 				}
 				return run

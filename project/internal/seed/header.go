@@ -2,78 +2,130 @@ package seed
 
 import (
 	"fmt"
-	"slices"
+	"regexp"
 	"strings"
+
+	"github.com/interlace-go/interlace"
 )
 
-func looksLikeData(c cell) bool {
-	text := strings.TrimSpace(c.text)
-	_, point := readNumber(text, ".")
-	_, comma := readNumber(text, ",")
-	_, date := readTime(text, "ymd")
-	return point || comma || date
-}
-
-// header returns the columns' names and the rows below them.
-func (t *Table) header(records []record, opts Options) (names []string, rows []record, err error) {
-	if opts.Header != nil && !*opts.Header {
-		for _, c := range opts.Columns {
+// readHeader returns the columns' names, with "" for an empty spacer, and leaves t the rows below them.
+func (t *table) readHeader(declared []interlace.Column, set settings) (names []string, err error) {
+	g := t.body
+	if set.header != nil && !*set.header {
+		for _, c := range declared {
 			names = append(names, c.Name)
 		}
-		for len(records) > 0 && len(names) < len(records[0].cells) {
+		for g.len() > 0 && len(names) < g.width(0) {
 			names = append(names, fmt.Sprintf("column%d", len(names)))
 		}
-		return names, records, nil
+		return names, nil
 	}
 	// Where every field is quoted, so is a blank row above the header.
-	for len(records) > 0 && records[0].used() == 0 && len(records[0].cells) > 1 {
-		records = records[1:]
+	for g.len() > 0 && g.used(0) == 0 && g.width(0) > 1 {
+		g = g.below(1)
 	}
-	if len(records) == 0 {
-		return nil, nil, nil
+	if g.len() == 0 {
+		return nil, nil
 	}
-	skip := 0
-	if opts.SkipRows == nil {
-		var doubt *Error
-		if skip, doubt, err = titleRows(records, opts.Columns); err != nil {
-			return nil, nil, err
-		} else if doubt != nil {
-			t.Warnings = append(t.Warnings, doubt)
+	p := page{grid: g, rows: g.sample(), declared: map[string]bool{}}
+	for _, c := range declared {
+		p.declared[fold(c.Name)] = true
+	}
+	head := 0
+	if set.skipRows == nil {
+		if head, err = p.titleRows(); err != nil {
+			return nil, err
 		}
+		t.warnings = p.doubt(head)
 	}
-	head, rows := records[skip], records[skip+1:]
-	cells := head.cells[:head.used()]
-	if opts.Header == nil && len(cells) > 0 && !slices.ContainsFunc(cells, func(c cell) bool { return !looksLikeData(c) }) {
-		return nil, nil, errorAt(head.line, "%q looks like data, not a column's name: set csv_settings.header to true or false", cells[0].text)
+	if set.header == nil && p.isData(head) {
+		return nil, errorAt(g.line(head), "the row looks like data, not like the columns' names: set csv_settings.header to true or false")
 	}
-	seen := map[string]bool{}
-	for i, c := range head.cells[:width(head, rows, opts.SkipRows != nil)] {
-		name := strings.Join(strings.Fields(c.text), " ")
-		if name == "" {
-			name = fmt.Sprintf("column%d", i)
-		}
-		if seen[fold(name)] {
-			return nil, nil, errorAt(head.line, "two columns are named %q: rename one", name)
-		}
-		seen[fold(name)] = true
-		if c.blank() && !slices.ContainsFunc(rows, func(r record) bool { return i < len(r.cells) && !r.cells[i].blank() }) {
-			name = "" // a spacer
-		}
-		names = append(names, name)
+	g = g.below(head)
+	if row := g.repeatOfFirst(); row > 0 && set.header == nil {
+		return nil, errorAt(g.line(row), "the row repeats the header: remove it, or set csv_settings.header to true or false")
 	}
-	return names, rows, nil
+	t.body = g.below(1)
+	return g.names(set.skipRows != nil)
 }
 
-// width counts the header's columns. Unnamed ones at its end count if every row
-// has them, and they hold only occasional notes or the header is beyond doubt.
-func width(head record, rows []record, certain bool) int {
-	ragged := slices.ContainsFunc(rows, func(r record) bool { return len(r.cells) != len(head.cells) })
-	if ragged || !certain && mostlyWider(rows, head.used()) {
-		return head.used()
+var year = regexp.MustCompile(`^(19|20)\d\d$`)
+
+// isData reports whether a row is like those below it: no word of it heads
+// numbers or dates, and some value of it heads more of its kind.
+func (p page) isData(head int) bool {
+	var cells, years []string
+	alike := false
+	for i := range p.rows[head].cells {
+		for _, text := range texts(p.rows[head:head+1], i) {
+			cells = append(cells, text)
+			below := texts(p.rows[head+1:], i)
+			if i > 0 && year.MatchString(text) && !all(below, year.MatchString) { // as in region,2023,2024
+				years = append(years, text)
+				continue
+			}
+			for _, kind := range []func(string) bool{isNumber, isTime, isBool, isAddress} {
+				alike = alike || kind(text) && all(below, kind)
+			}
+		}
 	}
-	n := head.used()
-	for _, r := range rows {
-		n = max(n, r.used())
+	return !p.declares(head) && (all(cells, isValue) || (alike || len(years) == 1) && !p.labelsValues(head, head))
+}
+
+// repeatOfFirst finds the header again, as in files that were joined, or returns 0.
+func (g *grid) repeatOfFirst() int {
+	n := g.used(0)
+	for row := 1; row < g.len() && n > 1; row++ {
+		same := g.width(row) >= n
+		for i := 0; same && i < n; i++ {
+			same = g.cell(row, i).text == g.cell(0, i).text
+		}
+		if same {
+			return row
+		}
 	}
-	return n
+	return 0
+}
+
+// names reads the first row. Unnamed columns at its end count if every row has
+// them, and they hold only occasional notes or the header is certain.
+func (g *grid) names(certain bool) ([]string, error) {
+	body, n := g.below(1), g.used(0)
+	if n < g.width(0) && (certain || !body.mostlyWider(n)) {
+		for row := range body.len() {
+			if body.width(row) != g.width(0) {
+				n = g.used(0)
+				break
+			}
+			n = max(n, body.used(row))
+		}
+	}
+	names := make([]string, n)
+	seen := map[string]bool{}
+	for i := range names {
+		names[i] = strings.Join(strings.Fields(g.cell(0, i).text), " ")
+		for row := 0; names[i] == "" && row < body.len(); row++ {
+			if i < body.width(row) && !body.cell(row, i).blank() {
+				names[i] = fmt.Sprintf("column%d", i)
+			}
+		}
+		if names[i] != "" && seen[fold(names[i])] {
+			return nil, errorAt(g.line(0), "two columns are named %q: rename one, or set csv_settings.header to false", names[i])
+		}
+		seen[fold(names[i])] = true
+	}
+	return names, nil
+}
+
+// mostlyWider reports whether more than half of the rows fill a cell past the first n.
+func (g *grid) mostlyWider(n int) bool {
+	lead := 0
+	for row := range g.len() {
+		if used := g.used(row); used > n {
+			lead++
+		} else if used > 0 {
+			lead--
+		}
+	}
+	return lead > 0
 }

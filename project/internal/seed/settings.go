@@ -10,48 +10,46 @@ import (
 	"github.com/interlace-go/interlace/internal/suggest"
 )
 
-// Options says how to read a file. The zero value works everything out from it.
-type Options struct {
-	// Columns are declared columns. A column without a Type has it inferred.
-	Columns []Column
-	Settings
-}
-
-// Settings are a seed's csv_settings. A field left empty is detected.
-type Settings struct {
-	Delimiter, Quote, Escape, LineTerminator, Encoding string
-	// NoDoubleQuote stops two quotes from standing for one.
-	NoDoubleQuote    bool
-	SkipInitialSpace bool
-	// NA lists the values that mean NULL, by folded column name; "" is every column.
-	NA map[string][]string
-	// maybeNA is keyed like NA, and lists what an unquoted null may have spelt.
+// settings are a seed's csv_settings. What is left empty is worked out from the file.
+type settings struct {
+	delimiter, quote, escape, lineTerminator, encoding string
+	// noDoubleQuote stops two quotes from standing for one.
+	noDoubleQuote    bool
+	skipInitialSpace bool
+	// na lists the values that mean NULL, by folded column name; "" is every column.
+	na map[string][]string
+	// maybeNA is keyed like na, and lists what an unquoted null may have spelt.
 	maybeNA map[string][]string
-	// DefaultNA makes NA, NULL and the like NULL in all columns, or in none.
+	// defaultNA makes NA, NULL and the like NULL in all columns, or in none.
 	// Nil means in all but text columns.
-	DefaultNA *bool
-	// DateOrder is "dmy", "mdy" or "ymd", and Decimal is "." or ",".
-	DateOrder, Decimal string
-	Header             *bool
-	// SkipRows counts the lines above the header.
-	SkipRows *int
+	defaultNA *bool
+	// dateOrder is "dmy", "mdy" or "ymd", and decimal is "." or ",".
+	dateOrder, decimal string
+	header             *bool
+	// skipRows counts the lines above the header.
+	skipRows *int
 }
 
-// ParseSettings reads the csv_settings of a YAML file.
-func ParseSettings(m map[string]any) (Settings, error) {
-	var s Settings
+// CheckSettings reports a fault in csv_settings.
+func CheckSettings(m map[string]any) error {
+	_, err := parseSettings(m)
+	return err
+}
+
+func parseSettings(m map[string]any) (settings, error) {
+	var s settings
 	setters := map[string]func(any) error{
-		"delimiter":        text(&s.Delimiter),
-		"quotechar":        text(&s.Quote),
-		"escapechar":       text(&s.Escape),
-		"lineterminator":   text(&s.LineTerminator),
-		"encoding":         text(&s.Encoding),
-		"date_order":       text(&s.DateOrder, "dmy", "mdy", "ymd"),
-		"decimal":          text(&s.Decimal, ".", ","),
-		"doublequote":      flag(func(b bool) { s.NoDoubleQuote = !b }),
-		"skipinitialspace": flag(func(b bool) { s.SkipInitialSpace = b }),
-		"keep_default_na":  flag(func(b bool) { s.DefaultNA = &b }),
-		"header":           flag(func(b bool) { s.Header = &b }),
+		"delimiter":        text(&s.delimiter),
+		"quotechar":        text(&s.quote),
+		"escapechar":       text(&s.escape),
+		"lineterminator":   text(&s.lineTerminator),
+		"encoding":         text(&s.encoding),
+		"date_order":       text(&s.dateOrder, "dmy", "mdy", "ymd"),
+		"decimal":          text(&s.decimal, ".", ","),
+		"doublequote":      flag(func(b bool) { s.noDoubleQuote = !b }),
+		"skipinitialspace": flag(func(b bool) { s.skipInitialSpace = b }),
+		"keep_default_na":  flag(func(b bool) { s.defaultNA = &b }),
+		"header":           flag(func(b bool) { s.header = &b }),
 		"na_values":        s.setNA,
 		"skip_rows":        s.setSkipRows,
 	}
@@ -98,19 +96,20 @@ func flag(set func(bool)) func(any) error {
 	}
 }
 
-func (s *Settings) setSkipRows(v any) error {
+func (s *settings) setSkipRows(v any) error {
 	n, err := strconv.Atoi(fmt.Sprint(v))
 	if err != nil || n < 0 {
 		return fmt.Errorf("%v is not a number of lines", v)
 	}
-	s.SkipRows = &n
+	s.skipRows = &n
 	return nil
 }
 
 // setNA is given nil for each of YAML's null, NULL, Null and ~. In a list the
 // first two are meant beyond doubt; alone it may also mean no setting.
-func (s *Settings) setNA(v any) error {
-	s.NA, s.maybeNA = map[string][]string{}, map[string][]string{}
+func (s *settings) setNA(v any) error {
+	s.na = map[string][]string{}
+	s.maybeNA = map[string][]string{}
 	if v == nil {
 		s.maybeNA[""] = []string{"null", "NULL", "Null", "~"}
 		return nil
@@ -128,11 +127,12 @@ func (s *Settings) setNA(v any) error {
 		for _, item := range list {
 			switch item.(type) {
 			case nil:
-				s.NA[name], s.maybeNA[name] = append(s.NA[name], "null", "NULL"), []string{"Null", "~"}
+				s.na[name] = append(s.na[name], "null", "NULL")
+				s.maybeNA[name] = []string{"Null", "~"}
 			case []any, map[string]any:
 				return fmt.Errorf("%v is not a single value: give a list, or a map of columns to lists", item)
 			default:
-				s.NA[name] = append(s.NA[name], fmt.Sprint(item))
+				s.na[name] = append(s.na[name], fmt.Sprint(item))
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package seed
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,24 +14,26 @@ var (
 	unitLabel     = regexp.MustCompile(`^(-|\(.*\)|\[.*\])$`)
 )
 
-// isValue is true of a number or a date under any convention.
-func isValue(text string) bool {
-	_, dmy := readTime(text, "dmy")
-	_, mdy := readTime(text, "mdy")
-	return dmy || mdy || looksLikeData(cell{text: text})
-}
-
-func allValues(texts []string) bool {
-	return len(texts) > 0 && !slices.ContainsFunc(texts, func(v string) bool { return !isValue(v) })
+// valuesBut reports whether the column holds numbers or dates, and nothing else outside one row.
+func (c *column) valuesBut(except int) bool {
+	found := false
+	for row, text := range c.texts() {
+		if row != except && !isValue(text) {
+			return false
+		}
+		found = found || row != except
+	}
+	return found
 }
 
 // refuseTotal catches a spreadsheet's last row of sums below a column of
 // numbers or dates, which it would otherwise turn into text.
-func (t *Table) refuseTotal() error {
-	c := t.columns[0]
-	last := len(c.texts) - 1
-	if c.Type != "" || last < 1 || slices.ContainsFunc(c.rows[c.filled[last]+1:], func(r record) bool { return r.used() > 0 }) ||
-		!slices.Contains([]string{"total", "totals", "grand total", "sum"}, fold(c.texts[last])) || !allValues(c.texts[:last]) {
+func (t *table) refuseTotal() error {
+	c, last := t.columns[0], t.body.len()-1
+	for last > 0 && t.body.used(last) == 0 {
+		last--
+	}
+	if c.typ != "" || last < 1 || !slices.Contains([]string{"total", "totals", "grand total", "sum"}, fold(c.filled(last))) || !c.valuesBut(last) {
 		return nil
 	}
 	return c.fault(last, "starts a row of totals: remove the row, or declare the column VARCHAR to keep it")
@@ -40,51 +41,46 @@ func (t *Table) refuseTotal() error {
 
 // refuseUnits catches a first row that holds nothing but labels for the
 // numbers or dates below it.
-func (t *Table) refuseUnits() error {
-	var labelled *column
+func (t *table) refuseUnits() error {
+	if len(t.columns) < 2 || t.body.len() == 0 {
+		return nil
+	}
+	var labelled []*column
 	for _, c := range t.columns {
-		switch {
-		case len(c.filled) == 0 || c.filled[0] != 0:
-		case c.Type == "" && !isValue(c.texts[0]) && !dressedNumber.MatchString(c.texts[0]) && allValues(c.texts[1:]):
-			if labelled == nil {
-				labelled = c
-			}
-		case !unitLabel.MatchString(c.texts[0]) || isValue(c.texts[0]):
+		switch text := c.filled(0); {
+		case text == "":
+		case isValue(text):
+			return nil
+		case c.typ == "" && !dressedNumber.MatchString(text) && c.valuesBut(0):
+			labelled = append(labelled, c)
+		case !unitLabel.MatchString(text):
 			return nil
 		}
 	}
-	if labelled == nil || len(t.columns) < 2 {
+	if labelled == nil {
 		return nil
 	}
-	return labelled.fault(0, "is in a row of units: remove the row, or declare the column VARCHAR to keep it")
+	return labelled[0].fault(0, "is in a row of units: remove the row, or declare the column VARCHAR to keep it")
 }
 
 // explainText is for a column that was inferred to be text. If it seems meant
-// for numbers or dates, it says which value stood in the way.
-func (c *column) explainText(notations ...notation) (warning *Error, err error) {
-	if i := slices.IndexFunc(c.texts, sheetError.MatchString); i >= 0 {
-		return nil, c.fault(i, "is a spreadsheet's error: correct it, list it in csv_settings.na_values, or declare the column VARCHAR")
+// for numbers or dates, a warning says which value stood in the way.
+func (t *table) explainText(c *column) error {
+	if row := c.find(func(text string) bool { return text[0] == '#' && sheetError.MatchString(text) }); row != none {
+		return c.fault(row, "is a spreadsheet's error: correct it, list it in csv_settings.na_values, or declare the column VARCHAR")
 	}
-	if slices.ContainsFunc(c.texts, code.MatchString) {
-		return nil, nil
-	}
-	sample, alike := c.texts[:min(len(c.texts), 1000)], 0
-	for _, v := range sample {
-		if strings.ContainsFunc(v, unicode.IsDigit) && (dressedNumber.MatchString(v) || isValue(v)) {
+	seen, alike := 0, 0
+	for _, text := range c.texts() {
+		if strings.ContainsFunc(text, unicode.IsDigit) && (dressedNumber.MatchString(text) || isValue(text)) {
 			alike++
 		}
-	}
-	if alike*2 <= len(sample) {
-		return nil, nil
-	}
-	reached := 0
-	for _, n := range notations {
-		for _, convention := range n.conventions {
-			reached = max(reached, len(c.read(n.parse, cmp.Or(n.given, convention))))
+		if seen++; seen == sampleRows {
+			break
 		}
 	}
-	if reached == len(c.texts) { // no type holds them unharmed
-		return nil, nil
+	if row := max(c.numbers.reach(), c.times.reach()); alike*2 > seen && row != none && !c.holdsCodes() {
+		remark := "makes the whole column text, which sorts and compares as text: correct it, or declare the column VARCHAR"
+		t.warnings = append(t.warnings, Warning{t.body.line(row), c.describe(row, remark)})
 	}
-	return c.remark(reached, "makes the whole column text, which sorts and compares as text: correct it, or declare the column VARCHAR"), nil
+	return nil
 }

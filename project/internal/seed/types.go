@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/interlace-go/interlace/internal/typed"
 )
@@ -87,7 +88,7 @@ func (d declaredType) holds(v string) bool {
 	case integerFamily:
 		return !strings.ContainsAny(v, ".e")
 	case dateFamily:
-		return len(v) == len(dateLayout) || strings.HasSuffix(v, " 00:00:00")
+		return len(v) == len(time.DateOnly) || strings.HasSuffix(v, " 00:00:00")
 	case decimalFamily, timestampFamily:
 		mantissa, exponent, _ := strings.Cut(strings.TrimSuffix(v, utcSuffix), "e")
 		_, fraction, _ := strings.Cut(mantissa, ".")

@@ -1,51 +1,44 @@
 package seed
 
 import (
+	"net/netip"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
-func numberPattern(mark, other string) *regexp.Regexp {
-	group := `[` + other + ` '’\x{a0}\x{202f}]`
-	return regexp.MustCompile(`^([-+−]?)(\d*|[1-9]\d{0,2}(?:` + group + `\d{3})+|[1-9]\d?(?:[` + other + `]\d\d)+[` + other + `]\d{3})` +
-		`(?:[` + mark + `](\d+))?([eE][-+]?\d{1,3})?$`)
+// Each read function returns a value in the one form that SQL reads. That form
+// enters a seed's version, so changing it rebuilds seeds.
+
+func groupedPattern(other string) *regexp.Regexp {
+	return regexp.MustCompile(`^([1-9]\d{0,2}([` + other + ` '’\x{a0}\x{202f}]\d{3})+|[1-9]\d?([` + other + `]\d\d)+[` + other + `]\d{3})$`)
 }
 
 var (
-	numbers     = map[string]*regexp.Regexp{".": numberPattern(".", ","), ",": numberPattern(",", ".")}
-	accounting  = regexp.MustCompile(`^(?:\((\d[\d.,]*[.,]\d+)\)|(\d[\d.,]*[.,]\d+)-)$`)
-	datePattern = regexp.MustCompile(`^(\d{1,4})([-/.])(\d{1,2})[-/.](\d{1,4})(?:(?:T|,? +)(\d.*))?$`)
-	namedDates  = []string{"2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"}
-	clocks      = []string{"15:04:05", "15:04", "3:04:05 PM", "3:04 PM"}
-	zones       = []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC"}
+	// grouped is a whole number with thousands marks, by decimal mark.
+	grouped    = map[string]*regexp.Regexp{".": groupedPattern(","), ",": groupedPattern(".")}
+	exponent   = regexp.MustCompile(`^[eE][-+]?\d{1,3}$`)
+	accounting = regexp.MustCompile(`^(?:\((\d[\d.,]*[.,]\d+)\)|(\d[\d.,]*[.,]\d+)-)$`)
+
+	namedDates = []string{"2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"}
+	zones      = []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC"}
+	defaultNA  = []string{"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", `\N`, "NaN", "nan", "<NA>"}
 )
 
-// readNumber returns the number in plain SQL form, with no needless zeros.
-func readNumber(text, mark string) (string, bool) {
-	// Accountants write -5.00 as (5.00) or 5.00-. A whole (5) may be a footnote.
-	if m := accounting.FindStringSubmatch(text); m != nil {
-		text = "-" + m[1] + m[2]
+func isDigit(b byte) bool { return '0' <= b && b <= '9' }
+
+// cutDigits splits text after its leading digits.
+func cutDigits(text string) (digits, rest string) {
+	i := 0
+	for i < len(text) && isDigit(text[i]) {
+		i++
 	}
-	m := numbers[mark].FindStringSubmatch(text)
-	if m == nil || m[2]+m[3] == "" {
-		return "", false
-	}
-	out := strings.TrimLeft(digits(m[2]), "0")
-	if out == "" {
-		out = "0"
-	}
-	if fraction := strings.TrimRight(m[3], "0"); m[3] != "" {
-		out += "." + fraction + "0"[:1-min(len(fraction), 1)]
-	}
-	if m[1] != "" && m[1] != "+" {
-		out = "-" + out
-	}
-	return out + strings.ToLower(m[4]), true
+	return text[:i], text[i:]
 }
 
-func digits(text string) string {
+func onlyDigits(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r < '0' || r > '9' {
 			return -1
@@ -54,8 +47,59 @@ func digits(text string) string {
 	}, text)
 }
 
+// readNumber drops needless zeros.
+func readNumber(text, mark string) (string, bool) {
+	sign, rest := cutSign(text)
+	whole, rest := cutDigits(rest)
+	if end := strings.IndexAny(rest+mark, mark+"eE"); end > 0 {
+		if whole += rest[:end]; !grouped[mark].MatchString(whole) {
+			return "", false
+		}
+		whole = onlyDigits(whole)
+		rest = rest[end:]
+	}
+	rest, point := strings.CutPrefix(rest, mark)
+	fraction, rest := cutDigits(rest)
+	if point && fraction == "" || whole == "" && !point || rest != "" && !exponent.MatchString(rest) {
+		return "", false
+	}
+	for len(whole) > 1 && whole[0] == '0' {
+		whole = whole[1:]
+	}
+	if whole == "" {
+		whole = "0"
+	}
+	for len(fraction) > 1 && fraction[len(fraction)-1] == '0' {
+		fraction = fraction[:len(fraction)-1]
+	}
+	var buf [48]byte
+	out := append(append(buf[:0], sign...), whole...)
+	if point {
+		out = append(append(out, '.'), fraction...)
+	}
+	out = append(out, strings.ToLower(rest)...)
+	if len(out) <= len(text) && string(out) == text[:len(out)] {
+		return text[:len(out)], true // which saves a copy
+	}
+	return string(out), true
+}
+
+// cutSign also reads an accountant's (5.00) and 5.00-. A whole (5) may be a footnote.
+func cutSign(text string) (sign, rest string) {
+	if strings.HasSuffix(text, ")") || strings.HasSuffix(text, "-") {
+		if m := accounting.FindStringSubmatch(text); m != nil {
+			return "-", m[1] + m[2]
+		}
+	}
+	for _, minus := range [...]string{"-", "−"} {
+		if rest, ok := strings.CutPrefix(text, minus); ok {
+			return "-", rest
+		}
+	}
+	return "", strings.TrimPrefix(text, "+")
+}
+
 const (
-	dateLayout = time.DateOnly
 	timeLayout = "2006-01-02 15:04:05.999999999"
 	utcSuffix  = "+00"
 )
@@ -63,57 +107,135 @@ const (
 // readTime is readNanoTime for the values that a TIMESTAMP holds.
 func readTime(text, order string) (string, bool) {
 	v, ok := readNanoTime(text, order)
-	return v, ok && declaredType{family: timestampFamily, places: 6}.holds(v)
+	return v, ok && (len(v) <= len(time.DateTime) || declaredType{family: timestampFamily, places: 6}.holds(v))
 }
 
 // readNanoTime returns a date or time in ISO form. One with a zone is moved to UTC.
 func readNanoTime(text, order string) (string, bool) {
-	m := datePattern.FindStringSubmatch(text)
-	if m == nil {
+	date, rest, ok := readDate(text, order)
+	if !ok {
 		for _, layout := range namedDates {
 			if t, err := time.Parse(layout, text); err == nil {
-				return t.Format(dateLayout), true
+				return t.Format(time.DateOnly), true
 			}
 		}
 		return "", false
 	}
-	y, month, d := m[1], m[3], m[4]
+	if rest == "" {
+		return date, true
+	}
+	clock, ok := strings.CutPrefix(rest, "T")
+	if !ok {
+		clock = strings.TrimLeft(strings.TrimPrefix(rest, ","), " ")
+		ok = strings.HasSuffix(rest[:len(rest)-len(clock)], " ")
+	}
+	if !ok || clock == "" || !isDigit(clock[0]) {
+		return "", false
+	}
+	return readClock(date, strings.ToUpper(clock))
+}
+
+// readDate reads the three numbers that text starts with.
+func readDate(text, order string) (date, rest string, ok bool) {
+	var parts [3]string
+	rest = text
+	for i := range parts {
+		if parts[i], rest = cutDigits(rest); i < 2 {
+			if rest == "" || strings.IndexByte("-/.", rest[0]) < 0 {
+				return "", "", false
+			}
+			rest = rest[1:]
+		}
+	}
+	y, m, d := parts[0], parts[1], parts[2]
 	switch {
 	case len(y) == 4:
 	case order == "dmy":
 		y, d = d, y
 	case order == "mdy":
-		y, month, d = d, y, month
+		y, m, d = d, y, m
 	}
-	date, err := time.Parse("2006-1-2", y+"-"+month+"-"+d)
-	if err != nil || m[5] == "" {
-		return date.Format(dateLayout), err == nil
+	if len(y) != 4 || len(m) > 2 || len(d) > 2 {
+		return "", "", false
 	}
-	for _, clock := range clocks {
-		for _, zone := range zones {
-			t, err := time.Parse(dateLayout+" "+clock+zone, date.Format(dateLayout)+" "+strings.ToUpper(m[5]))
-			switch {
-			case err != nil:
-			case zone == "":
-				return t.Format(timeLayout), true
-			default:
-				return t.UTC().Format(timeLayout) + utcSuffix, true
-			}
+	date = text[:len(text)-len(rest)]
+	if len(date) != len(time.DateOnly) || date[4] != '-' || date[7] != '-' {
+		date = y + "-" + "00"[len(m):] + m + "-" + "00"[len(d):] + d
+	}
+	_, err := time.Parse(time.DateOnly, date)
+	return date, rest, err == nil
+}
+
+func readClock(date, clock string) (string, bool) {
+	layout := "2006-01-02 15:04"
+	twelve := strings.Contains(clock, "M")
+	if twelve {
+		layout = "2006-01-02 3:04"
+	}
+	if _, minutes, _ := strings.Cut(clock, ":"); len(minutes) > 2 && minutes[2] == ':' {
+		layout += ":05"
+	}
+	if twelve {
+		layout += " PM"
+	}
+	for _, zone := range zones {
+		switch t, err := time.Parse(layout+zone, date+" "+clock); {
+		case err != nil:
+		case zone == "":
+			return t.Format(timeLayout), true
+		default:
+			return t.UTC().Format(timeLayout) + utcSuffix, true
 		}
 	}
 	return "", false
 }
 
-// readBool takes more spellings in a column that is declared BOOLEAN.
-func readBool(text string, declared bool) (string, bool) {
-	switch text = strings.ToLower(text); {
-	case text == "true" || text == "false":
-		return text, true
-	case declared && (text == "yes" || text == "y"):
+func readBool(text, _ string) (string, bool) {
+	for _, word := range [...]string{"true", "false"} {
+		if strings.EqualFold(text, word) {
+			return word, true
+		}
+	}
+	return "", false
+}
+
+// readDeclaredBool takes more spellings.
+func readDeclaredBool(text, _ string) (string, bool) {
+	switch text = strings.ToLower(text); text {
+	case "yes", "y":
 		return "true", true
-	case declared && (text == "no" || text == "n"):
+	case "no", "n":
 		return "false", true
 	}
 	b, err := strconv.ParseBool(text)
-	return strconv.FormatBool(b), declared && err == nil
+	return strconv.FormatBool(b), err == nil
+}
+
+func isNumber(text string) bool {
+	_, point := readNumber(text, ".")
+	_, comma := readNumber(text, ",")
+	return point || comma
+}
+
+func isTime(text string) bool {
+	_, dmy := readTime(text, "dmy")
+	_, mdy := readTime(text, "mdy")
+	return dmy || mdy
+}
+
+func isBool(text string) bool {
+	_, ok := readBool(text, "")
+	return ok
+}
+
+func isAddress(text string) bool {
+	_, err := netip.ParseAddr(text)
+	return err == nil
+}
+
+// isValue is true of a number or a date under any convention.
+func isValue(text string) bool { return isNumber(text) || isTime(text) }
+
+func isDefaultNA(text string) bool {
+	return text != "" && len(text) <= 4 && !isDigit(text[0]) && slices.Contains(defaultNA, text)
 }
