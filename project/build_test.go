@@ -12,6 +12,7 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/checks"
 	"github.com/interlace-go/interlace/internal/libcall"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/project"
@@ -369,7 +370,7 @@ CREATE MACRO ondatra_constraint_positive(t, col) AS TABLE FROM query(printf('FRO
 -- @warning: approaching_limit(days)
 SELECT id, reader, days FROM raw.loans`,
 	}, rawLoans)
-	if m, _ := s.build().Model("m"); !strings.Contains(fmt.Sprint(m.Checks), "approaching_limit_days") || check.Blocking(m.Checks) != nil {
+	if m, _ := s.build().Model("m"); !strings.Contains(fmt.Sprint(m.Checks), "approaching_limit_days") || checks.Blocking(m.Checks) != nil {
 		t.Errorf("want a warning alone, got %v", m.Checks)
 	}
 	s.exec("UPDATE raw.loans SET days = 21")

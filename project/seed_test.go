@@ -66,3 +66,20 @@ func TestSeedWarnsOfATSVWithoutTabs(t *testing.T) {
 		t.Errorf("got the warnings %s", got)
 	}
 }
+
+func TestReadersOfAnUnbuiltSeedAreBound(t *testing.T) {
+	s := newSite(t, files{"seeds/s.csv": "n\n1\n"})
+	for _, declared := range []string{"", "seeds: [{name: s, columns: [{name: n, type: SMALLINT}]}]"} {
+		for sql, want := range map[string]string{"SELECT nn FROM s": "nn", "SELECT upper(n) AS u FROM s": "upper"} {
+			s.files["seeds/s.yml"] = declared
+			s.files["models/m.sql"] = sql
+			reg := interlace.NewRegistry()
+			if err := load(t, s.files, project.Options{}).Register(reg.Scope); err != nil {
+				t.Fatal(err)
+			}
+			if _, err := interlace.NewPlanner(s.wh, reg).Plan(t.Context(), interlace.PlanOptions{}); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("%s with %q: got %v", sql, declared, err)
+			}
+		}
+	}
+}

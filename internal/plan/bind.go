@@ -10,6 +10,7 @@ import (
 
 	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/checks"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/model"
@@ -33,6 +34,18 @@ func (p *Plan) stored(n *compile.Node) Shape {
 
 // Shape returns the columns that a model will have once the plan is applied.
 func (p *Plan) Shape(ctx context.Context, n *compile.Node) Shape {
+	shape := p.shape(ctx, n)
+	if c, ok := n.Materialize.(caster); ok && c.StoresDeclaredColumns() && shape.Columns == nil && !n.Broken {
+		// A type that the engine lacks is the fault of the model's own build.
+		shape.Columns, _ = p.normalized(ctx, n)
+	}
+	return shape
+}
+
+// caster is a strategy that casts a Go model's output to its declared columns, as a seed's does.
+type caster interface{ StoresDeclaredColumns() bool }
+
+func (p *Plan) shape(ctx context.Context, n *compile.Node) Shape {
 	s := p.steps[n]
 	if s != nil && s.Action != Keep {
 		p.decide(ctx, s)
@@ -87,6 +100,11 @@ func (p *Plan) declared(ctx context.Context, n *compile.Node) ([]engine.Column, 
 	if n.Contract != def.ContractExact || slices.ContainsFunc(n.Columns, func(c def.Column) bool { return c.Type == "" }) {
 		return nil, nil
 	}
+	return p.normalized(ctx, n)
+}
+
+// normalized returns the declared columns, with the engine's spelling of their types.
+func (p *Plan) normalized(ctx context.Context, n *compile.Node) ([]engine.Column, error) {
 	columns := n.DeclaredColumns()
 	for i, c := range columns {
 		var err error
@@ -258,7 +276,7 @@ func (p *Plan) bindChecks(ctx context.Context, s *Step) {
 	err := p.Types.Verify(ctx, n.DB, n.Def, shape.Output, shape.Columns)
 	for _, chk := range n.Checks {
 		if err == nil {
-			err = contract.Require(shape.Columns, chk.Columns(), "check "+chk.Label(), "the model")
+			err = contract.Require(shape.Columns, checks.Columns(chk), "check "+chk.Label(), "the model")
 		}
 	}
 	for _, q := range n.CheckQueries {

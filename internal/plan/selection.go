@@ -86,11 +86,8 @@ func (p *Plan) apply(s *Selection, sel dag.Selector, graph func() *dag.Graph) er
 			s.named[n] = true
 		}
 	}
-	if sel.Ancestors {
-		relatives = graph().Ancestors(keys...)
-	}
-	if sel.Descendants {
-		relatives = append(relatives, graph().Descendants(keys...)...)
+	if sel.Ancestors || sel.Descendants {
+		relatives = graph().Relatives(sel, keys...)
 	}
 	for _, key := range relatives {
 		into[p.Graph.Node(key)] = true
@@ -117,8 +114,10 @@ func (p *Plan) match(sel dag.Selector) (nodes []*compile.Node, whole *compile.Un
 		where(func(n *compile.Node) bool { return slices.Contains(n.Tags, sel.Value) })
 	case sel.Method == dag.ByName && n != nil:
 		nodes = append(nodes, n)
-	case unit != nil && unit.Name == sel.Value:
+	case sel.Method != dag.ByPath && unit != nil && unit.Name == sel.Value:
 		return unit.Nodes, unit, nil
+	default:
+		where(func(n *compile.Node) bool { return sel.Matches(n.Name, n.File) })
 	}
 	if len(nodes) == 0 {
 		return nil, nil, fmt.Errorf("selector %s: model %w", sel, model.ErrNotFound)

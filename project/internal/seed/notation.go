@@ -1,6 +1,9 @@
 package seed
 
-import "math"
+import (
+	"math"
+	"strings"
+)
 
 // none stands for no row. It comes after every row.
 const none = math.MaxInt
@@ -36,6 +39,18 @@ type survey struct {
 // unreadable is the survey of a column that is not of the notation's kind.
 var unreadable = survey{differs: none}
 
+func (c *column) surveyAll(number, date notation) {
+	c.numbers = unreadable
+	c.times = unreadable
+	if c.typ != "" && (c.declared.family == textFamily || c.declared.family == otherFamily) {
+		return
+	}
+	c.times = c.survey(date)
+	if s := c.survey(number); c.typ != "" || !s.fits() || !c.holdsCodes() {
+		c.numbers = s
+	}
+}
+
 func (c *column) survey(n notation) survey {
 	s := survey{misfit: [2]int{none, none}, differs: none}
 	for row, text := range c.texts() {
@@ -49,6 +64,10 @@ func (c *column) survey(n notation) survey {
 				s.misfit[i] = row
 			}
 			s.respelt[i] = s.respelt[i] || values[i] != text
+			if i == 0 && values[0] == text && s.fitsBoth() && !strings.Contains(text, ".") { // which no convention reads otherwise
+				values[1] = text
+				break
+			}
 		}
 		if !s.fits() {
 			break
@@ -60,7 +79,8 @@ func (c *column) survey(n notation) survey {
 	return s
 }
 
-func (s survey) fits() bool { return s.reach() == none }
+func (s survey) fitsBoth() bool { return s.misfit[0] == none && s.misfit[1] == none }
+func (s survey) fits() bool     { return s.reach() == none }
 
 // reach returns the first row that ends the better of the two readings.
 func (s survey) reach() int { return max(s.misfit[0], s.misfit[1]) }
@@ -86,7 +106,7 @@ type reading struct {
 // resolve returns the longest reading, or an error if two whole ones disagree.
 func (s survey) resolve(c *column, n notation) (reading, error) {
 	i := 0
-	switch both := s.misfit == [2]int{none, none}; {
+	switch both := s.fitsBoth(); {
 	case s.misfit[1] > s.misfit[0], both && n.likely == n.conventions[1]:
 		i = 1
 	case both && n.likely == "" && s.differs != none:

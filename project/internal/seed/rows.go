@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -101,9 +102,16 @@ func appendValue(b array.Builder, v string) error {
 		b.Append(v) // AppendValueFromString would take "(null)" for NULL
 		return nil
 	case *array.Date32Builder:
-		return b.AppendValueFromString(v[:len("2006-01-02")])
+		if t, ok := isoTime(v[:len(time.DateOnly)]); ok {
+			b.Append(arrow.Date32FromTime(t))
+			return nil
+		}
 	case *array.TimestampBuilder:
-		return b.AppendValueFromString(strings.TrimSuffix(v, utcSuffix))
+		v = strings.TrimSuffix(v, utcSuffix)
+		if t, ok := isoTime(v); ok {
+			b.Append(arrow.Timestamp(t.UnixMicro()))
+			return nil
+		}
 	}
 	return b.AppendValueFromString(v)
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/internal/charset"
@@ -107,17 +108,11 @@ func layOut(g *grid, declared []interlace.Column, set settings) (*table, error) 
 func (t *table) giveTypes(set settings) error {
 	number := notation{read: readNumber, conventions: [2]string{".", ","}, setting: "decimal"}.choose(set.decimal)
 	date := notation{read: readTime, conventions: [2]string{"dmy", "mdy"}, setting: "date_order"}.choose(set.dateOrder)
+	var surveys sync.WaitGroup
 	for _, c := range t.columns {
-		c.numbers = unreadable
-		c.times = unreadable
-		if c.typ != "" && (c.declared.family == textFamily || c.declared.family == otherFamily) {
-			continue
-		}
-		c.times = c.survey(date)
-		if s := c.survey(number); c.typ != "" || !s.fits() || !c.holdsCodes() {
-			c.numbers = s
-		}
+		surveys.Go(func() { c.surveyAll(number, date) })
 	}
+	surveys.Wait()
 	number.likely = agreed(t.columns, func(c *column) string { return c.numbers.shown(number) })
 	date.likely = agreed(t.columns, func(c *column) string { return c.times.shown(date) })
 	commaProven := slices.ContainsFunc(t.columns, func(c *column) bool {

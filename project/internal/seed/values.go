@@ -49,14 +49,18 @@ func onlyDigits(text string) string {
 
 // readNumber drops needless zeros.
 func readNumber(text, mark string) (string, bool) {
-	sign, rest := cutSign(text)
-	whole, rest := cutDigits(rest)
-	if end := strings.IndexAny(rest+mark, mark+"eE"); end > 0 {
-		if whole += rest[:end]; !grouped[mark].MatchString(whole) {
+	if digits, rest := cutDigits(text); rest == "" && digits != "" && digits[0] != '0' {
+		return text, true
+	}
+	sign, unsigned := cutSign(text)
+	whole, rest := cutDigits(unsigned)
+	if rest != "" && rest[0] != mark[0] && rest[0] != 'e' && rest[0] != 'E' {
+		end := strings.IndexAny(unsigned+mark, mark+"eE")
+		if !grouped[mark].MatchString(unsigned[:end]) {
 			return "", false
 		}
-		whole = onlyDigits(whole)
-		rest = rest[end:]
+		whole = onlyDigits(unsigned[:end])
+		rest = unsigned[end:]
 	}
 	rest, point := strings.CutPrefix(rest, mark)
 	fraction, rest := cutDigits(rest)
@@ -112,6 +116,9 @@ func readTime(text, order string) (string, bool) {
 
 // readNanoTime returns a date or time in ISO form. One with a zone is moved to UTC.
 func readNanoTime(text, order string) (string, bool) {
+	if _, ok := isoTime(text); ok {
+		return text, true
+	}
 	date, rest, ok := readDate(text, order)
 	if !ok {
 		for _, layout := range namedDates {
@@ -133,6 +140,27 @@ func readNanoTime(text, order string) (string, bool) {
 		return "", false
 	}
 	return readClock(date, strings.ToUpper(clock))
+}
+
+// isoTime is time.Parse for time.DateOnly and time.DateTime, at a fraction of its cost.
+func isoTime(text string) (time.Time, bool) {
+	if len(text) != len(time.DateOnly) && len(text) != len(time.DateTime) {
+		return time.Time{}, false
+	}
+	var n [6]int
+	part := 0
+	for i := range len(text) {
+		switch b := text[i]; {
+		case isDigit(b) && isDigit(time.DateTime[i]):
+			n[part] = n[part]*10 + int(b-'0')
+		case b == time.DateTime[i]:
+			part++
+		default:
+			return time.Time{}, false
+		}
+	}
+	t := time.Date(n[0], time.Month(n[1]), n[2], n[3], n[4], n[5], 0, time.UTC)
+	return t, n[1] >= 1 && n[1] <= 12 && n[3] < 24 && n[4] < 60 && n[5] < 60 && t.Day() == n[2]
 }
 
 // readDate reads the three numbers that text starts with.
@@ -162,11 +190,14 @@ func readDate(text, order string) (date, rest string, ok bool) {
 	if len(date) != len(time.DateOnly) || date[4] != '-' || date[7] != '-' {
 		date = y + "-" + "00"[len(m):] + m + "-" + "00"[len(d):] + d
 	}
-	_, err := time.Parse(time.DateOnly, date)
-	return date, rest, err == nil
+	_, ok = isoTime(date)
+	return date, rest, ok
 }
 
 func readClock(date, clock string) (string, bool) {
+	if _, ok := isoTime(date + " " + clock); ok {
+		return date + " " + clock, true
+	}
 	layout := "2006-01-02 15:04"
 	twelve := strings.Contains(clock, "M")
 	if twelve {
