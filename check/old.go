@@ -2,7 +2,6 @@ package check
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -14,12 +13,6 @@ import (
 // These names go once their callers use internal/checks and internal/rules.
 
 const This = rules.This
-
-var (
-	ParseCall  = rules.ParseCall
-	Positional = rules.Positional
-	Params     = rules.Params
-)
 
 type Target struct {
 	Query         func(ctx context.Context, sql string) (engine.Rows, error)
@@ -61,9 +54,3 @@ func Blocking(results []Result) error {
 	}
 	return &FailedError{Results: blocking}
 }
-
-func (c Check) Identity() string {
-	return fmt.Sprintf("%s %q %s %s%s", c.Rule(), c.Name, c.Severity, c.Scope, rules.Of(c).Arguments())
-}
-func (c Check) Columns() []string { return rules.Of(c).Columns() }
-func (c Check) Query() string     { return rules.Of(c).Query() }

@@ -13,6 +13,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/hidden"
+	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/relation"
 )
 
@@ -60,7 +62,7 @@ func TryCall[Out any](t testing.TB, f interlace.Func, given Given) ([]Out, error
 		handles = append(handles, r)
 		return r
 	}
-	values := interlace.InputValues{
+	values := &hidden.Call{
 		Relations: map[string]*relation.Relation{}, Params: given.Params, Cursor: given.Cursor, BuiltAt: given.BuiltAt,
 		Model: t.Name(), Env: cmp.Or(given.Env, interlace.Prod), Now: defaultNow(given.Now), Log: logger(t),
 	}
@@ -71,7 +73,7 @@ func TryCall[Out any](t testing.TB, f interlace.Func, given Given) ([]Out, error
 		values.This = handle("this", given.This)
 	}
 	output := relation.New("the output", func(ctx context.Context) (array.RecordReader, error) {
-		reader, err := f(ctx, interlace.NewInputs(values))
+		reader, err := f(ctx, model.NewInputs(values))
 		if err == nil && reader == nil {
 			err = errors.New("the function returned neither rows nor an error")
 		}

@@ -5,14 +5,13 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/interlace-go/interlace"
-	"github.com/interlace-go/interlace/internal/sqltree"
+	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/relation"
 )
 
@@ -44,7 +43,7 @@ type Harness struct {
 }
 
 // New opens a warehouse for a SQL or Go model, and closes it when the test ends.
-func New(t testing.TB, model interlace.Model, opts Options) *Harness {
+func New(t testing.TB, m interlace.Model, opts Options) *Harness {
 	t.Helper()
 	h := &Harness{t: t, reg: interlace.NewRegistry(), providers: opts.Providers, now: defaultNow(opts.Now)}
 	opts.Config.Now, opts.Config.Logger = h.Now, cmp.Or(opts.Config.Logger, logger(t))
@@ -56,7 +55,7 @@ func New(t testing.TB, model interlace.Model, opts Options) *Harness {
 			t.Error(err)
 		}
 	})
-	h.Define(model)
+	h.Define(m)
 	return h
 }
 
@@ -68,20 +67,19 @@ func (h *Harness) must(err error) {
 }
 
 // Define puts another definition in place of the model's, as an edit would.
-func (h *Harness) Define(model interlace.Model) {
+func (h *Harness) Define(m interlace.Model) {
 	h.t.Helper()
-	h.definition = model
-	h.model = model.Name
+	h.definition = m
+	h.model = m.Name
 	scope := h.reg.Scope
-	if slices.Contains(h.given, key(model.Name)) {
+	if slices.Contains(h.given, key(m.Name)) {
 		scope = h.reg.Namespace(ownNamespace, nil)
-		h.model = ownNamespace + "." + model.Name
+		h.model = ownNamespace + "." + m.Name
 	}
-	h.must(scope.Replace(model))
+	h.must(scope.Replace(m))
 }
 
-// key is the same for two spellings of a model's name.
-func key(name string) string { return strings.TrimPrefix(sqltree.Fold(name), "main.") }
+func key(name string) string { return model.Key("", name) }
 
 // ownNamespace holds a model that reads an input of its own name, as a tenant's may.
 const ownNamespace = "under_test"

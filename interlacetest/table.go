@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/relation"
 )
 
@@ -38,7 +39,7 @@ func Query(sql string) Table {
 		if wh == nil {
 			return nil, errors.New("a Query needs the warehouse of a Harness: use Rows")
 		}
-		return wh.Home().Read(ctx, sql)
+		return model.EnginesOf(wh).Home.Read(ctx, sql)
 	}}
 }
 

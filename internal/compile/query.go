@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/def"
+	"github.com/interlace-go/interlace/internal/checks"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
@@ -97,7 +97,7 @@ func (c *Compiler) Select(ctx context.Context, n *Node, sql string) (*Query, err
 		return nil, err
 	}
 	for i, ref := range q.Summary.Tables {
-		if slices.Equal(ref.Name, []string{check.This}) || q.Refs[i] == nil && slices.Contains(n.Unit.Candidates(ref.Name), n.Key) {
+		if slices.Equal(ref.Name, []string{checks.This}) || q.Refs[i] == nil && slices.Contains(n.Unit.Candidates(ref.Name), n.Key) {
 			q.Refs[i] = n
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/interlace-go/interlace/internal/checks"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
@@ -114,8 +115,8 @@ func (c *Compiler) resolveProbe(ctx context.Context, n *Node) (err error) {
 
 func (c *Compiler) resolveChecks(ctx context.Context, n *Node) error {
 	for i, chk := range n.Checks {
-		n.checkParts = append(n.checkParts, chk.Identity())
-		sql := chk.Query()
+		n.checkParts = append(n.checkParts, checks.Identity(chk))
+		sql := checks.Query(chk)
 		if sql == "" {
 			continue
 		}

@@ -37,11 +37,11 @@ func Read(fsys fs.FS) (File, error) {
 	if err != nil { // its advice names a setting that this file lacks
 		return File{}, errors.New("the file is not UTF-8 text: save it as UTF-8")
 	}
-	return Parse(text)
+	return parse(text)
 }
 
-// Parse reads lines of NAME=value.
-func Parse(text string) (File, error) {
+// parse reads lines of NAME=value.
+func parse(text string) (File, error) {
 	var marks strings.Builder
 	for _, found := range variable.FindAllStringSubmatch(text, -1) {
 		fmt.Fprintf(&marks, "%s='%s%[1]s'\n", found[1], unset)

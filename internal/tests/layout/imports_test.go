@@ -65,14 +65,16 @@ func TestImportOrder(t *testing.T) {
 }
 
 // utilities are the internal packages that anything may import. They know nothing of models or state.
-var utilities = []string{"internal/dotenv", "internal/duration", "internal/hidden", "internal/sqltree", "internal/suggest", "internal/typed"}
+var utilities = []string{"internal/charset", "internal/dotenv", "internal/duration", "internal/hidden", "internal/rules", "internal/sqltree", "internal/suggest", "internal/typed"}
 
 // exceptions are the other internal packages that a host could not do without.
 var exceptions = map[string][]string{
 	// Files name models by the registry's rules, and their errors hide secrets as its own do.
-	// They name checks' rules, and hand the calls of libs to a connector.
-	"project":   {"internal/libcall", "internal/model", "internal/rules"},
-	"connector": {"internal/eventlog", "internal/libcall", "internal/model"},
+	// They hand the calls of libs to a connector.
+	"project": {"internal/libcall", "internal/model"},
+	// It gives a Go model its inputs, and reads a Query from the home engine.
+	"interlacetest": {"internal/model"},
+	"connector":     {"internal/eventlog", "internal/libcall", "internal/model"},
 	// The buffer of events is part of the state, and commits with the model that drains it.
 	"service/events": {"internal/eventlog", "internal/model"},
 	// They keep their records beside the state, on the home engine.
@@ -106,7 +108,7 @@ func TestHostsUseThePublicAPI(t *testing.T) {
 		}
 	}
 	for _, folder := range utilities {
-		if i := slices.IndexFunc(imports(all[folder]), func(f string) bool { return !slices.Contains([]string{"internal/sqltree", "engine", "relation"}, f) }); i >= 0 {
+		if i := slices.IndexFunc(imports(all[folder]), func(f string) bool { return !slices.Contains(append([]string{"engine", "relation"}, utilities...), f) }); i >= 0 {
 			t.Errorf("%s is a utility, but imports %s", folder, imports(all[folder])[i])
 		}
 	}
