@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/interlace-go/interlace/def"
@@ -150,14 +149,14 @@ func (p *Plan) bind(ctx context.Context, q *compile.Query, own Shape) ([]engine.
 		}
 		if up.DB.Dialect().SQL != n.DB.Dialect().SQL && !up.Broken {
 			if copied := p.copied(up, columns, n.Engine); copied != nil {
-				return compile.Source{SQL: standIn(n.DB.Dialect(), copied), Columns: copied}, nil
+				return compile.Source{SQL: n.DB.Dialect().NoRows(copied), Columns: copied}, nil
 			}
 		}
 		if columns == nil || up.Broken || up.DB.Dialect().SQL != n.DB.Dialect().SQL {
 			possible = false
 			return compile.Source{SQL: n.DB.Dialect().Quote(up.Name), Columns: untyped(columns)}, nil
 		}
-		return compile.Source{SQL: standIn(n.DB.Dialect(), columns), Columns: columns}, nil
+		return compile.Source{SQL: n.DB.Dialect().NoRows(columns), Columns: columns}, nil
 	}})
 	if !possible && errors.Is(err, translate.ErrNeedsColumns) {
 		return nil, nil
@@ -207,21 +206,6 @@ func untyped(columns []engine.Column) []engine.Column {
 		columns[i].Type = ""
 	}
 	return columns
-}
-
-// standIn returns a subquery with these columns and no rows.
-func standIn(d *engine.Dialect, columns []engine.Column) string {
-	items := make([]string, len(columns))
-	for i, c := range columns {
-		items[i] = "CAST(NULL AS " + c.Type + ") AS " + d.Quote(c.Name)
-		if d.SQL == sqltree.MySQL { // its CAST takes few types
-			items[i] = d.Quote(c.Name) + " " + c.Type + " PATH '$'"
-		}
-	}
-	if d.SQL == sqltree.MySQL {
-		return "(SELECT * FROM JSON_TABLE('[]', '$[*]' COLUMNS (" + strings.Join(items, ", ") + ")) AS t)"
-	}
-	return "(SELECT " + strings.Join(items, ", ") + " WHERE false)"
 }
 
 // validate refuses what the model's shape already shows to be wrong.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/interlace-go/interlace/engine"
 )
 
 // The database gives text, and an interpolated figure, the type of the column,
@@ -14,21 +16,13 @@ import (
 
 const maxDigits = 38
 
-var (
-	integerType = regexp.MustCompile(`(?i)^u?(tiny|small|medium|big|huge)?int(eger)?(\(\d+\))?( unsigned)?$`)
-	decimalType = regexp.MustCompile(`(?i)^(?:decimal|numeric)(?:\(\d+, ?(\d+)\))?( unsigned)?$`)
-	dateAndTime = regexp.MustCompile(`^\d{4}-\d\d?-\d\d?[ T]\d`)
+var dateAndTime = regexp.MustCompile(`^\d{4}-\d\d?-\d\d?[ T]\d`)
 
-	coarseTimes = []string{"DATE", "TIMESTAMP_S", "TIMESTAMP_MS"}
-)
+func isExact(t engine.Type) bool { return t.Kind == engine.KindInteger || t.Kind == engine.KindDecimal }
 
-// scaleOf returns the decimal places of an exact numeric type.
-func scaleOf(typ string) (scale int, exact bool) {
-	if m := decimalType.FindStringSubmatch(typ); m != nil {
-		scale, _ = strconv.Atoi(m[1]) // a server may give none
-		return scale, true
-	}
-	return 0, integerType.MatchString(typ)
+// isCoarse is true of a date, and of a timestamp that lacks microseconds.
+func isCoarse(t engine.Type) bool {
+	return t.Kind == engine.KindDate || t.Kind == engine.KindTimestamp && !t.Zoned && t.Scale < 6
 }
 
 func decimal(scale int) string {
@@ -38,7 +32,7 @@ func decimal(scale int) string {
 // unrounded gives a type of its own to each value that the column's would round.
 func (s site) unrounded(params []param) site {
 	typ := s.columnType()
-	_, numeric := scaleOf(typ)
+	numeric := isExact(typ)
 	s.arguments = maps.Clone(s.arguments)
 	for _, p := range params {
 		a, given := s.arguments[p.name]
@@ -51,9 +45,9 @@ func (s site) unrounded(params []param) site {
 			switch text = strings.TrimSpace(text); {
 			case quoted && numeric && numeral.MatchString(text):
 				values[i] = text
-			case quoted && (numeric || strings.EqualFold(typ, "BOOLEAN")) && (strings.EqualFold(text, "true") || strings.EqualFold(text, "false")):
+			case quoted && (numeric || typ.Kind == engine.KindBoolean) && (strings.EqualFold(text, "true") || strings.EqualFold(text, "false")):
 				values[i] = strings.ToUpper(text) // MySQL keeps a boolean as an integer, and reads 'True' as 0
-			case quoted && slices.Contains(coarseTimes, strings.ToUpper(typ)) && dateAndTime.MatchString(text):
+			case quoted && isCoarse(typ) && dateAndTime.MatchString(text):
 				values[i] = "CAST(" + sql + " AS TIMESTAMP)"
 			}
 		}
@@ -68,12 +62,11 @@ func (s site) unrounded(params []param) site {
 // spare, since DuckDB cuts off the rest.
 func (s site) interpolated(call string, fraction float64) string {
 	typ := s.columnType()
-	if !decimalType.MatchString(typ) {
+	if typ.Kind != engine.KindDecimal {
 		return fmt.Sprintf(call, "{column}")
 	}
-	scale, _ := scaleOf(typ)
 	_, digits, _ := strings.Cut(strconv.FormatFloat(fraction, 'f', -1, 64), ".")
-	scale += min(len(digits), 9) // more would crowd out the whole part
+	scale := typ.Scale + min(len(digits), 9) // more would crowd out the whole part
 	return fmt.Sprintf("round("+call+", %d)", "CAST({column} AS "+decimal(scale+1)+")", scale)
 }
 
@@ -81,10 +74,10 @@ func (s site) interpolated(call string, fraction float64) string {
 func finer(typ string) string {
 	element, _, _ := strings.Cut(typ, "[")
 	lists := typ[len(element):]
-	switch scale, numeric := scaleOf(element); {
-	case numeric:
-		return decimal(max(18, scale+4)) + lists
-	case slices.Contains(coarseTimes, element):
+	switch t := engine.ParseType(element); {
+	case isExact(t):
+		return decimal(max(18, t.Scale+4)) + lists
+	case isCoarse(t):
 		return "TIMESTAMP" + lists
 	case element == "TIMESTAMP":
 		return "TIMESTAMP_NS" + lists

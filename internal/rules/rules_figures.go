@@ -7,6 +7,7 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
@@ -135,7 +136,7 @@ func reconcileCount(s site) probe {
 
 func reconcileSum(s site) probe {
 	equal := "__own = __other OR (__own IS NULL AND __other IS NULL)"
-	if s.typeIs("DOUBLE", "FLOAT", "REAL") {
+	if s.columnType().Kind == engine.KindFloat {
 		// A floating-point sum depends on the order in which rows arrive.
 		equal += " OR abs(__own - __other) < 1e-12 * abs(__own)"
 	}

@@ -116,18 +116,16 @@ func (s site) quoted(suffix string) []string {
 	return out
 }
 
-// columnType returns the type of the "column" argument, or "".
-func (s site) columnType() string {
+// columnType returns the type of the "column" argument, which may be unknown.
+func (s site) columnType() engine.Type {
 	col, _ := findColumn(s.Columns, s.arguments["column"].text)
-	return col.Type
+	return engine.ParseType(col.Type)
 }
 
-// typeIs reports whether the "column" argument's type holds one of the words.
-func (s site) typeIs(words ...string) bool {
-	return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(strings.ToUpper(s.columnType()), w) })
+func (s site) textual() bool {
+	kind := s.columnType().Kind
+	return kind == engine.KindText || kind == engine.KindEnum
 }
-
-func (s site) textual() bool { return s.typeIs("CHAR", "TEXT", "ENUM") }
 
 func findColumn(cols []engine.Column, name string) (engine.Column, bool) {
 	for _, c := range cols {
