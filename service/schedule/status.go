@@ -9,6 +9,7 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/fingerprint"
+	"github.com/interlace-go/interlace/internal/checks"
 	"github.com/interlace-go/interlace/service/internal/names"
 )
 
@@ -158,10 +159,10 @@ func (r *record) resultsOf(declared []check.Check) (kept []check.Result) {
 
 // checkIDs identifies a model's checks. Results are told apart only by name and
 // order, so each ID covers the earlier checks of the same name too.
-func checkIDs(checks []check.Check) []string {
-	ids, last := make([]string, len(checks)), map[string]string{}
-	for i, c := range checks {
-		ids[i] = fingerprint.Strings(last[c.Label()], c.Identity())
+func checkIDs(list []check.Check) []string {
+	ids, last := make([]string, len(list)), map[string]string{}
+	for i, c := range list {
+		ids[i] = fingerprint.Strings(last[c.Label()], checks.Identity(c))
 		last[c.Label()] = ids[i]
 	}
 	return ids

@@ -79,7 +79,7 @@ var exceptions = map[string][]string{
 	"service/events": {"internal/eventlog", "internal/model"},
 	// They keep their records beside the state, on the home engine.
 	"service/govern":               {"internal/model", "internal/store"},
-	"service/schedule":             {"internal/model", "internal/store"},
+	"service/schedule":             {"internal/checks", "internal/model", "internal/store"},
 	"service/internal/servicetest": {"internal/testserver"},
 }
 
