@@ -2,6 +2,7 @@ package interlace
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"text/tabwriter"
 
@@ -55,7 +56,7 @@ func (r *Result) String() string {
 		counts[m.Status]++
 		notes := m.Reason
 		if m.Status == Built {
-			notes = fmt.Sprintf("+%d ~%d -%d", m.Inserted, m.Updated, m.Deleted)
+			notes = rowCounts(m)
 		}
 		if m.Delta {
 			notes += " [delta]"
@@ -80,5 +81,16 @@ func (r *Result) String() string {
 	if len(parts) == 0 {
 		parts = []string{"nothing to build"}
 	}
-	return fmt.Sprintf("Result for %s: %s\n%s", r.Env, strings.Join(parts, ", "), b.String())
+	text := fmt.Sprintf("Result for %s: %s\n", r.Env, strings.Join(parts, ", "))
+	return text + trailingSpace.ReplaceAllString(b.String(), "")
+}
+
+var trailingSpace = regexp.MustCompile(`(?m) +$`)
+
+// rowCounts is empty if no row was written, as for a view.
+func rowCounts(m ModelResult) string {
+	if m.Inserted+m.Updated+m.Deleted == 0 {
+		return ""
+	}
+	return fmt.Sprintf("+%d ~%d -%d", m.Inserted, m.Updated, m.Deleted)
 }

@@ -2,22 +2,32 @@ package project
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/rules"
 	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
 )
 
 func (l *loader) assemble() *Project {
 	drafts := l.distinct()
+	kit.RefuseExposure(drafts)
 	l.validate(drafts)
-	p := &Project{Config: l.config, Diffs: map[string]interlace.DiffRules{}, otherSchemas: l.blocks.Settings.OtherSchemas}
+	p := &Project{Config: l.config, Diffs: map[string]interlace.DiffRules{}, sharing: l.blocks.Sharing(l.oneDatabase)}
+	p.missing = l.missingInputs(drafts)
+	if !slices.ContainsFunc(drafts, (*kit.Draft).Failed) { // a broken file may read any of them
+		p.UnknownVars = l.unknownVars()
+	}
 	p.Macros, p.macros = l.Macros.Script()
 	for _, d := range drafts {
 		p.Models = append(p.Models, d.Finish())
+		if len(d.Diff.Key) == 0 {
+			d.Diff.Key = uniqueKey(d)
+		}
 		if !reflect.ValueOf(d.Diff).IsZero() {
 			p.Diffs[d.Model.Name] = d.Diff
 		}
@@ -73,4 +83,20 @@ func (l *loader) validate(drafts []*kit.Draft) {
 			d.Errors = nil
 		}
 	}
+}
+
+// uniqueKey returns the columns of a check that rows are unique, unless a diff is to ignore one of them.
+func uniqueKey(d *kit.Draft) []string {
+	for _, c := range d.Model.Checks {
+		key := rules.Of(c).UniqueKey()
+		if len(key) > 0 && !slices.ContainsFunc(key, func(column string) bool { return kit.ContainsFold(d.Diff.Exclude, column) }) {
+			return key
+		}
+	}
+	return nil
+}
+
+func (l *loader) unknownVars() []string {
+	known := l.Vars.Known()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.opts.Vars)), func(name string) bool { return slices.Contains(known, name) })
 }

@@ -154,6 +154,7 @@ func TestEnforcedContract(t *testing.T) {
 
 func TestAudits(t *testing.T) {
 	s := newSite(t, files{
+		"sqlbuild_project.toml":     "[settings]\ndefault_audit_severity = 'warn'",
 		"audits/generic/within.sql": "AUDIT ();\n-- @unused\nSELECT 1 FROM @relation WHERE @column > @cap OR reader NOT IN (@'readers')",
 		"audits/same_count.sql":     "AUDIT ();\nFROM __ref('m') ANTI JOIN __ref('up') USING (id)",
 		"audits/alone.sql":          "AUDIT ();\nFROM raw.loans WHERE days > 15",
@@ -314,7 +315,7 @@ func TestMaskingAndHints(t *testing.T) {
 	s := newSite(t, files{
 		"config/macros/masks.sql": "CREATE MACRO mask_town(v) AS upper(v[1]);",
 		"models/m.sql": `-- @unique_key: id
--- @column: id = The key | redact
+-- @column: id = The key
 -- @column: mail = Work | home address | PII | mask_email | redact
 -- @column: ssn = | mask_ssn
 -- @column: name = | hash_pii
@@ -329,7 +330,7 @@ SELECT id, 'jo@x.org' AS mail, '123-45-6789' AS ssn, 'a' AS name, 'n' AS note, '
 	s.want("SELECT list(id), min(mail), min(ssn), min(name) = sha256('a'), min(note), min(town) FROM m", "[1, 0]|j***@x.org|***-**-6789|true|[REDACTED]|O")
 	p := load(t, s.files, s.opts)
 	equal(t, modelOf(t, p, "m").Columns[1].Description, "Work | home address")
-	wantError(t, fmt.Errorf("%v", p.Warnings), "m.sql:2: id is the unique key", "m.sql:9: @partitioned_by")
+	wantError(t, fmt.Errorf("%v", p.Warnings), "m.sql:9: @partitioned_by")
 }
 
 // copier is a connector whose every lib gives the rows of the model "remote".

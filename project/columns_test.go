@@ -1,7 +1,6 @@
 package project_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -26,7 +25,8 @@ func TestAMaskIsAppliedOrRefused(t *testing.T) {
 			t.Errorf("%q gave %q and %s", text, got, m.SQL)
 		}
 	}
-	for _, text := range []string{"| mask email", "| mask-email", "| pii redact", "| redact()", "| 'redact'", "| redact; pii", "| pii -- redact", "| redact # why"} {
+	for _, text := range []string{"| mask email", "| mask-email", "| pii redact", "| redact()", "| 'redact'", "| redact; pii", "| pii -- redact", "| redact # why",
+		"Key, hash_pii", "Key; mask_phone", "Key (redact)"} {
 		p, err := project.Load(model(text).fs(), project.Options{})
 		if err != nil {
 			t.Fatal(err)
@@ -34,7 +34,6 @@ func TestAMaskIsAppliedOrRefused(t *testing.T) {
 		wantError(t, p.Err(), "m.sql:1", "unclear")
 	}
 	equal(t, len(load(t, model("A hash of the key | masked | or not so"), project.Options{}).Warnings), 0)
-	wantError(t, fmt.Errorf("%v", load(t, model("Key, hash_pii"), project.Options{}).Warnings), "id is not masked")
 }
 
 func TestADeclaredColumnMustExist(t *testing.T) {

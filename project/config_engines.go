@@ -2,8 +2,11 @@ package project
 
 import (
 	"cmp"
+	"io/fs"
 	"net"
 	"net/url"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -39,7 +42,9 @@ func (l *loader) engine(typ, database *node.Node) EngineConfig {
 		e.Type = "postgres"
 	case scheme == "duckdb":
 		e.Database = strings.TrimPrefix(rest, "//")
-	case scheme == "ducklake" || scheme == "md" || scheme == "quack":
+	case scheme == "ducklake":
+		e.Database = l.besideLake(rest, database.Pos)
+	case scheme == "md" || scheme == "quack":
 		l.Fail(database.Pos, "%s: databases need an extension that Interlace does not load: name a DuckDB file or a postgres:// URL", scheme)
 	case typ == nil && strings.HasPrefix(rest, "//"):
 		l.Fail(database.Pos, "a %s:// database needs an entry under engines, with its type", scheme)
@@ -69,7 +74,7 @@ func (l *loader) setHome(e EngineConfig, at node.Pos) {
 
 func (l *loader) readConnection(adapter, connection *node.Node) {
 	if l.Choice(kit.Canonical(adapter), "duckdb", "duckdb", "postgres") == "duckdb" {
-		l.Expect(connection, "database")
+		l.Expect(connection, node.Keys{Vital: []string{"database"}, Aliases: map[string]string{"path": "database"}})
 		if n := connection.Get("database"); n != nil {
 			l.setHome(l.engine(nil, n), n.Pos)
 		}
@@ -109,4 +114,26 @@ func (c engines) Place(engine string) (string, sqltree.Dialect) {
 
 func (c engines) OnDuckDB(engine string) bool {
 	return cmp.Or(c.Engines[cmp.Or(engine, homeEngine)].Type, "duckdb") == "duckdb"
+}
+
+// besideLake returns the DuckDB file that stands in for a DuckLake whose catalog
+// would be a file. A lake that exists has rows that the file would lack.
+func (l *loader) besideLake(catalog string, at node.Pos) string {
+	for _, kind := range []string{"duckdb:", "sqlite:"} {
+		catalog = strings.TrimPrefix(catalog, kind)
+	}
+	catalog = path.Clean(filepath.ToSlash(catalog))
+	file := strings.TrimSuffix(catalog, path.Ext(catalog)) + ".duckdb"
+	if file == catalog {
+		file = strings.TrimSuffix(catalog, path.Ext(catalog)) + "_warehouse.duckdb"
+	}
+	switch {
+	case !fs.ValidPath(catalog) || strings.Contains(catalog, ":") || catalog == ".":
+		l.Fail(at, "Interlace cannot open a DuckLake, nor tell whether this one holds data: in place of ducklake:, name a DuckDB file or a postgres:// URL")
+	case l.Files.Exists(catalog):
+		l.Fail(at, "%s is a DuckLake, which Interlace cannot open: in place of ducklake:, name a DuckDB file, and the models are built again there", catalog)
+	default:
+		l.Warn(at, "Interlace does not use DuckLake, so it builds in the DuckDB file %s", file)
+	}
+	return file
 }

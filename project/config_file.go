@@ -10,6 +10,7 @@ import (
 
 	"github.com/interlace-go/interlace/internal/charset"
 	"github.com/interlace-go/interlace/internal/sqltree"
+	"github.com/interlace-go/interlace/project/internal/blockmodel"
 	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
 )
@@ -22,11 +23,14 @@ const (
 )
 
 var (
-	configKeys = []string{
-		"name", "database", "default_dialect", "default_engine", "model_paths", "macro_paths",
-		"parallelism", "attach", "settings", "engines", "vars", "encoding",
+	configKeys = node.Keys{
+		Vital: []string{
+			"name", "database", "default_dialect", "default_engine", "model_paths", "macro_paths", "attach", "settings", "engines", "vars", "encoding",
+		},
+		Others:  append([]string{"parallelism"}, idleKeys...),
+		Aliases: map[string]string{"variables": "vars", "db": "database"},
 	}
-	engineKeys = []string{"type", "database", "dialect", "attach", "settings"}
+	engineKeys = node.Keys{Vital: []string{"type", "database", "dialect", "attach", "settings"}, Others: idleKeys}
 	// idleKeys configure things that Interlace does not have.
 	idleKeys = []string{"state_path", "stream_path", "alias", "data_path", "metadata_schema", "quack_token", "secrets"}
 )
@@ -41,9 +45,7 @@ func (l *loader) readConfig() {
 		return
 	}
 	l.readSQLBuild()
-	written := cmp.Or(l.Files.Tree("interlace.yaml"), l.Files.Tree("interlace.yml"))
-	tree, _ := l.Env.ExpandPlain(written)
-	l.expectKeys(tree, configKeys)
+	tree := l.readTree()
 	c := &l.config
 	c.Name = cmp.Or(l.Text(tree.Get("name")), c.Name)
 	if n := cmp.Or(tree.Get("encoding"), l.blocks.Settings.Encoding); n != nil && l.OK(n.Pos, charset.Check(l.Text(n))) {
@@ -55,11 +57,8 @@ func (l *loader) readConfig() {
 	c.ModelPaths = l.folders(tree.Get("model_paths"), c.ModelPaths)
 	c.MacroPaths = l.folders(tree.Get("macro_paths"), c.MacroPaths)
 	c.Attach, c.Settings = l.TextMap(tree.Get("attach")), l.TextMap(tree.Get("settings"))
-	for _, v := range l.Fields(written.Get("vars")) {
-		v, l.Vars.Secrets[v.Key] = l.Env.ExpandPlain(v)
-		c.Vars[v.Key] = v.Value()
-	}
 	maps.Copy(c.Vars, l.opts.Vars)
+	l.oneDatabase = cmp.Or(tree.Get("database"), tree.Get("engines").Get(homeEngine).Get("database")) != nil
 	if n := tree.Get("database"); n != nil {
 		l.setHome(l.engine(nil, n), n.Pos)
 	}
@@ -71,11 +70,39 @@ func (l *loader) readConfig() {
 	}
 }
 
-func (l *loader) expectKeys(n *node.Node, keys []string) {
-	l.Expect(n, slices.Concat(keys, idleKeys)...)
-	for _, key := range idleKeys {
-		if f := n.Get(key); f != nil {
-			l.Warn(f.Pos, "%s has no effect: Interlace keeps its state and tables in the database itself", key)
+func (l *loader) expectKeys(n *node.Node, keys node.Keys) {
+	l.Expect(n, keys)
+	l.Ignore(n, ": Interlace keeps its state and tables in the database itself", idleKeys...)
+}
+
+// readTree reads interlace.yaml, with the environment's values filled in.
+func (l *loader) readTree() *node.Node {
+	written := l.Files.Tree("interlace.yaml")
+	if other := "interlace.yml"; !l.Files.Exists("interlace.yaml") {
+		written = l.Files.Tree(other)
+	} else if l.Files.Exists(other) {
+		l.Warn(node.Pos{File: other}, "this file is not read, since there is an interlace.yaml")
+	}
+	tree := &node.Node{Kind: node.Map}
+	for _, f := range l.Fields(written) {
+		switch {
+		case f.Key == "vars":
+			l.readVars(f)
+		case slices.Contains(configKeys.Vital, f.Key) || f.Key == "parallelism": // what is ignored needs no values
+			f, _ = l.Env.ExpandPlain(f)
+		}
+		tree.Fields = append(tree.Fields, f)
+	}
+	l.expectKeys(tree, configKeys)
+	return tree
+}
+
+func (l *loader) readVars(vars *node.Node) {
+	for _, v := range l.Fields(vars) {
+		l.Vars.Declare(v.Key)
+		if _, overridden := l.opts.Vars[v.Key]; !overridden {
+			v, l.Vars.Secrets[v.Key] = l.Env.ExpandPlain(v)
+			l.Vars.Values[v.Key] = v.Value()
 		}
 	}
 }
@@ -104,5 +131,10 @@ func (l *loader) readSQLBuild() {
 	l.config.Name = cmp.Or(s.Name, l.config.Name)
 	l.config.Target = s.Target
 	l.config.Parallelism = s.Parallelism
+	for _, older := range []string{"sqlbuild_project.yml", "sqlbuild_project.yaml"} {
+		if l.Files.Exists(older) && !l.Files.Exists(blockmodel.ProjectFile) {
+			l.Fail(node.Pos{File: older}, "this older form of the configuration is not read: write it as %s", blockmodel.ProjectFile)
+		}
+	}
 	l.readConnection(s.Adapter, s.Connection)
 }

@@ -11,9 +11,17 @@ import (
 	"github.com/interlace-go/interlace/project/internal/seed"
 )
 
+var (
+	sourceKeys = []string{
+		"name", "database", "schema", "table", "expression", "description", "columns", "audits", "contract", "type_enforcement", "freshness", "tags", "meta",
+	}
+	// loaderKeys say how another program fills the table.
+	loaderKeys = []string{"loader", "managed", "ingestr", "write_strategy", "cursor_column", "unique_key", "load_batch_size"}
+)
+
 func buildSource(r *blockmodel.Resource) {
 	o := r.Options
-	r.Only(o, "name", "database", "schema", "table", "expression", "description", "columns", "audits", "contract", "type_enforcement", "freshness", "tags")
+	r.Only(o, slices.Concat(sourceKeys, loaderKeys)...)
 	blockmodel.ReadEntry(r)
 	s := Source{
 		Name: r.Model.Name, Expression: r.SQL(r.Source(o.Get("expression"))), Description: r.Text(o.Get("description")),
@@ -33,19 +41,23 @@ func buildSource(r *blockmodel.Resource) {
 }
 
 func readFreshness(r *blockmodel.Resource, s *Source, n *node.Node) {
-	r.Only(n, "strategy", "column", "query", "type", "lag_tolerance")
+	r.Only(n, "strategy", "column", "query", "type", "lag_tolerance", "filter", "age_policy")
+	r.Ignore(n, ": any change in freshness refreshes the readers", "lag_tolerance", "filter")
+	r.Ignore(n, ": use the audit freshness", "age_policy")
 	r.Choice(n.Get("type"), "", "timestamp", "integer", "string")
-	switch r.Choice(n.Get("strategy"), "adapter", "adapter", "column", "sql") {
+	implied := "adapter"
+	if given := n.Get("column", "query"); given != nil {
+		implied = map[string]string{"column": "column", "query": "sql"}[given.Key]
+	}
+	switch r.Choice(n.Get("strategy"), implied, "adapter", "column", "sql") {
 	case "column":
 		s.FreshnessColumn = r.Need(n, "column", "the freshness strategy column")
+		r.Refuse(n, "needs strategy: sql", "query")
 	case "sql":
 		r.Need(n, "query", "the freshness strategy sql")
 		s.FreshnessQuery = r.SQL(r.Source(n.Get("query")))
 	default:
 		r.Refuse(n, "needs strategy: column or strategy: sql", "column", "query")
-	}
-	if f := n.Get("lag_tolerance"); r.Duration(f) > 0 {
-		r.Warn(f.Pos, "lag_tolerance has no effect: any change in freshness refreshes the readers")
 	}
 }
 
@@ -60,7 +72,7 @@ func adopt(r *blockmodel.Resource, m interlace.Model) {
 
 func (l *loader) buildSeed(r *blockmodel.Resource) {
 	o := r.Options
-	r.Only(r.Header, "name", "description", "columns", "audits", "tags", "database", "schema", "csv_settings")
+	r.Only(r.Header, "name", "description", "columns", "audits", "tags", "database", "schema", "csv_settings", "meta")
 	if n := r.OtherDatabase(); n != nil {
 		r.Fail(n.Pos, "a seed is stored in the home database: deliver it to %s with a model that reads it", n.Text)
 	}

@@ -9,7 +9,7 @@ import (
 
 func TestDollarSignsInDotenv(t *testing.T) {
 	f := files{".env": "HOST=h\nURL=${HOST}/x\nQUOTED='pa$WORD'\nESCAPED=pa\\$WORD\nBARE=pa$WORD\nDOUBLE=\"pa${WORD}\"\nCOPY=$BARE\n"}
-	for name, want := range map[string]string{"URL": "h/x", "QUOTED": "pa$WORD", "ESCAPED": "pa$WORD", "WORD": "${WORD}"} {
+	for name, want := range map[string]string{"URL": "h/x", "QUOTED": "pa$WORD", "ESCAPED": "pa$WORD", "WORD:-none": "none", "HOST:-none": "h"} {
 		f["interlace.yaml"] = "vars: {v: '${" + name + "}'}"
 		equal(t, load(t, f, project.Options{}).Config.Vars["v"], any(want))
 	}

@@ -68,7 +68,7 @@ var settingCases = []struct {
 	}},
 
 	{"# @kind: merge\n// @unique_key: \"id\"", mat.Merge{Key: id, NullKeys: mat.NullsRefused}},
-	{"/* @kind: merge */\n--@KIND : Tracked\n\n-- why\n-- @group_key: a, b", mat.Tracked{Key: []string{"a", "b"}, NullKeys: mat.NullsRefused}},
+	{"/* @author: me */\n--@KIND : Tracked\n\n-- why\n-- @group_key: a, b", mat.Tracked{Key: []string{"a", "b"}, NullKeys: mat.NullsRefused}},
 	{"-- @kind: scd2\n-- @unique_key: id", mat.SCD{Key: id, NullKeys: mat.NullsRefused, Numbered: true}},
 }
 
@@ -158,17 +158,17 @@ parallelism: ${N}
 database: data/w.duckdb
 model_paths: ./sql/
 vars: {salt: "x${NAME}"}
-attach: {ext: "${HIDDEN}.duckdb"}
+attach: {ext: "${HIDDEN:-unseen}.duckdb"}
 engines:
   pg: {database: "postgresql://db.example/x", dialect: postgres}
 `,
-		"sql/c.sql": "MODEL ();\nSELECT '@@salt'", "sql/a.sql": selectOne, "sql/b.sql": "/* interlace: {engine: pg} */" + selectOne,
+		"sql/c.sql": "MODEL ();\nSELECT '@@salt' AS s", "sql/a.sql": selectOne, "sql/b.sql": "/* interlace: {engine: pg} */" + selectOne,
 	}, project.Options{LookupEnv: environment(map[string]string{"NAME": "from-host"})})
 	equal(t, p.Config.Parallelism, 3)
 	equal(t, p.Config.Engines["pg"].Type, "postgres")
 	equal(t, p.Config.Warehouse("dir"), interlace.Config{
 		Project: "from-host", Dir: "dir", Path: filepath.Join("dir", "data", "w.duckdb"),
-		Attach: map[string]string{"ext": filepath.Join("dir", "${HIDDEN}.duckdb")},
+		Attach: map[string]string{"ext": filepath.Join("dir", "unseen.duckdb")},
 	})
 	equal(t, fmt.Sprintf("%q %s", modelOf(t, p, "a").Engine, modelOf(t, p, "a").Dialect), `"" duckdb`)
 	equal(t, modelOf(t, p, "c").Secrets, []string{"from-host"})

@@ -2,6 +2,7 @@ package project
 
 import (
 	"cmp"
+	"embed"
 	"io/fs"
 	"slices"
 
@@ -20,11 +21,15 @@ type loader struct {
 	opts   Options
 	config Config
 	blocks *blockmodel.Project
+	// oneDatabase is true if interlace.yaml names the database, for every target.
+	oneDatabase bool
+	// python maps the key of each Python model to its file.
+	python map[string]string
 }
 
 func newLoader(fsys fs.FS, opts Options) *loader {
 	k := kit.NewProject(fsys, opts.LookupEnv)
-	return &loader{Project: k, opts: opts, blocks: blockmodel.NewProject(k)}
+	return &loader{Project: k, opts: opts, blocks: blockmodel.NewProject(k), python: map[string]string{}}
 }
 
 // load names everything first, so that any file can refer to any other.
@@ -40,6 +45,7 @@ func (l *loader) load() *Project {
 		buildFunction(f)
 		l.Absorb(f.Draft)
 	}
+	l.blocks.ReadDefinitions()
 	audits := l.blocks.ReadAudits()
 	for _, file := range l.Files.Find("lib", ".star") {
 		l.Libs = append(l.Libs, kit.Stem(file))
@@ -75,20 +81,26 @@ func (l *loader) declare() {
 func (l *loader) requireProject() {
 	signs := slices.Concat(l.config.ModelPaths, l.config.MacroPaths, []string{"interlace.yaml", "interlace.yml", blockmodel.ProjectFile})
 	if len(l.blocks.Drafts()) == 0 && !slices.ContainsFunc(signs, l.Files.Exists) {
-		l.Fail(node.Pos{File: modelFolder}, "there is no such folder, and no interlace.yaml: is this the project's root? (In an embed.FS, reach it with fs.Sub.)")
+		advice := ""
+		if _, embedded := l.Files.FS.(embed.FS); embedded {
+			advice = " In an embed.FS, reach it with fs.Sub."
+		}
+		l.Fail(node.Pos{File: modelFolder}, "there is no such folder, and no interlace.yaml: is this the project's root?%s", advice)
 	}
 }
 
 func (l *loader) declareModels() {
+	l.blocks.PlaceDefaults(l.config.ModelPaths)
 	for _, root := range l.config.ModelPaths {
-		for _, file := range l.Files.Find(root, ".sql", ".py") {
-			if kit.Extension(file) == ".py" {
-				l.Warn(node.Pos{File: file}, "Python models are not run: register a Go model in its place")
-				continue
+		for _, file := range l.Files.Find(root) {
+			if kit.Extension(file) == ".sql" && !blockmodel.Scoped(file) {
+				l.declareModel(root, file)
+			} else if !l.blocks.AddScoped(file) {
+				l.skip(root, file)
 			}
-			l.declareModel(root, file)
 		}
 	}
+	l.warnOfOtherLayouts()
 }
 
 func (l *loader) declareModel(root, file string) {
@@ -100,7 +112,7 @@ func (l *loader) declareModel(root, file string) {
 		return
 	}
 	f, err := header.Split(text, file)
-	d.OK(d.Pos(), err)
+	d.OK(d.Pos(), cmp.Or(l.refuseTemplate(sqltext.Source{Text: f.Body, At: f.At}), err))
 	d.Header = f.Options
 	d.Options = f.Options
 	d.Body = sqltext.Source{Text: f.Body, At: f.At}

@@ -18,10 +18,12 @@ package project
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/project/internal/blockmodel"
 	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
 )
@@ -40,10 +42,15 @@ type Project struct {
 	// declare nothing of use for that are left out.
 	Diffs map[string]interlace.DiffRules
 
+	// UnknownVars are the names in Options.Vars that no file defines or reads.
+	// Unless the host's own Go values read them, they are mistyped.
+	UnknownVars []string
+
 	// macros are the folded names of Macros.
-	macros []string
-	// otherSchemas are those of the other targets in the same database.
-	otherSchemas []string
+	macros  []string
+	sharing blockmodel.Sharing
+	// missing maps the key of a model to what it may miss because Load could not read it.
+	missing map[string]error
 }
 
 // Warning is something in a file that is ignored or has no effect.
@@ -96,10 +103,10 @@ func (p *Project) Register(scope *interlace.Scope) error {
 			return err
 		}
 	}
-	if err := scope.Replace(p.Models...); err != nil || len(p.otherSchemas) == 0 {
+	if err := scope.Replace(p.Models...); err != nil || len(p.sharing.OtherSchemas) == 0 {
 		return err
 	}
-	return scope.Spare(p.otherSchemas...)
+	return scope.Spare(p.sharing.OtherSchemas...)
 }
 
 // Reload is Register for a scope that holds an earlier load of the same
@@ -122,7 +129,7 @@ func (p *Project) Reload(scope *interlace.Scope, previous *Project) error {
 		}
 	}
 	macros := slices.DeleteFunc(slices.Clone(previous.macros), func(name string) bool { return slices.Contains(p.macros, name) })
-	return errors.Join(scope.Remove(names...), scope.RemoveMacros(macros...), scope.Spare(p.otherSchemas...))
+	return errors.Join(scope.Remove(names...), scope.RemoveMacros(macros...), scope.Spare(p.sharing.OtherSchemas...))
 }
 
 // Err returns the faults of the broken models, as [interlace.ModelError]s
@@ -135,4 +142,15 @@ func (p *Project) Err() error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// Explain adds, to a plan's error, what the files tell of its cause: that a
+// missing table is one that a Python model would make. It returns err.
+func (p *Project) Explain(err error) error {
+	for _, e := range interlace.ModelErrors(err) {
+		if cause := p.missing[kit.Key(e.Model)]; cause != nil && errors.Is(e.Err, interlace.ErrNotFound) {
+			e.Err = fmt.Errorf("%w: %w", cause, e.Err)
+		}
+	}
+	return err
 }

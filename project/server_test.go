@@ -33,4 +33,5 @@ SELECT id, a, __udf("twice")(n) AS n FROM __ref("masked") CROSS JOIN __source("s
 		t.Fatal(err)
 	}
 	equal(t, got, "text|j***@x.org|8|t")
+	s.probeSeesEveryEdit("public")
 }

@@ -27,9 +27,9 @@ type Source struct {
 	Contract bool
 	// Checks run before the models that read the source.
 	Checks []check.Check
-	// FreshnessColumn is a column whose largest value changes whenever the data
-	// does, or FreshnessQuery a query whose result does. With neither, a
-	// refresh takes a table to have changed.
+	// FreshnessColumn is a column that is set to the present whenever a row is
+	// written, or FreshnessQuery a query whose result changes when the data does.
+	// With neither, a refresh takes a table to have changed.
 	FreshnessColumn, FreshnessQuery string
 	Description                     string
 }
@@ -53,9 +53,16 @@ func (s Source) Model() interlace.Model {
 		m.SQL, m.Contract = kit.ReplaceColumns(m.SQL, kit.Casts(s.Columns)), interlace.ContractNone
 	}
 	if s.FreshnessColumn != "" {
-		m.Probe = "SELECT max(" + sqltree.DuckDB.Quote(s.FreshnessColumn) + ") FROM " + from
+		m.Probe = columnProbe("(SELECT * FROM "+from+")", sqltree.DuckDB.Quote(s.FreshnessColumn))
 	}
 	return m
+}
+
+// columnProbe returns the number of rows, and the newest of them. The greatest
+// value alone would miss a deletion, and a row written with that same value.
+func columnProbe(rows, column string) string {
+	return fmt.Sprintf("SELECT (SELECT count(*) FROM %[1]s AS _count) AS _rows, _new.* FROM %[1]s AS _new "+
+		"WHERE %[2]s IS NOT DISTINCT FROM (SELECT max(%[2]s) FROM %[1]s AS _max)", rows, column)
 }
 
 func (s Source) validate() error {

@@ -40,7 +40,7 @@ func selectorFlag(into *[]string) *parsed {
 }
 
 func addSelect(cmd *cobra.Command, into *[]string) {
-	cmd.Flags().VarP(selectorFlag(into), "select", "s", "only these models: m, +m, m+, tag:x, state:modified, !m (repeatable)")
+	cmd.Flags().VarP(selectorFlag(into), "select", "s", "only these models: m, +m, 1+m, m+, staging.*, a path, tag:x, state:modified, !m (repeatable)")
 }
 
 // named returns the selector that matches just the model of that name.
@@ -141,14 +141,14 @@ func (v *varsFlag) Set(text string) error {
 	return nil
 }
 
-// plainNumbers turns each json.Number within v into an int64, or else a float64.
+// plainNumbers turns each json.Number within v into an int64 or a float64, if that keeps its digits.
 func plainNumbers(v any) any {
 	switch v := v.(type) {
 	case json.Number:
 		if n, err := v.Int64(); err == nil {
 			return n
 		}
-		if f, err := v.Float64(); err == nil {
+		if f, err := v.Float64(); err == nil && strings.ContainsAny(v.String(), ".eE") && len(strings.Trim(v.String(), "-0.")) <= 17 {
 			return f
 		}
 	case []any:

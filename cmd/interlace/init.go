@@ -39,7 +39,7 @@ func (a *app) initCommand() *cobra.Command {
 
 // scaffold copies the starter project into dir, and overwrites nothing.
 func scaffold(dir string) (written []string, err error) {
-	for _, name := range []string{"interlace.yaml", "interlace.yml", "sqlbuild_project.toml", "models"} {
+	for _, name := range append([]string{"models"}, configFiles...) {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return nil, fmt.Errorf("%s exists already: choose a folder that holds no project", filepath.Join(dir, name))
 		}

@@ -78,12 +78,13 @@ func (a *app) rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	flags := root.PersistentFlags()
-	flags.StringVarP(&a.dir, "path", "p", ".", "the project's `folder`")
+	flags.StringVarP(&a.dir, "path", "p", ".", "the project's `folder`; without it, the working folder or the project above it")
 	flags.StringVarP(&a.env, "env", "e", cmp.Or(os.Getenv("INTERLACE_ENV"), production), "the `environment`; INTERLACE_ENV sets the default")
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
 	flags.StringVar(&a.target, "target", "", "the `target` of sqlbuild_project.toml to use")
 	flags.Var(&a.vars, "vars", "a JSON object of variables, which override the project's")
 	flags.BoolVar(&a.noSQLValidation, "no-sql-validation", false, "do not try MODEL(...) files against the database while planning")
+	flags.BoolVar(&a.noSQLValidation, "no-sql-analysis", false, "the same as --no-sql-validation")
 	root.AddCommand(a.verbs()...)
 	return root
 }
@@ -113,6 +114,11 @@ func (a *app) execute(ctx context.Context, args []string) int {
 func (a *app) action(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		a.started = true
+		if cmd.Name() != "init" && !cmd.Flags().Changed("path") {
+			if err := a.findProject(); err != nil {
+				return err
+			}
+		}
 		return run(cmd.Context(), args)
 	}
 }

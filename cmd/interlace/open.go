@@ -73,7 +73,7 @@ func (a *app) load(models bool) (*project.Project, error) {
 	for _, w := range p.Warnings {
 		fmt.Fprintln(a.stderr, "warning:", w)
 	}
-	return p, nil
+	return p, unknownVars(p)
 }
 
 // with opens a workspace for the length of one call.
@@ -101,7 +101,7 @@ func (a *app) with(ctx context.Context, n needs, use func(*workspace) error) (er
 			return err
 		}
 	}
-	return use(w)
+	return w.project.Explain(use(w))
 }
 
 // fill opens the databases and reads the models, which take about as long as

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +19,7 @@ const screenRows = 100
 
 func (a *app) queryCommand() *cobra.Command {
 	var limit int
+	var raw bool
 	cmd := &cobra.Command{
 		Use:   "query SQL",
 		Short: "Run one SELECT on the warehouse; - reads it from standard input",
@@ -27,8 +27,9 @@ func (a *app) queryCommand() *cobra.Command {
 	}
 	chosen := a.addFormat(cmd, formatTable, formatCSV, formatJSON)
 	cmd.Flags().Var(countFlag(&limit, 0), "limit", "the most rows to print, or 0 for all (default: 100 in a table, all in CSV and JSON)")
+	cmd.Flags().BoolVar(&raw, "raw", false, "in CSV, leave text as it is even where a spreadsheet would run it as a formula")
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
-		q := query{text: args[0], format: chosen(), limit: limit}
+		q := query{text: args[0], format: chosen(), limit: limit, raw: raw}
 		if q.format == formatTable && !cmd.Flags().Changed("limit") {
 			q.limit = screenRows
 		}
@@ -48,6 +49,7 @@ type query struct {
 	text    string
 	format  format
 	limit   int
+	raw     bool
 	columns []*sql.ColumnType
 }
 
@@ -170,74 +172,4 @@ func (q query) asText() string {
 func isExactNumber(c *sql.ColumnType) bool {
 	name := c.DatabaseTypeName()
 	return !strings.HasSuffix(name, "]") && (strings.HasPrefix(name, "DECIMAL") || name == "HUGEINT" || name == "UHUGEINT" || name == "BIGNUM")
-}
-
-// rowPrinter writes a result in one format.
-type rowPrinter struct {
-	row func([]sql.NullString)
-	end func()
-}
-
-func (a *app) newRowPrinter(q query) rowPrinter {
-	header := make([]sql.NullString, len(q.columns))
-	for i, c := range q.columns {
-		header[i] = sql.NullString{String: c.Name(), Valid: true}
-	}
-	if q.format == formatJSON {
-		return a.jsonPrinter(header)
-	}
-	p := rowPrinter{row: a.printCSV, end: func() {}}
-	if q.format == formatTable {
-		p = a.tablePrinter()
-	}
-	p.row(header)
-	return p
-}
-
-// printCSV writes NULL as nothing and empty text as "", which encoding/csv cannot.
-func (a *app) printCSV(cells []sql.NullString) {
-	fields := make([]string, len(cells))
-	for i, c := range cells {
-		if fields[i] = c.String; c.Valid && (c.String == "" || strings.ContainsAny(c.String, ",\"\r\n")) {
-			fields[i] = `"` + strings.ReplaceAll(c.String, `"`, `""`) + `"`
-		}
-	}
-	a.printf("%s\n", strings.Join(fields, ","))
-}
-
-func (a *app) tablePrinter() rowPrinter {
-	var t table
-	return rowPrinter{end: func() { a.printTable("", t) }, row: func(cells []sql.NullString) {
-		row := make([]string, len(cells))
-		for i, c := range cells {
-			if row[i] = c.String; !c.Valid {
-				row[i] = "NULL"
-			}
-		}
-		t = append(t, row)
-	}}
-}
-
-// jsonPrinter writes an array of objects, with the keys in the columns' order.
-func (a *app) jsonPrinter(header []sql.NullString) rowPrinter {
-	a.printf("[")
-	separator := "\n"
-	return rowPrinter{end: func() { a.printf("\n]\n") }, row: func(cells []sql.NullString) {
-		fields := make([]string, len(cells))
-		for i, c := range cells {
-			if !c.Valid {
-				c.String = "null"
-			} else if !json.Valid([]byte(c.String)) { // NaN and the infinities
-				c.String = jsonString(c.String)
-			}
-			fields[i] = jsonString(header[i].String) + ": " + c.String
-		}
-		a.printf("%s  {%s}", separator, strings.Join(fields, ", "))
-		separator = ",\n"
-	}}
-}
-
-func jsonString(s string) string {
-	text, _ := json.Marshal(s) // a string always marshals
-	return string(text)
 }

@@ -70,18 +70,31 @@ func (q *Query) FailAt(offset int, err error) *def.ModelError {
 
 var placeholderPattern = regexp.MustCompile(`@@@(\w+)`)
 
+// fillPlaceholders replaces each @@@name outside quotes and comments by the first value that it has.
+func fillPlaceholders(d sqltree.Dialect, sql string, values ...map[string]string) string {
+	s, _ := sqltree.NewStream(d, sql) // the parser reports an unclosed quote
+	var out strings.Builder
+	done := 0
+	for _, at := range placeholderPattern.FindAllStringSubmatchIndex(sql, -1) {
+		if t := s.At(s.Index(at[0]+1) - 1); t.End <= at[0] || t.Kind == sqltree.TokenString || t.Kind == sqltree.TokenQuoted {
+			continue
+		}
+		for _, known := range values {
+			if value, ok := known[sql[at[2]:at[3]]]; ok {
+				out.WriteString(sql[done:at[0]] + value)
+				done = at[1]
+				break
+			}
+		}
+	}
+	return out.String() + sql[done:]
+}
+
 // Body returns a model's query, with placeholders in place of their defaults.
 func (c *Compiler) Body(ctx context.Context, n *Node, placeholders map[string]string) (*Query, error) {
 	sql := n.SQL
 	if len(n.Traits.Placeholders) > 0 {
-		sql = placeholderPattern.ReplaceAllStringFunc(sql, func(token string) string {
-			for _, values := range []map[string]string{placeholders, n.Traits.Placeholders} {
-				if v, ok := values[token[len("@@@"):]]; ok {
-					return v
-				}
-			}
-			return token
-		})
+		sql = fillPlaceholders(n.Dialect, sql, placeholders, n.Traits.Placeholders)
 	}
 	q, err := c.query(ctx, n, source{sql: sql, dialect: n.Dialect, transient: len(placeholders) > 0})
 	if err == nil && q.Literals[nowParam] != "" {

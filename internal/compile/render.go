@@ -52,7 +52,8 @@ type Rendered struct {
 func (r Rendered) Fail(err error) *def.ModelError {
 	var located *engine.Error
 	if errors.As(err, &located) && located.Offset >= 0 && r.origin != nil {
-		return r.query.FailAt(r.origin(located.Offset), model.Invalid("%w", err))
+		offset := r.origin(located.Offset)
+		return r.query.FailAt(offset, model.Invalid("%w", r.query.explain(offset, located, err)))
 	}
 	return r.query.FailAt(-1, model.Invalid("%w", err))
 }

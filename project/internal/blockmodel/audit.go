@@ -1,10 +1,8 @@
 package blockmodel
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,7 +11,6 @@ import (
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
-	"github.com/interlace-go/interlace/project/internal/sqltext"
 )
 
 // sharedArguments are those that every audit takes.
@@ -67,20 +64,6 @@ func (r auditReader) builtIn(rule string, n *node.Node, column string) {
 	r.add(r.Resource, rule, args, n)
 }
 
-// tableArgument reads a typed reference, or a name as __ref would take it.
-func (r auditReader) tableArgument(n *node.Node) string {
-	if n.Is(node.Call) && len(n.Items) == 1 {
-		return r.SQL(sqltext.Source{Text: n.Text + "(" + sqltree.DuckDB.Quote(n.Items[0].Text) + ")", At: n.Pos})
-	}
-	if other := r.named(r.Text(n)); other != nil {
-		return other.sqlName(sqltree.DuckDB)
-	}
-	if r.isCalled(r.Text(n)) {
-		return r.sqlName(sqltree.DuckDB)
-	}
-	return r.SQL(r.Source(n))
-}
-
 // add applies the project's defaults, then each set of shared arguments.
 func (r auditReader) add(owner *Resource, rule string, args check.Args, shared ...*node.Node) {
 	args["severity"], args["run_scope"] = r.project.Settings.severity, r.project.Settings.runScope
@@ -100,60 +83,15 @@ func (r auditReader) add(owner *Resource, rule string, args check.Args, shared .
 	}
 }
 
-// templateToken is @name or @'name', but not the start of @@name or of a macro call.
-var templateToken = regexp.MustCompile(`^@(?:'(\w+)'|([A-Za-z_]\w*)(\(?))`)
-
 func (r auditReader) custom(template *Resource, n *node.Node, column string) {
-	used := []string{"column"}
-	sql, err := sqltext.Interpolate(template.Body, func(m sqltext.Mark) (int, string, error) {
-		found := templateToken.FindStringSubmatch(m.Rest)
-		if found == nil || found[3] != "" {
-			return 0, "", nil
-		}
-		name := cmp.Or(found[1], found[2])
-		text, ok := r.templateValue(name, n, column, found[1] != "")
-		switch used = append(used, name); {
-		case ok:
-			return len(found[0]), m.Escape(text), nil
-		case m.Quoted:
-			return 0, "", nil
-		}
-		r.Fail(n.Pos, "the audit %s needs the argument %s", template.Label, name)
-		return len(found[0]), "NULL", nil
-	})
-	if !r.OK(n.Pos, err) {
-		return
+	given := map[string]templateValue{"relation": {rules.This, rules.This}}
+	if column != "" && n.Get("column") == nil {
+		given["column"] = templateValue{sqltree.DuckDB.Quote(column), r.Literal(column)}
 	}
-	for _, f := range n.Fields {
-		if !slices.Contains(used, f.Key) && !slices.Contains(sharedArguments, f.Key) {
-			r.Fail(f.Pos, "the audit %s has no argument %s%s", template.Label, f.Key, node.Suggest(f.Key, slices.Concat(used, sharedArguments)))
-		}
+	sql, used := r.fill(template, "audit", n, given, append([]string{"column", "where"}, sharedArguments...))
+	args := check.Args{"query": r.SQL(sql), "name": strings.TrimSuffix(template.Label+"_"+column, "_")}
+	if where := n.Get("where"); where != nil && !slices.Contains(used, "where") {
+		args["where"] = r.SQL(r.Source(where))
 	}
-	args := check.Args{"query": r.SQL(sqltext.Source{Text: sql, At: template.Body.At}), "name": strings.TrimSuffix(template.Label+"_"+column, "_")}
 	r.add(r.Resource, "sql", args, template.Header, n)
-}
-
-// templateValue returns the SQL for @name, or with quoted for @'name'. A list
-// gives its items, joined by commas.
-func (r auditReader) templateValue(name string, call *node.Node, column string, quoted bool) (string, bool) {
-	arg := call.Get(name)
-	switch {
-	case name == "relation":
-		return rules.This, true
-	case name == "column" && arg == nil && column != "" && !quoted:
-		return sqltree.DuckDB.Quote(column), true
-	case name == "column" && arg == nil && column != "":
-		arg = &node.Node{Kind: node.String, Text: column}
-	case arg == nil:
-		return "", false
-	case arg.Is(node.Call):
-		return r.tableArgument(arg), true
-	}
-	texts := r.Strings(arg)
-	for i, text := range texts {
-		if quoted {
-			texts[i] = r.Literal(text)
-		}
-	}
-	return strings.Join(texts, ", "), true
 }

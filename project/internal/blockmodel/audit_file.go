@@ -12,26 +12,21 @@ import (
 )
 
 // ReadAudits keeps the templates, and returns the standalone audits.
-func (p *Project) ReadAudits() []*Resource {
-	var standalone []*Resource
-	for _, file := range p.kit.Files.Find("audits", ".sql") {
+func (p *Project) ReadAudits() (standalone []*Resource) {
+	for _, file := range p.files("audits") {
 		r := p.ReadFile(file, "AUDIT")
-		r.Only(r.Header, sharedArguments...)
-		name := sqltree.Fold(r.Label)
-		switch first, taken := p.templates[name]; {
-		case len(r.Errors) > 0:
-		case !strings.HasPrefix(file, "audits/generic/"):
+		r.Only(r.Header, append([]string{"sql_analysis"}, sharedArguments...)...)
+		switch {
+		case r.Failed():
+			p.kit.Absorb(r.Draft)
+		case !strings.Contains(file, "audits/generic/"):
 			standalone = append(standalone, r)
-			continue
-		case taken:
-			r.Fail(r.Pos(), "duplicate audit %s: %s defines it too", r.Label, first.Body.At.File)
 		default:
-			p.templates[name] = r
-			if slices.Contains(builtInRules, name) {
+			if name := sqltree.Fold(r.Label); slices.Contains(builtInRules, name) {
 				r.Warn(r.Pos(), "this audit hides the built-in %s (P003)", name)
 			}
+			p.define(p.templates, r.Label, r)
 		}
-		p.kit.Absorb(r.Draft)
 	}
 	return standalone
 }

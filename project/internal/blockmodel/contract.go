@@ -39,7 +39,7 @@ func (r modelReader) requireColumns() {
 	// A floor binds the table, whose columns these may make differ from the query's.
 	selective := r.Options.Get("post_hooks") != nil || !slices.Contains(builtInMaterializations, r.materialized()) ||
 		r.materialized() == "incremental" && strings.EqualFold(r.Text(r.Options.Get("on_schema_change")), "ignore")
-	if !untyped || selective || !r.project.Settings.analysis || r.Options.Get("contract") != nil {
+	if !untyped || selective || !r.project.Settings.analysis || !r.project.Settings.implicitContracts || r.Options.Get("contract") != nil {
 		return
 	}
 	m.Contract = interlace.ContractFloor

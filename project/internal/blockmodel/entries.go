@@ -14,7 +14,8 @@ func (p *Project) entries(dir string) []*node.Node {
 	var entries []*node.Node
 	for _, file := range p.kit.Files.Find(dir, ".yml", ".yaml") {
 		tree := p.kit.Files.Tree(file)
-		p.kit.Only(tree, dir, "version")
+		p.kit.Only(tree, dir, "version", "dlt_sources")
+		p.kit.Ignore(tree, ": Interlace runs no loaders, so declare the tables that they fill under sources", "dlt_sources")
 		for _, n := range p.kit.Items(tree.Get(dir)) {
 			if p.kit.Need(n, "name", "each entry under "+dir) != "" {
 				entries = append(entries, n)
@@ -69,7 +70,16 @@ func (p *Project) DeclareSources() (sources []*Resource) {
 		if taken[kit.Key(r.Label)] { // a model is often named after the source that it reads
 			r.Model.Name = "sources." + r.Label
 		}
+		r.Body = r.Source(n.Get("expression"))
 		r.Options = r.expandTyped(n)
+		if loaded := n.Get("loader", "ingestr") != nil || r.Bool(n.Get("managed"), false); loaded {
+			r.Warn(n.Pos, "the loader of %s is not run: the source reads its table as it is", r.Label)
+			if schema := p.Settings.loaderSchema; schema != nil && n.Get("schema", "expression") == nil {
+				schema = r.expandTyped(schema)
+				schema.Key = "schema"
+				r.Options.Set(schema)
+			}
+		}
 		sources = append(sources, r)
 	}
 	return sources
@@ -78,9 +88,10 @@ func (p *Project) DeclareSources() (sources []*Resource) {
 // ReadEntry reads the columns, audits and contract of a seed or source into its model.
 func ReadEntry(r *Resource) {
 	for _, n := range r.Items(r.Options.Get("columns")) {
-		r.Only(n, "name", "type", "description", "audits")
+		r.Only(n, append([]string{"name"}, columnKeys...)...)
 		r.declareColumn(r.Need(n, "name", "each column"), n)
 	}
+	r.Ignore(r.Options, " in Interlace", "meta")
 	auditReader{r}.read(r.Options.Get("audits"), "")
 	r.enforceContract()
 }

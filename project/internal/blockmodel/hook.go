@@ -3,9 +3,11 @@ package blockmodel
 import (
 	"cmp"
 	"context"
+	"regexp"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
@@ -35,14 +37,31 @@ func (r hookReader) read(list *node.Node, phase interlace.Phase) {
 			}
 		}
 		switch {
-		case n.Is(node.Call) && n.Text == "sql" && len(n.Fields) == 0:
-			r.sqlHook(r.Source(n.Items[0]), phase)
+		case n.Is(node.Call) && (n.Text == "sql" || n.Text == "inline_sql"):
+			r.sqlHook(r.statements(n), phase)
 		case n.Is(node.Call) && (n.Text == "go" || n.Text == "python"):
 			r.goHook(n, phase)
 		default:
 			r.Fail(n.Pos, `each of %s must be sql("statement") or go("name", key: value)`, list.Key)
 		}
 	}
+}
+
+var hookName = regexp.MustCompile(`^\w+$`)
+
+// statements returns the SQL of a call: that of the hook that it names, or else its own text.
+func (r hookReader) statements(call *node.Node) sqltext.Source {
+	text := r.Source(call.Items[0])
+	named := r.project.hooks[sqltree.Fold(text.Text)]
+	switch {
+	case call.Text == "sql" && named != nil:
+		text, _ = r.fill(named, "hook", call, nil, nil)
+	case len(call.Fields) > 0 && hookName.MatchString(text.Text):
+		r.Fail(call.Pos, "there is no hook %s under hooks/%s", text.Text, kit.SuggestKey(text.Text, r.project.hooks))
+	default:
+		r.Only(call)
+	}
+	return text
 }
 
 // postPhase is when a post-hook that is meant for readers runs. A delivery has
@@ -144,7 +163,8 @@ func (r hookReader) goHook(n *node.Node, phase interlace.Phase) {
 	name := n.Items[0].Text
 	call := r.project.Host.Hooks[name]
 	if call == nil {
-		r.Fail(n.Pos, "unknown hook %q%s: hooks are Go functions, registered in project.Options.Hooks", name, kit.SuggestKey(name, r.project.Host.Hooks))
+		r.Fail(n.Pos, `unknown hook %q%s: %swrite it as sql("statement"), unless the program that loads the project supplies it`,
+			name, kit.SuggestKey(name, r.project.Host.Hooks), r.project.inPython(name))
 		return
 	}
 	r.Session.Opaque = true

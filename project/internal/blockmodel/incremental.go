@@ -77,6 +77,9 @@ func (r incrementalReader) cursor(c materialize.Cursor) materialize.Cursor {
 	}
 	if r.Choice(o.Get("incremental_mode"), "full", "microbatch", "full") == "microbatch" {
 		r.Need(o, "batch_size", "incremental_mode microbatch")
+		if n := o.Get("microbatch_strategy"); r.Choice(n, "watermark", "watermark", "rolling_window") != "watermark" {
+			r.Fail(n.Pos, "microbatch_strategy rolling_window is not supported: use watermark, with a lookback")
+		}
 		c.Batch = r.span(o.Get("batch_size"))
 	} else {
 		r.Refuse(r.Header, "needs incremental_mode microbatch", "batch_size")
@@ -98,13 +101,50 @@ func (r incrementalReader) cursorInputs(c *materialize.Cursor) []*Resource {
 			c.Inputs[input.Model.Name] = c.Column
 		}
 	}
+	var unfiltered *node.Node
+	filterOnly := false
 	for _, f := range r.Fields(listed) {
-		if input := r.cursorInput(f); input != nil {
-			c.Inputs[input.Model.Name], inputs = r.Text(f), append(inputs, input)
+		column, roles := r.cursorRoles(f)
+		input := r.cursorInput(f)
+		switch {
+		case input == nil:
+		case !slices.Contains(roles, "filter"):
+			unfiltered = f
+		default:
+			c.Inputs[input.Model.Name] = column
+			inputs = append(inputs, input)
+			filterOnly = filterOnly || !slices.Contains(roles, "watermark")
 		}
 	}
-	c.WaitForAll = len(inputs) > 1 && !slices.ContainsFunc(inputs, func(input *Resource) bool { return input.kind != Source })
+	if unfiltered != nil && len(inputs) > 0 {
+		r.Fail(unfiltered.Pos, "%s cannot be a watermark alone beside inputs that are filtered: give it the role filter too, or take it out", unfiltered.Key)
+	}
+	mode := "any"
+	if !slices.ContainsFunc(inputs, func(input *Resource) bool { return input.kind != Source }) {
+		mode = "all"
+	}
+	mode = r.Choice(r.Options.Get("cursor_watermark_mode"), mode, "all", "any")
+	// An input that is no watermark must not carry the window past those that are.
+	c.WaitForAll = len(inputs) > 1 && (mode == "all" || filterOnly)
 	return inputs
+}
+
+// cursorRoles reads "input column" or "input (column c, roles [filter, watermark])".
+func (r incrementalReader) cursorRoles(f *node.Node) (column string, roles []string) {
+	all := []string{"filter", "watermark"}
+	if !f.Is(node.Map) {
+		return r.Text(f), all
+	}
+	r.Only(f, "column", "roles")
+	for _, role := range r.Items(f.Get("roles")) {
+		named := *role
+		named.Key = "role"
+		roles = append(roles, r.Choice(&named, "", all...))
+	}
+	if len(roles) == 0 {
+		roles = all
+	}
+	return r.Need(f, "column", "the cursor input "+f.Key), roles
 }
 
 func (r incrementalReader) cursorInput(f *node.Node) *Resource {

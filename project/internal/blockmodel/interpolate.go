@@ -58,14 +58,13 @@ func (r *Resource) variable(m sqltext.Mark, inHook bool) (int, string, error) {
 		value, err := r.Secret(name)
 		return len(token), m.Escape(value), err
 	}
-	value, known := r.Project.Vars.Values[name]
+	value, known := r.Variable(name)
 	if !known && m.Quoted && m.Joined {
 		return 0, "", nil
 	}
 	if !known {
 		return 0, "", fmt.Errorf("unknown variable %s%s: define it under [vars] in %s", token, kit.SuggestKey(name, r.Project.Vars.Values), ProjectFile)
 	}
-	r.Secrets = append(r.Secrets, r.Project.Vars.Secrets[name]...)
 	text, err := variableText(token, value)
 	return len(token), m.Escape(text), err
 }
@@ -113,7 +112,7 @@ func (t textMacros) Call(name string, args []any, named map[string]any) (sql str
 	macro := t.p.Host.Macros[name]
 	if macro == nil {
 		hint := cmp.Or(kit.SuggestKey(name, t.p.Host.Macros), t.p.kit.Macros.Suggest(name))
-		return "", fmt.Errorf("unknown macro @%s%s: define it in SQL under macros/, or in Go in project.Options.Macros", name, hint)
+		return "", fmt.Errorf("unknown macro @%s%s: %sdefine it with CREATE MACRO under macros/", name, hint, t.p.inPython(name))
 	}
 	err = kit.Safely("@"+name, func() (err error) {
 		sql, err = macro(args, named)

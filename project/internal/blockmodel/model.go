@@ -5,22 +5,28 @@ import (
 	"slices"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/project/internal/node"
+	"github.com/interlace-go/interlace/project/internal/sqltext"
 )
 
 var (
 	incrementalKeys = []string{
 		"incremental_strategy", "cursor", "cursor_type", "cursor_grain", "cursor_start", "cursor_inputs", "lookback",
 		"append_cursor_inclusive", "incremental_mode", "batch_size", "on_schema_change", "replay_on_change",
+		"microbatch_strategy", "cursor_watermark_mode",
 	}
 	snapshotKeys = []string{
 		"snapshot_strategy", "updated_at", "check_columns", "observed_at", "historical_input", "invalidate_hard_deletes",
 		"valid_from_column", "valid_to_column", "initial_valid_from", "snapshot_full_refresh", "snapshot_schema_change",
 	}
 	customKeys = []string{"config", "placeholders"}
-	blockKeys  = slices.Concat(incrementalKeys, snapshotKeys, customKeys, []string{
+	// idleKeys cannot change a model's rows, and unsupportedKeys can.
+	idleKeys        = []string{"batch_concurrency", "microbatch_limit", "max_microbatches", "row_diff_sample_rows", "row_diff_sample_seed", "meta", "owner"}
+	unsupportedKeys = []string{"cursor_end", "merge_exclude_columns", "migrate_from", "migrate_force", "enums", "constants", "audit_factories"}
+	blockKeys       = slices.Concat(incrementalKeys, snapshotKeys, customKeys, idleKeys, unsupportedKeys, []string{
 		"materialized", "tags", "description", "columns", "audits", "database", "schema", "alias", "pre_hooks", "post_hooks",
 		"enabled", "contract", "sql_validation", "run_despite_unchanged", "unique_key",
-		"row_diff_exclude_columns", "row_diff_tolerances",
+		"row_diff_exclude_columns", "row_diff_tolerances", "sql_analysis", "model_schema", "full_refresh",
 	})
 )
 
@@ -42,14 +48,19 @@ func (r modelReader) build() {
 	if r.Only(r.Header, blockKeys...); len(r.Errors) > 0 {
 		return // the rest would only echo a misspelt key
 	}
-	m.Tags, m.Description = unique(r.Strings(o.Get("tags"))), r.Text(o.Get("description"))
-	m.SkipBinding = !r.Bool(o.Get("sql_validation"), r.project.Settings.validation) || !r.project.Settings.analysis || r.project.SkipBinding
+	r.otherKeys()
+	if columns := r.inherit(o, "model_schema", 0); columns != nil {
+		o.Set(columns)
+	}
+	m.Tags = unique(r.Strings(o.Get("tags")))
+	m.Description = r.Text(o.Get("description"))
+	m.SkipBinding = !r.Bool(o.Get("sql_analysis", "sql_validation"), r.project.Settings.validation) || !r.project.Settings.analysis || r.project.SkipBinding
 	hookReader(r).read(o.Get("pre_hooks"), interlace.BeforeWrite) // first, for the variables that they set
 	r.query()
 	strategy := strategyReader(r)
 	m.Materialize = strategy.deliver(strategy.read())
 	for _, f := range r.Fields(o.Get("columns")) {
-		r.Only(f, "type", "description", "audits")
+		r.Only(f, columnKeys...)
 		r.declareColumn(f.Key, f)
 	}
 	auditReader(r).read(o.Get("audits"), "")
@@ -63,7 +74,22 @@ func (r modelReader) build() {
 	r.readDiff()
 }
 
+// otherKeys accounts for the keys of SQLBuild that have no counterpart here.
+func (r modelReader) otherKeys() {
+	r.Ignore(r.Options, " in Interlace", idleKeys...)
+	r.Refuse(r.Options, "is not supported, and to ignore it would change the model's rows or checks", unsupportedKeys...)
+	if n := r.Options.Get("full_refresh"); r.Bool(n, false) && r.materialized() == "incremental" {
+		r.Fail(n.Pos, "full_refresh true is not supported: use materialized table")
+	} else if n != nil {
+		r.Warn(n.Pos, "full_refresh has no effect: a full refresh that would lose rows always needs consent")
+	}
+}
+
 func (r modelReader) query() {
+	sqltext.Calls(r.Body, []string{"__cursor_start", "__cursor_end"}, func(call, _ string, at node.Pos) string {
+		r.Fail(at, "%s() is not supported: remove that condition, since cursor_inputs restricts the inputs to the window", call)
+		return ""
+	})
 	r.Model.SQL, r.inputs = r.references(r.interpolate(r.Body, false), r.Model.Dialect)
 	for _, input := range r.inputs {
 		if input == r.Resource {

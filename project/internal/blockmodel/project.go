@@ -30,10 +30,14 @@ type Project struct {
 	// resources are the models of every spelling, the seeds and the sources; names finds them.
 	resources []*Resource
 	names     map[reference][]*Resource
-	// templates are the audits of audits/generic, and tableFunctions the functions
-	// that no model can call. Both are keyed by folded name.
-	templates      map[string]*Resource
-	tableFunctions map[string]bool
+	// scoped are the files of the _sqlbuild folders among the models, by role.
+	scoped map[string][]string
+	// templates are the generic audits, hooks the named SQL hooks, and schemas the
+	// shared lists of columns. These and tableFunctions are keyed by folded name.
+	templates, hooks, schemas map[string]*Resource
+	tableFunctions            map[string]bool
+	// python maps the functions of the Python files to those files, once it is needed.
+	python map[string]string
 }
 
 // Host has the Go values that files call by name.
@@ -55,7 +59,10 @@ type Materializer func(config map[string]any, placeholders map[string]string, ke
 
 // NewProject returns a Project that has read nothing yet.
 func NewProject(k *kit.Project) *Project {
-	return &Project{kit: k, names: map[reference][]*Resource{}, templates: map[string]*Resource{}, tableFunctions: map[string]bool{}}
+	return &Project{
+		kit: k, names: map[reference][]*Resource{}, scoped: map[string][]string{}, tableFunctions: map[string]bool{},
+		templates: map[string]*Resource{}, hooks: map[string]*Resource{}, schemas: map[string]*Resource{},
+	}
 }
 
 // Resource is a draft whose SQL may hold variables, macros and typed references.

@@ -157,6 +157,9 @@ func (r *Resource) function(name string, at node.Pos) string {
 	if r.project.tableFunctions[sqltree.Fold(name)] {
 		r.Fail(at, "%s is a table function, which a model cannot call: make it a model", name)
 	} else if !r.Project.Macros.Has(name) {
+		if file := "functions/python/" + name + ".py"; r.Project.Files.Exists(file) {
+			r.Warn(at, "%s is Python (%s), which Interlace does not run: write it as functions/sql/%[1]s.sql", name, file)
+		}
 		if hint := r.Project.Macros.Suggest(name); hint != "" {
 			r.Warn(at, "no file defines the function %q%s", name, hint)
 		}

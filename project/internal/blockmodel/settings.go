@@ -1,12 +1,10 @@
 package blockmodel
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
 )
 
@@ -24,92 +22,84 @@ type Settings struct {
 	Adapter, Connection *node.Node
 	// Encoding is the key of that name, which is ours.
 	Encoding *node.Node
-	// OtherSchemas are where the other targets publish in the same database.
-	OtherSchemas []string
 
+	targets targets
+	// loaderSchema is where the sources that have a loader are, unless they say.
+	loaderSchema *node.Node
 	// defaults has the target's schema and database beneath [defaults].
 	defaults *node.Node
 	// pathDefaults has a map for each folder, outermost first.
 	pathDefaults []*node.Node
 	snapshots    *node.Node
 
-	analysis, validation bool
-	severity, runScope   string
+	// implicitContracts is true if declared columns must exist even without a contract.
+	analysis, validation, implicitContracts bool
+	severity, runScope                      string
 }
+
+var (
+	projectKeys = node.Keys{
+		Vital: []string{
+			"name", "adapter", "default_target", "connection", "connections", "targets", "defaults", "path_defaults",
+			"vars", "settings", "snapshots", "encoding",
+		},
+		Others: idleSections,
+	}
+	localKeys = node.Keys{Vital: []string{"target", "adapter", "connection", "connections", "targets", "settings", "vars"}}
+	// idleSections configure commands that Interlace does not have.
+	idleSections = []string{"constants", "rules", "janitor", "scenario", "dbt", "skills", "microbatches"}
+
+	switchKeys = node.Keys{
+		Vital: []string{"default_audit_severity", "default_audit_run_scope", "column_contract_mode"},
+		Others: append([]string{"sql_analysis", "sql_validation", "query_change_tracking", "concurrency", "table_promotion_mode"},
+			idleSwitches...),
+	}
+	idleSwitches = []string{"microbatch_concurrency", "auto_load_sources", "changes_only", "virtual_environments", "require_sql_analysis"}
+)
 
 // ReadSettings reads the TOML files, for a target or, with "", the default one.
 // It adds their variables to the project's, but for those that are overridden.
 func (p *Project) ReadSettings(chosen string, overridden map[string]any) {
 	shared, local := p.kit.Files.Tree(ProjectFile), p.kit.Files.Tree(localTOML)
-	p.kit.Expect(shared, "name", "adapter", "default_target", "connection", "targets", "defaults", "path_defaults", "vars", "settings", "snapshots", "encoding")
-	p.kit.Expect(local, "target", "adapter", "connection", "settings", "vars")
-	target := p.readTarget(shared.Get("targets"), chosen, cmp.Or(local.Get("target"), shared.Get("default_target")))
-	layered := func(key string) *node.Node {
-		return node.Merge(node.Merge(shared.Get(key), target.Get(key)), local.Get(key))
-	}
-	p.Settings.Name = p.kit.Text(shared.Get("name"))
-	p.Settings.Encoding = shared.Get("encoding")
-	p.readSwitches(layered("settings"))
-	p.readVars(layered("vars"), overridden)
+	p.kit.Expect(shared, projectKeys)
+	p.kit.Expect(local, localKeys)
+	p.kit.Ignore(shared, " in Interlace", idleSections...)
+	s := &p.Settings
+	s.Name = p.kit.Text(shared.Get("name"))
+	s.Encoding = shared.Get("encoding")
+	s.targets = targets{shared, local}
+	target := p.chooseTarget(chosen)
+
+	p.readSwitches(s.targets.layered(target, "settings"))
+	p.readVars(s.targets.layered(target, "vars"), overridden)
 	r := p.NewResource(ProjectFile)
-	p.Settings.Adapter = r.expandTyped(layered("adapter"))
-	p.Settings.Connection = r.expandTyped(layered("connection"))
+	s.Adapter = r.expandTyped(s.targets.layered(target, "adapter"))
+	s.Connection = s.targets.connection(r, target)
+	s.loaderSchema = s.targets.sourceTarget(r, target).Get("loader_schema", "schema")
 	p.kit.Absorb(r.Draft)
 	p.readDefaults(shared, target)
-	p.readOtherTargets(shared.Get("targets"), target)
-}
-
-// readOtherTargets keeps one target's plan from removing another's models.
-func (p *Project) readOtherTargets(targets, active *node.Node) {
-	place := func(target *node.Node) (schema, connection string) {
-		r := p.NewResource(ProjectFile) // its faults are for a run of that target to report
-		return cmp.Or(r.Text(r.expandTyped(target.Get("schema"))), "main"), kit.Digest(target.Get("connection").Value())
-	}
-	schema, connection := place(active)
-	for _, t := range p.kit.Fields(targets) {
-		// Two connections may still reach one database, but main is everyone's default.
-		if other, reached := place(t); !strings.EqualFold(other, schema) && (other != "main" || reached == connection) {
-			p.Settings.OtherSchemas = append(p.Settings.OtherSchemas, other)
-		}
-	}
-}
-
-func (p *Project) readTarget(targets *node.Node, override string, chosen *node.Node) *node.Node {
-	name := cmp.Or(override, p.kit.Text(chosen))
-	var names []string
-	for _, t := range p.kit.Fields(targets) {
-		p.kit.Expect(t, "schema", "database", "connection", "vars")
-		names = append(names, t.Key)
-	}
-	if name != "" && !slices.Contains(names, name) && (targets != nil || override != "") {
-		at := node.Pos{File: ProjectFile}
-		if override == "" {
-			at = chosen.Pos
-		}
-		p.kit.Fail(at, "there is no [targets.%s]%s", name, node.Suggest(name, names))
-	}
-	p.Settings.Target = name
-	return targets.Get(name)
 }
 
 func (p *Project) readSwitches(n *node.Node) {
-	p.kit.Only(n, "sql_analysis", "sql_validation", "query_change_tracking", "concurrency",
-		"default_audit_severity", "default_audit_run_scope", "table_promotion_mode")
+	p.kit.Expect(n, switchKeys)
+	p.kit.Ignore(n, " in Interlace", idleSwitches...)
 	s := &p.Settings
 	s.analysis, s.validation = p.kit.Bool(n.Get("sql_analysis"), true), p.kit.Bool(n.Get("sql_validation"), true)
-	s.severity = p.kit.Choice(n.Get("default_audit_severity"), "warn", "warn", "error", "info")
+	s.severity = p.kit.Choice(n.Get("default_audit_severity"), "error", "warn", "error", "info")
+	s.implicitContracts = p.kit.Choice(n.Get("column_contract_mode"), "implicit", "implicit", "explicit") == "implicit"
 	s.runScope = p.kit.Choice(n.Get("default_audit_run_scope"), "final", "final", "delta_and_final")
 	p.Settings.Parallelism = p.kit.Int(n.Get("concurrency"), 1)
 	if f := n.Get("query_change_tracking"); !p.kit.Bool(f, true) {
 		p.kit.Warn(f.Pos, "query_change_tracking has no effect: a changed query is always noticed")
 	}
-	if f := n.Get("table_promotion_mode"); p.kit.Choice(f, "staged", "staged", "direct") == "direct" {
+	if f := n.Get("table_promotion_mode"); p.kit.Choice(f, "staged", "staged", "direct", "immediate") != "staged" {
 		p.kit.Warn(f.Pos, "table_promotion_mode has no effect: a table is always audited before readers see it")
 	}
 }
 
 func (p *Project) readVars(vars *node.Node, overridden map[string]any) {
 	for _, v := range p.kit.Fields(vars) {
+		p.kit.Vars.Declare(v.Key)
 		if _, skip := overridden[v.Key]; skip {
 			continue
 		}
@@ -132,12 +122,8 @@ func (p *Project) readDefaults(shared, target *node.Node) {
 	s.defaults = layer(s.defaults, shared.Get("defaults"))
 	for _, n := range p.kit.Fields(shared.Get("path_defaults")) {
 		p.kit.Only(n, blockKeys...)
-		if n.Key = path.Clean(n.Key); !p.kit.Files.IsDir(n.Key) {
-			p.kit.Warn(n.Pos, "there is no folder %q, so its path_defaults have no effect; write it from the project's root, as in models/staging", n.Key)
-		}
 		s.pathDefaults = append(s.pathDefaults, n)
 	}
-	slices.SortFunc(s.pathDefaults, func(a, b *node.Node) int { return len(a.Key) - len(b.Key) })
 
 	s.snapshots = shared.Get("snapshots")
 	p.kit.Only(s.snapshots, "current_state_full_refresh", "historical_full_refresh", "schema_change", "wildcard_check_schema_change")
@@ -148,6 +134,29 @@ func (p *Project) readDefaults(shared, target *node.Node) {
 			p.kit.Choice(f, "", snapshotSchemaPolicies...)
 		}
 	}
+}
+
+// PlaceDefaults finds the folder of each of path_defaults, which is written
+// from the project's root or from one of the model folders.
+func (p *Project) PlaceDefaults(modelPaths []string) {
+	var placed []*node.Node
+	for _, n := range p.Settings.pathDefaults {
+		key, before := path.Clean(strings.ReplaceAll(n.Key, `\`, "/")), len(placed)
+		for _, root := range modelPaths {
+			found := *n
+			if found.Key = key; !strings.HasPrefix(key+"/", root+"/") && !strings.HasPrefix(root, key+"/") {
+				found.Key = path.Join(root, key)
+			}
+			if p.kit.Files.IsDir(found.Key) {
+				placed = append(placed, &found)
+			}
+		}
+		if len(placed) == before {
+			p.kit.Warn(n.Pos, "there is no folder %q among the models, so its path_defaults have no effect", n.Key)
+		}
+	}
+	slices.SortStableFunc(placed, func(a, b *node.Node) int { return len(a.Key) - len(b.Key) })
+	p.Settings.pathDefaults = placed
 }
 
 // options returns a MODEL header with the defaults for its file beneath it.

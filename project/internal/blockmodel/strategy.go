@@ -24,7 +24,7 @@ func (r strategyReader) read() materialize.Materializer {
 	custom := !slices.Contains(builtInMaterializations, name)
 	if custom && r.project.Host.Materializers[name] == nil {
 		known := slices.Concat(builtInMaterializations, slices.Sorted(maps.Keys(r.project.Host.Materializers)))
-		r.Fail(r.Options.Get("materialized").Pos, "unknown materialization %q%s: use one of %s, or register it in project.Options.Materializers",
+		r.Fail(r.Options.Get("materialized").Pos, "unknown materialization %q%s: use one of %s",
 			name, node.Suggest(name, known), strings.Join(known, ", "))
 		return nil
 	}
@@ -68,7 +68,7 @@ func (r strategyReader) placeholders(n *node.Node) map[string]string {
 	}
 	for _, f := range r.Fields(n) {
 		if !slices.Contains(used, f.Key) {
-			r.Fail(f.Pos, "the query does not use @@@%s: remove it from placeholders", f.Key)
+			r.Fail(f.Pos, "the query does not use @@@%s outside quotes: remove it from placeholders, or move the quotes into its value", f.Key)
 		}
 	}
 	return declared

@@ -16,6 +16,7 @@ import (
 var (
 	oneWordTag = regexp.MustCompile(`^[\pL\pM\pN_.-]*$`)
 	wordInTag  = regexp.MustCompile(`[\pL\pM\pN_]+`)
+	hashTag    = regexp.MustCompile(`^(?i:hash)`)
 	maskTag    = regexp.MustCompile(`^(?i:mask|hash|redact)(_[\pL\pM\pN_]+)?$`)
 )
 
@@ -45,8 +46,8 @@ func (d *directives) columns() (masked []masking) {
 		switch i := slices.IndexFunc(tags, maskTag.MatchString); {
 		case i < 0:
 			d.missedMask(n.Pos, name, text)
-		case d.Options.Get("unique_key") != nil && kit.ContainsFold(d.key, name):
-			d.Warn(n.Pos, "%s is the unique key, so %s is not applied to it", name, tags[i])
+		case (d.kind == "merge" || d.kind == "scd2") && kit.ContainsFold(d.key, name) && !hashTag.MatchString(tags[i]):
+			d.Fail(n.Pos, "%s is a key, and the mask %s would make different keys the same: use hash_pii, or key on another column", name, tags[i])
 		default:
 			masked = append(masked, masking{n.Pos, name, sqltree.Fold(tags[i])})
 		}
@@ -81,18 +82,21 @@ func tagsIn(part string) (tags []string) {
 	return tags
 }
 
-// missedMask looks for a mask that was meant but is no tag, since the column
+// missedMask refuses a mask that was meant but is no tag, since the column
 // would be published as it is.
 func (d *directives) missedMask(at node.Pos, column, text string) {
 	comment, rest, _ := strings.Cut(header.Plain(text), "|")
-	words := wordInTag.FindAllString(rest, -1)
-	if i := slices.IndexFunc(words, maskTag.MatchString); i >= 0 {
-		d.Fail(at, "@column: it is unclear whether %q masks %s: write a mask as one word after a |, as in | mask_email, and prose before the first |", words[i], column)
-	}
+	suspects := wordInTag.FindAllString(rest, -1)
 	for _, word := range wordInTag.FindAllString(sqltree.Fold(comment), -1) {
-		if maskTag.MatchString(word) && (masks[word] != "" || d.Project.Macros.Has(word)) {
-			d.Warn(at, "%s is not masked: %s is in its comment, and a mask comes after a |", column, word)
+		if masks[word] != "" || d.Project.Macros.Has(word) {
+			suspects = append(suspects, word)
 		}
+	}
+	for _, item := range strings.Split(strings.ReplaceAll(comment, ";", ","), ",")[1:] {
+		suspects = append(suspects, strings.TrimSpace(item))
+	}
+	if i := slices.IndexFunc(suspects, maskTag.MatchString); i >= 0 {
+		d.Fail(at, "@column: it is unclear whether %q masks %s: write a mask as one word after a |, as in | mask_email, and prose before the first |", suspects[i], column)
 	}
 }
 

@@ -3,6 +3,7 @@ package directive
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/interlace-go/interlace/check"
@@ -22,8 +23,10 @@ func (d *directives) rule(n *node.Node) {
 	name = sqltree.Fold(strings.TrimSpace(name))
 	var c check.Check
 	var err error
-	if macro, custom := d.Project.Macros.Tables[rulePrefix+n.Key+"_"+name]; custom {
+	if macro, custom := d.Project.Macros.Tables[rulePrefix+n.Key+"_"+name]; custom && !d.readsLake(macro) {
 		c, err = d.customRule(name, n.Text, macro)
+	} else if custom && !slices.Contains(check.Rules(), name) {
+		err = fmt.Errorf("%s (%s) reads DuckLake's snapshots, which Interlace does not keep: use row_count_delta, sum_delta or mean_delta", macro.Name, macro.At)
 	} else {
 		c, err = d.builtInRule(n)
 	}
@@ -42,6 +45,18 @@ func (d *directives) rule(n *node.Node) {
 		c = c.Warn()
 	}
 	d.Model.Checks = append(d.Model.Checks, c)
+}
+
+// lakeFunctions exist only in a DuckLake.
+var lakeFunctions = []string{"table_changes", "snapshots", "current_snapshot", "last_committed_snapshot"}
+
+// readsLake recognises a rule that cannot run here. OndatraSQL's stock config/
+// has some, whose names are those of built-in rules that do the same job.
+func (d *directives) readsLake(macro sqltext.TableMacro) bool {
+	body := d.Project.NewDraft(macro.At.File).FillVariables(macro.Source)
+	return slices.ContainsFunc(d.Project.Macros.Calls(body.Text), func(name string) bool {
+		return slices.Contains(lakeFunctions, name) || strings.HasPrefix(name, "ducklake_")
+	})
 }
 
 func (d *directives) builtInRule(n *node.Node) (check.Check, error) {

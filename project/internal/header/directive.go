@@ -18,7 +18,10 @@ var (
 	licenceTags = []string{"license", "licence", "copyright"}
 
 	tagPattern = regexp.MustCompile(`^(?:--+|//+|#+)` + blanks + `@(` + blanks + `)([A-Za-z][\w-]*)(.*)`)
-	ruleCall   = regexp.MustCompile(`^:\s*\w+\s*\(`)
+	maskOrTag  = regexp.MustCompile(`\||(?i)\b(mask_|hash_|redact\b)`)
+	// inBlock is a tag within a block comment, up to the end of its line.
+	inBlock  = regexp.MustCompile(`(?:^|[\s*!#/-])(@ ?[A-Za-z].*)`)
+	ruleCall = regexp.MustCompile(`^:\s*\w+\s*\(`)
 )
 
 // parseTag reads a line comment of the form "@word rest", or returns nil.
@@ -48,7 +51,7 @@ func mayBeProse(tag *node.Node) bool {
 	case "description":
 		return true
 	case "column":
-		return !strings.Contains(tag.Text, "|")
+		return !maskOrTag.MatchString(tag.Text)
 	case "warning", "audit", "constraint":
 		return !ruleCall.MatchString(Plain(tag.Text))
 	}
@@ -91,5 +94,19 @@ func (s *splitter) directive(tag *node.Node) error {
 	}
 	tag.Text = value
 	s.Options.Fields = append(s.Options.Fields, tag)
+	return nil
+}
+
+// blockDirective refuses a directive in a block comment. To read it would be
+// wrong as often as to skip it, since that is also how one is switched off.
+func blockDirective(comment string, at node.Pos) error {
+	for line := range strings.Lines(comment) {
+		for found := inBlock.FindStringSubmatch(line); found != nil; found = inBlock.FindStringSubmatch(found[1][1:]) {
+			if tag := parseTag("--"+found[1], at); tag != nil && isDirective(tag) && !mayBeProse(tag) {
+				return at.Errorf("the directive @%s is in a block comment: write it as -- @%[1]s at the top of the file, or remove its @", tag.Key)
+			}
+		}
+		at.Line++
+	}
 	return nil
 }

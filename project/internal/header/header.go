@@ -55,7 +55,7 @@ func split(text, path, keyword string) (File, error) {
 	if err == nil {
 		err = s.strays()
 	}
-	if err == nil && strings.Trim(s.rest, "; \t\n") == "" {
+	if err == nil && keyword != "SCHEMA" && strings.Trim(s.rest, "; \t\n") == "" {
 		err = s.at.Errorf("the file holds no SQL: write a query, or delete the file")
 	}
 	if s.Options == nil {

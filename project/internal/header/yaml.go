@@ -9,11 +9,19 @@ import (
 )
 
 // YAMLKeys are the options of a YAML header.
-var YAMLKeys = []string{
-	"name", "materialise", "strategy", "key", "time_column", "interval", "backfill", "cursor", "dialect", "engine",
-	"depends_on", "tags", "owner", "description", "columns", "schedule", "checks", "target", "path", "format",
-	"environments", "on_schema_change", "history", "probe", "timeout", "retries",
+var YAMLKeys = node.Keys{
+	Vital: []string{
+		"name", "materialise", "strategy", "key", "time_column", "interval", "backfill", "cursor", "dialect", "engine",
+		"depends_on", "columns", "checks", "target", "path", "format", "environments", "on_schema_change", "history", "probe",
+	},
+	Others: []string{"tags", "owner", "description", "schedule", "timeout", "retries"},
+	Aliases: map[string]string{
+		"unique_key": "key", "primary_key": "key", "incremental_strategy": "strategy", "materialization": "materialise",
+		"materialisation": "materialise", "tests": "checks", "audits": "checks", "constraints": "checks",
+	},
 }
+
+var yamlKeys = slices.Concat(YAMLKeys.Vital, YAMLKeys.Others)
 
 var (
 	// yamlKey makes a comment recognisably ours. Prose that starts with
@@ -22,7 +30,7 @@ var (
 	// flowKey is the key anywhere within a comment that is one { }.
 	flowKey = regexp.MustCompile(`(?s)^[\s*]*\{.*[{,]\s*["']?interlace["']?\s*:`)
 	// nearMiss is our name, some punctuation, then one of our options, which prose hardly has.
-	nearMiss = regexp.MustCompile(`(?im)(^|[,{])[ \t*+!@\[]*["']?interlace["']?\s*[:=\]{(]=?[\s*{(>-]*["']?(` + strings.Join(YAMLKeys, "|") + `)["']?\s*[:=]`)
+	nearMiss = regexp.MustCompile(`(?im)(^|[,{])[ \t*+!@\[]*["']?interlace["']?\s*[:=\]{(]=?[\s*{(>-]*["']?(` + strings.Join(yamlKeys, "|") + `)["']?\s*[:=]`)
 
 	lineKey  = regexp.MustCompile(`^\s*interlace:\s*(\{|$)`)
 	margin   = regexp.MustCompile(`(?m)^[ \t]*\*( |$)`)
@@ -60,7 +68,7 @@ func (s *splitter) yaml(comment string, at node.Pos) error {
 	plain := Plain(text)
 	start := headerStart(plain)
 	if start < 0 {
-		return nil
+		return blockDirective(plain, at)
 	}
 	// What stands above the key, such as a licence, is not YAML.
 	above := strings.Count(plain[:start], "\n")
@@ -79,7 +87,7 @@ func (s *splitter) yaml(comment string, at node.Pos) error {
 		return at.Errorf("malformed header: write `interlace: {key: value}`, with a space after each colon")
 	}
 	for i, f := range root.Fields {
-		if i > key || slices.Contains(YAMLKeys, f.Key) {
+		if i > key || slices.Contains(yamlKeys, f.Key) {
 			return f.Errorf("%q is outside the header: indent it below interlace:", f.Key)
 		}
 	}

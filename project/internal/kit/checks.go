@@ -33,7 +33,7 @@ func (d *Draft) NewCheck(rule string, args check.Args, at node.Pos) (check.Check
 	const threshold = "alert_amount_threshold"
 	if strings.EqualFold(rule, "approaching_limit") && args["limit"] == nil && !ContainsFold(d.Session.Names, threshold) {
 		limit, err := strconv.ParseFloat(strings.Trim(d.Project.Vars.scripted[threshold].Text, "()"), 64)
-		switch value := d.Project.Vars.Values[d.variableKey(threshold, at)]; {
+		switch value, _ := d.Variable(d.variableKey(threshold, at)); {
 		case value != nil:
 			args["limit"] = value
 		case err == nil:

@@ -2,6 +2,7 @@ package kit
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ type Draft struct {
 	// Build completes Model, once every draft has its name.
 	Build func()
 	// Secrets are the environment's values that it has used.
-	Secrets []string
+	Secrets []Secret
 	Session Session
 	// Diff says how to compare its rows.
 	Diff interlace.DiffRules
@@ -42,7 +43,12 @@ func (d *Draft) Failed() bool { return len(d.Errors) > 0 }
 
 // Finish returns the model, or a placeholder that carries its faults.
 func (d *Draft) Finish() interlace.Model {
-	secrets := slices.DeleteFunc(slices.Concat(d.Secrets, d.Project.Macros.secrets), func(s string) bool { return s == "" })
+	var secrets []string
+	for _, s := range slices.Concat(d.Secrets, d.Project.Macros.secrets) {
+		if s.Value != "" {
+			secrets = append(secrets, s.Value)
+		}
+	}
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	m := d.Model
 	m.Secrets = append(slices.Compact(secrets), m.Secrets...)
@@ -69,6 +75,9 @@ func (d *Draft) Source(n *node.Node) sqltext.Source {
 
 // Literal returns a value as SQL.
 func (d *Draft) Literal(v any) string {
+	if n, long := v.(json.Number); long && node.ScalarKind(n.String()) == node.Number {
+		return "(" + n.String() + ")"
+	}
 	sql, err := sqltree.DuckDB.Literal(v)
 	d.OK(d.Pos(), err)
 	return sql

@@ -34,36 +34,47 @@ func (e *Env) Lookup(name string) (string, bool) {
 	return value, ok
 }
 
+// Secret is a value from the environment.
+type Secret struct{ Name, Value string }
+
+func errUnset(name string) error {
+	return fmt.Errorf("the environment variable %s is not set: set it, or add it to %s", name, dotenv.Name)
+}
+
 // Secret returns a variable that must be set, and remembers to hide it.
 func (d *Draft) Secret(name string) (string, error) {
 	value, ok := d.Project.Env.Lookup(name)
 	if !ok {
-		return "", fmt.Errorf("the environment variable %s is not set: set it, or add it to %s", name, dotenv.Name)
+		return "", errUnset(name)
 	}
-	d.Secrets = append(d.Secrets, value)
+	d.Secrets = append(d.Secrets, Secret{name, value})
 	return value, nil
 }
 
 var (
-	plainVariable = regexp.MustCompile(`\$\{(?:ENV:)?(\w+)\}`)
-	typedVariable = regexp.MustCompile(`\$\{(ENV|CTX):([\w.]+)\}`)
+	plainVariable   = regexp.MustCompile(`\$\{(?:ENV:)?(\w+)(:-[^}]*)?\}`)
+	unknownVariable = regexp.MustCompile(`\$\{[A-Za-z_][^}]*\}`)
+	typedVariable   = regexp.MustCompile(`\$\{(ENV|CTX):([\w.]+)\}`)
 )
 
-// ExpandPlain fills in ${NAME}, and returns the values too. One that is not set stays as it is.
-func (e *Env) ExpandPlain(tree *node.Node) (expanded *node.Node, values []string) {
+// ExpandPlain fills in ${NAME} and ${NAME:-default}, and returns what it read.
+func (e *Env) ExpandPlain(tree *node.Node) (expanded *node.Node, secrets []Secret) {
 	expanded = tree.Rewrite(func(n *node.Node) string {
 		return plainVariable.ReplaceAllStringFunc(n.Text, func(match string) string {
-			name := plainVariable.FindStringSubmatch(match)[1]
-			value, ok := e.Lookup(name)
+			found := plainVariable.FindStringSubmatch(match)
+			value, ok := e.Lookup(found[1])
+			if fallback, given := strings.CutPrefix(found[2], ":-"); given && value == "" {
+				return fallback
+			}
 			if !ok {
-				e.files.faults.Warn(n.Pos, "the environment variable %s is not set, so %s stays as it is", name, match)
+				e.files.faults.OK(n.Pos, errUnset(found[1]))
 				return match
 			}
-			values = append(values, value)
+			secrets = append(secrets, Secret{found[1], value})
 			return value
 		})
 	})
-	return expanded, values
+	return expanded, secrets
 }
 
 // ExpandTyped fills in ${ENV:NAME} and ${CTX:name}.
@@ -71,6 +82,9 @@ func (d *Draft) ExpandTyped(tree *node.Node, context func(name string) (string, 
 	return tree.Rewrite(func(n *node.Node) string {
 		if !strings.Contains(n.Text, "${") {
 			return n.Text
+		}
+		if other := unknownVariable.FindString(typedVariable.ReplaceAllString(n.Text, "")); other != "" && n.Key != "description" {
+			d.Fail(n.Pos, "%s is not a variable here: write ${ENV:NAME} or ${CTX:name}", other)
 		}
 		return typedVariable.ReplaceAllStringFunc(n.Text, func(match string) string {
 			found, lookup := typedVariable.FindStringSubmatch(match), d.Secret

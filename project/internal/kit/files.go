@@ -38,12 +38,12 @@ func (f *Files) Exists(name string) bool {
 	return err == nil
 }
 
-// Find lists the files below dir that have one of the extensions, in any case.
-// A missing dir has none.
+// Find lists the files below dir that have one of the extensions, in any case, or
+// all if none is given. A missing dir has no files.
 func (f *Files) Find(dir string, extensions ...string) []string {
 	var found []string
 	f.faults.OK(node.Pos{File: dir}, f.walk(dir, 0, func(file string) {
-		if slices.Contains(extensions, Extension(file)) {
+		if len(extensions) == 0 || slices.Contains(extensions, Extension(file)) {
 			found = append(found, file)
 		}
 	}))

@@ -45,7 +45,7 @@ type Engines interface {
 
 // NewProject returns a Project that has read nothing yet. lookupEnv may be nil.
 func NewProject(fsys fs.FS, lookupEnv func(string) (string, bool)) *Project {
-	p := &Project{Vars: &Vars{Values: map[string]any{}, Secrets: map[string][]string{}}, Macros: newMacros()}
+	p := &Project{Vars: &Vars{Values: map[string]any{}, Secrets: map[string][]Secret{}, known: map[string]bool{}}, Macros: newMacros()}
 	p.Files = &Files{FS: fsys, faults: &p.Reader}
 	p.Env = &Env{host: lookupEnv, files: p.Files}
 	return p

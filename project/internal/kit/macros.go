@@ -19,9 +19,9 @@ type Macros struct {
 	// supplied are the statements of the macros that the project has without defining them.
 	supplied map[string]string
 	// secrets are in the bodies, and so may be in any model.
-	secrets []string
+	secrets []Secret
 	// bodies are the definitions, and readUnset says that one may still call getvariable.
-	bodies    map[string]sqltext.Source
+	bodies    map[string]shared
 	readUnset bool
 	// Tables are the table macros of config/.
 	Tables map[string]sqltext.TableMacro
@@ -30,7 +30,7 @@ type Macros struct {
 func newMacros() *Macros {
 	return &Macros{
 		places: map[string]node.Pos{}, supplied: map[string]string{},
-		bodies: map[string]sqltext.Source{}, Tables: map[string]sqltext.TableMacro{},
+		bodies: map[string]shared{}, Tables: map[string]sqltext.TableMacro{},
 	}
 }
 
@@ -52,7 +52,7 @@ func (s *Macros) Supply(name, statement string) {
 
 // AddFunction adds the statement that defines a draft's function, whose name is claimed.
 func (s *Macros) AddFunction(d *Draft, statement string) {
-	s.keepBody(d.Label, d.Body)
+	s.keepBody(d.Label, shared{d.Body, d.Secrets})
 	s.statements = append(s.statements, statement)
 	s.secrets = append(s.secrets, d.Secrets...)
 }
@@ -94,7 +94,7 @@ func (p *Project) ReadMacros(folders []string) {
 	}
 }
 
-func (p *Project) defineMacros(s sqltext.Source) {
+func (p *Project) defineMacros(s shared) {
 	macros, err := sqltree.ParseMacros(s.Text)
 	if syntax, ok := errors.AsType[*sqltree.Error](err); ok && syntax.Offset >= 0 {
 		err = s.Errorf(min(syntax.Offset, len(s.Text)), "%s", syntax.Message)
@@ -110,7 +110,7 @@ func (p *Project) defineMacros(s sqltext.Source) {
 		if i+1 < len(macros) {
 			end = macros[i+1].Offset
 		}
-		p.Macros.keepBody(m.Name, sqltext.Source{Text: s.Text[offset:end], At: at})
+		p.Macros.keepBody(m.Name, s.part(sqltext.Source{Text: s.Text[offset:end], At: at}))
 	}
 	p.Macros.statements = append(p.Macros.statements, sqltext.Trim(s.Text))
 }
@@ -142,7 +142,7 @@ func (p *Project) readScript(s sqltext.Source) sqltext.Script {
 }
 
 // keepBody remembers a macro's definition, its variables filled in.
-func (s *Macros) keepBody(name string, body sqltext.Source) {
+func (s *Macros) keepBody(name string, body shared) {
 	s.bodies[sqltree.Fold(name)] = body
 	s.readUnset = s.readUnset || strings.Contains(sqltree.Fold(body.Text), GetVariable[0])
 }

@@ -27,9 +27,29 @@ type Vars struct {
 	// Values come from the configuration and the host.
 	Values map[string]any
 	// Secrets lists the environment's values within each of those.
-	Secrets map[string][]string
+	Secrets map[string][]Secret
 	// scripted are the expressions that config/ sets, by folded name.
-	scripted map[string]sqltext.Source
+	scripted map[string]shared
+	// known has the names that a file defines or reads.
+	known map[string]bool
+}
+
+// Declare notes a name that a file defines, whether or not its value is the one in use.
+func (v *Vars) Declare(name string) { v.known[name] = true }
+
+// Known returns the names that the files define or read.
+func (v *Vars) Known() []string {
+	return slices.Concat(slices.Sorted(maps.Keys(v.known)), slices.Sorted(maps.Keys(v.scripted)))
+}
+
+// Variable returns the value of a key of Vars.Values, and remembers the secrets in it.
+func (d *Draft) Variable(key string) (value any, ok bool) {
+	v := d.Project.Vars
+	if value, ok = v.Values[key]; ok {
+		v.known[key] = true
+		d.Secrets = append(d.Secrets, v.Secrets[key]...)
+	}
+	return value, ok
 }
 
 // Session is what a model's hooks may set.
@@ -61,10 +81,11 @@ func (d *Draft) variableSQL(name string, at node.Pos) string {
 		return ""
 	}
 	if key := d.variableKey(name, at); key != "" {
-		d.Secrets = append(d.Secrets, d.Project.Vars.Secrets[key]...)
-		return d.Literal(d.Project.Vars.Values[key])
+		value, _ := d.Variable(key)
+		return d.Literal(value)
 	}
 	if v, ok := d.Project.Vars.scripted[sqltree.Fold(name)]; ok {
+		d.Secrets = append(d.Secrets, v.secrets...)
 		return "(" + v.Text + ")"
 	}
 	return ""
@@ -88,7 +109,7 @@ func (d *Draft) FillVariables(s sqltext.Source) sqltext.Source {
 	return s
 }
 
-// BindVariables is fillVariables for SQL that a model runs.
+// BindVariables is FillVariables for SQL that a model runs.
 func (d *Draft) BindVariables(s sqltext.Source) string {
 	s = d.FillVariables(s)
 	if !d.Session.Opaque {
@@ -124,7 +145,7 @@ func (d *Draft) refuseUnset(s sqltext.Source, seen map[string]bool) {
 	for _, name := range sqltext.Called(s.Text) {
 		if body, defined := d.Project.Macros.bodies[name]; defined && !seen[name] {
 			seen[name] = true
-			d.refuseUnset(body, seen)
+			d.refuseUnset(body.Source, seen)
 		}
 	}
 }
@@ -136,34 +157,4 @@ func (d *Draft) BindModel() {
 		m.SQL = d.BindVariables(sqltext.Source{Text: m.SQL, At: d.Pos()})
 	}
 	m.Probe = d.BindVariables(sqltext.Source{Text: m.Probe, At: d.Pos()})
-}
-
-// share fills in SQL that any model may reach. What has no value is a fault of those that do.
-func (p *Project) share(s sqltext.Source) sqltext.Source {
-	d := p.NewDraft(s.At.File)
-	s = d.FillVariables(s)
-	p.Macros.secrets = append(p.Macros.secrets, d.Secrets...)
-	p.Absorb(d)
-	return s
-}
-
-// setVariables goes in order, as a session would: each sees those before it.
-func (p *Project) setVariables(list []sqltext.Variable) {
-	p.Vars.scripted = map[string]sqltext.Source{}
-	for i, v := range list {
-		if v.Source = p.share(v.Source); len(p.Errors) > 0 {
-			return
-		}
-		defaulted := sqltext.OptionalVariables(v.Text)[v.Name]
-		v.Text = sqltext.Calls(v.Source, GetVariable, func(_, name string, at node.Pos) string {
-			if defaulted && sqltree.Fold(name) == v.Name {
-				return "NULL"
-			}
-			if slices.ContainsFunc(list[i:], func(later sqltext.Variable) bool { return later.Name == sqltree.Fold(name) }) {
-				p.Fail(at, "the variable %s is read before it is set: files are read in the order of their names", name)
-			}
-			return ""
-		})
-		p.Vars.scripted[v.Name] = v.Source
-	}
 }

@@ -133,7 +133,7 @@ func (p *blockParser) value(depth int) (*Node, error) {
 	}
 	n.Kind = Call
 	switch n.Text {
-	case "sql", "python", "go", "__ref", "__seed", "__source":
+	case "sql", "inline_sql", "python", "go", "__ref", "__seed", "__source":
 		return n, p.arguments(n, depth)
 	}
 	return n, p.pairs(n, depth)

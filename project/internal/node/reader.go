@@ -216,11 +216,41 @@ func (r *Reader) Only(n *Node, keys ...string) {
 	}
 }
 
-// Expect warns of keys other than these.
-func (r *Reader) Expect(n *Node, keys ...string) {
+// Keys are those that a map of a lenient format knows.
+type Keys struct {
+	// Vital keys decide rows or checks, and Others do not.
+	Vital, Others []string
+	// Aliases maps what other tools call a vital key to its name here.
+	Aliases map[string]string
+}
+
+// Expect warns of unknown keys, but refuses one that was likely meant to be a
+// vital key: to ignore it would publish other rows, or unchecked ones.
+func (r *Reader) Expect(n *Node, keys Keys) {
+	known := slices.Concat(keys.Vital, keys.Others)
 	for _, f := range r.Fields(n) {
-		if !slices.Contains(keys, f.Key) {
-			r.Warn(f.Pos, "unknown key %q is ignored%s", f.Key, Suggest(f.Key, keys))
+		if slices.Contains(known, f.Key) {
+			continue
+		}
+		// In { }, YAML takes key:value without a space for one key.
+		word, _, _ := strings.Cut(strings.ToLower(f.Key), ":")
+		meant := keys.Aliases[word]
+		if i := slices.IndexFunc(keys.Vital, func(key string) bool { return suggest.Slip(word, key) }); i >= 0 {
+			meant = keys.Vital[i]
+		}
+		if meant != "" {
+			r.Fail(f.Pos, "unknown key %q: did you mean %s? Correct it, or remove it", f.Key, meant)
+		} else {
+			r.Warn(f.Pos, "unknown key %q is ignored%s", f.Key, Suggest(f.Key, known))
+		}
+	}
+}
+
+// Ignore warns of each of the keys that n has.
+func (r *Reader) Ignore(n *Node, why string, keys ...string) {
+	for _, key := range keys {
+		if f := n.Get(key); f != nil {
+			r.Warn(f.Pos, "%s has no effect%s", key, why)
 		}
 	}
 }

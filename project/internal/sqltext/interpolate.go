@@ -109,15 +109,34 @@ func isAlnum(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x
 
 var placeholder = regexp.MustCompile(`^@@@(\w+)`)
 
-// Placeholders returns the names of the @@@name tokens outside comments.
+// Placeholders returns the names of the @@@name tokens outside comments and quotes.
 func Placeholders(s Source) ([]string, error) {
 	var names []string
 	_, err := Interpolate(s, func(m Mark) (int, string, error) {
-		if found := placeholder.FindStringSubmatch(m.Rest); found != nil {
+		if found := placeholder.FindStringSubmatch(m.Rest); found != nil && !m.Quoted {
 			names = append(names, found[1])
 		}
 		return 0, "", nil
 	})
 	slices.Sort(names)
 	return slices.Compact(names), err
+}
+
+var jinja = regexp.MustCompile(`\{(\{-?\s*[A-Za-z_][\w.]*\s*[(}|\[]|%-?\s*[a-z]+|#)`)
+
+// Template returns the offset of the first Jinja tag outside comments, or -1.
+// One within quotes is only text, unless inQuotes says otherwise.
+func Template(text string, inQuotes func() bool) int {
+	tags := jinja.FindAllStringIndex(text, -1)
+	if len(tags) == 0 {
+		return -1
+	}
+	s := lex(text)
+	for _, tag := range tags {
+		t := s.At(s.Index(tag[0]+1) - 1)
+		if tag[0] < t.End && (t.Kind == sqltree.TokenSymbol || inQuotes()) {
+			return tag[0]
+		}
+	}
+	return -1
 }

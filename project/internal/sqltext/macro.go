@@ -19,7 +19,8 @@ type Macros interface {
 	Call(name string, args []any, named map[string]any) (string, error)
 }
 
-var macroCall = regexp.MustCompile(`^@([A-Za-z_]\w*)\(`)
+// macroCall allows the py. that SQLBuild puts before a macro that is not SQL.
+var macroCall = regexp.MustCompile(`^@(?:py\.)?([A-Za-z_]\w*)\(`)
 
 // ExpandMacros replaces each @name(arguments) outside quotes and comments.
 func ExpandMacros(s Source, macros Macros) (string, error) {
@@ -29,7 +30,7 @@ func ExpandMacros(s Source, macros Macros) (string, error) {
 		case call == nil || m.Quoted:
 			return 0, "", nil
 		case macros.IsSQL(call[1]):
-			return 1, "", nil
+			return len(call[0]) - len(call[1]+"("), "", nil
 		}
 		p := argParser{rest: m.Rest, macros: macros}
 		sql, err := p.call(0)
@@ -103,7 +104,7 @@ func (p *argParser) call(depth int) (string, error) {
 	}
 	sql, err := p.macros.Call(found[1], args, named)
 	if err == nil && hasMacroCall(sql) {
-		err = fmt.Errorf("@%s returns SQL that calls a macro: make that call in Go", found[1])
+		err = fmt.Errorf("@%s returns SQL that calls a macro: it must make that call itself", found[1])
 	}
 	return sql, err
 }

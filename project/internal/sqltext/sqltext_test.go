@@ -54,6 +54,7 @@ func FuzzText(f *testing.F) {
 			t.Fatal(err)
 		}
 		Tables(text)
+		ColumnNames(text)
 		OptionalVariables(text)
 		_, _, fetchErr := ParseFetch(s)
 		_, pushErr := ParsePush(s)

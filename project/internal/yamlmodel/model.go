@@ -24,8 +24,8 @@ func Declare(d *kit.Draft) {
 
 func (r reader) build() {
 	o, m := r.Options, &r.Model
-	r.Expect(o, header.YAMLKeys...)
-	r.Refuse(o, "is for Go models: in SQL, use strategy: incremental with time_column", "cursor")
+	r.Expect(o, header.YAMLKeys)
+	r.Refuse(o, "does nothing for a SQL model: use strategy: incremental with time_column", "cursor")
 	r.RefuseForeignCalls()
 	m.Engine, m.Dialect = r.Project.Engines.Place(r.Text(o.Get("engine")))
 	m.Dialect = kit.ReadDialect(&r.Reader, o.Get("dialect"), m.Dialect)
@@ -44,22 +44,38 @@ func (r reader) build() {
 	r.Diff = interlace.DiffRules{Key: r.Strings(o.Get("key")), Cursor: r.Text(o.Get("time_column"))}
 }
 
-// readColumns reads [a, b], {a: BIGINT, b: null}, or a list of such maps.
+// readColumns reads [a, b], {a: BIGINT, b: null}, {a: {type: BIGINT, description: text}},
+// a list of such maps, or a list of {name: a, type: BIGINT, description: text}.
 func (r reader) readColumns(n *node.Node) []interlace.Column {
 	var columns []interlace.Column
 	for _, item := range r.Items(n) {
-		if !item.Is(node.Map) {
+		switch {
+		case !item.Is(node.Map):
 			columns = append(columns, interlace.Column{Name: r.Text(item)})
-		}
-		for _, f := range item.Fields {
-			if strings.Count(f.Text, "(") > strings.Count(f.Text, ")") {
-				r.Fail(f.Pos, `within { }, YAML ends a value at a comma: quote the type, as in "DECIMAL(9,2)"`)
-				return nil
+		case n.Is(node.List) && item.Get("name").Is(node.String) && item.Get("type", "description") != nil:
+			columns = append(columns, r.readColumn(item.Get("name").Text, item, "name"))
+		default:
+			for _, f := range item.Fields {
+				columns = append(columns, r.readColumn(f.Key, f))
 			}
-			columns = append(columns, interlace.Column{Name: f.Key, Type: r.TypeName(f)})
 		}
 	}
 	return columns
+}
+
+func (r reader) readColumn(name string, n *node.Node, otherKeys ...string) interlace.Column {
+	c, typ := interlace.Column{Name: name}, n
+	if n.Is(node.Map) {
+		r.Only(n, append(otherKeys, "type", "description")...)
+		c.Description = r.Text(n.Get("description"))
+		typ = n.Get("type")
+	}
+	if typ != nil && strings.Count(typ.Text, "(") > strings.Count(typ.Text, ")") {
+		r.Fail(typ.Pos, `within { }, YAML ends a value at a comma: quote the type, as in "DECIMAL(9,2)"`)
+	} else {
+		c.Type = r.TypeName(typ)
+	}
+	return c
 }
 
 func (r reader) readSchedule(n *node.Node) interlace.Schedule {
