@@ -28,7 +28,7 @@ type Analysis struct {
 }
 
 // analyserVersion must rise whenever the same text would be analysed differently.
-const analyserVersion = "4"
+const analyserVersion = "5"
 
 // maxCached bounds the memory of a host whose SQL keeps changing.
 const maxCached = 100_000

@@ -90,6 +90,7 @@ type renderer struct {
 	dialect *engine.Dialect
 	inlined map[*Node]string
 	ctes    []string
+	probing bool // the text is only for refuseCapture
 }
 
 func (r *renderer) with() string { return "WITH " + strings.Join(r.ctes, ",\n") + "\n" }
@@ -138,6 +139,9 @@ func (r *renderer) render(ctx context.Context, q *Query, where map[*Node]string)
 	}
 	if q.Summary == nil {
 		return r.renderUnparsed(q, sources)
+	}
+	if err := r.refuseCapture(ctx, q); err != nil {
+		return Rendered{}, err
 	}
 	now, err := q.Dialect.Literal(r.bind.Now)
 	if err != nil {
