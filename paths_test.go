@@ -131,3 +131,28 @@ func TestVersionsCoverWhatDuckDBMatches(t *testing.T) {
 		}
 	}
 }
+
+func TestUnquotedNamesAndOtherReadersStartAtDir(t *testing.T) {
+	f := inFolder(t, "p")
+	f.file("s.csv", "id", "1")
+	f.file("a.b.csv", "id", "1")
+	for _, stray := range []string{"s.csv", "a.b.csv", "stray.csv"} {
+		f.file("../"+stray, "id", "666")
+	}
+	for dir, id := range map[string]string{f.dir: "1", filepath.Dir(f.dir): "666"} {
+		f.exec("ATTACH '"+dir+"/o.duckdb' AS o", "CREATE TABLE o.t AS SELECT "+id+" AS id", "DETACH o")
+	}
+	f.exec("CREATE SCHEMA raw", "CREATE TABLE raw.json AS SELECT 1 AS id")
+	t.Chdir(filepath.Dir(f.dir))
+	f.each([]string{
+		"SELECT s.id FROM s.csv",
+		"SELECT t.id FROM a.b.csv t",
+		"TABLE s.csv",
+		"FROM query('FROM s.csv')",
+		"FROM read_duckdb('o.duckdb')",
+		"FROM read_single_csv_file('s' || '.csv')",
+		"FROM raw.json",
+	}, "1")
+	f.set(sql("m0", "FROM stray.csv"))
+	f.fails(options{}, nil, filepath.Join(f.dir, "stray.csv"))
+}

@@ -28,7 +28,7 @@ type Analysis struct {
 }
 
 // analyserVersion must rise whenever the same text would be analysed differently.
-const analyserVersion = "5"
+const analyserVersion = "6"
 
 // maxCached bounds the memory of a host whose SQL keeps changing.
 const maxCached = 100_000
@@ -186,7 +186,7 @@ func (c *Compiler) parserFor(ctx context.Context, d sqltree.Dialect) (p sqltree.
 	if p := c.cfg.Parsers[d]; p != nil {
 		return p, true, nil
 	}
-	if d == sqltree.MySQL || d == sqltree.BigQuery {
+	if d.Syntax().Backticks {
 		return nil, false, nil
 	}
 	p, err = c.cfg.Parser(ctx)

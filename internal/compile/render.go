@@ -156,6 +156,7 @@ func (r *renderer) render(ctx context.Context, q *Query, where map[*Node]string)
 	if q.Dialect != r.dialect.SQL {
 		return r.translate(ctx, q, q.Summary.Rewrite(q.Text.SQL, edits), sources)
 	}
+	edits.IsFile = r.c.isFile
 	edits.Table = func(i int) string { return sources[q.Refs[i]].SQL }
 	edits.MayBeColumn = func(name string) bool {
 		return len(q.Summary.Files) > 0 || slices.ContainsFunc(q.Refs, func(n *Node) bool {
@@ -261,5 +262,5 @@ func (c *Compiler) ReadOnly(ctx context.Context, sql string) (string, error) {
 	if summary.Kind != sqltree.KindSelect {
 		return "", model.Invalid("a query must be one SELECT that only reads")
 	}
-	return summary.Rewrite(sql, sqltree.Rewrites{File: c.pattern}).SQL, nil
+	return summary.Rewrite(sql, sqltree.Rewrites{File: c.pattern, IsFile: c.isFile}).SQL, nil
 }

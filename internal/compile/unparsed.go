@@ -12,40 +12,18 @@ import (
 // SQL in an engine's own dialect that no parser reads is handled by its tokens.
 // Its declared dependencies reach it as CTEs named after them.
 
-// tokens returns the query's tokens without comments and a final semicolon.
-func (q *Query) tokens() ([]sqltree.Token, error) {
-	tokens, err := sqltree.Lex(q.Dialect, q.Text.SQL)
-	tokens = slices.DeleteFunc(tokens, func(t sqltree.Token) bool { return t.Kind == sqltree.TokenComment })
-	for len(tokens) > 0 && tokens[len(tokens)-1].Is(";") {
-		tokens = tokens[:len(tokens)-1]
-	}
-	return tokens, err
-}
-
-// dotted returns the dotted name that tokens start with.
-func dotted(tokens []sqltree.Token) []string {
-	var name []string
-	for i := 0; i < len(tokens) && (tokens[i].Kind == sqltree.TokenWord || tokens[i].Kind == sqltree.TokenQuoted); i += 2 {
-		name = append(name, tokens[i].Value())
-		if i+1 == len(tokens) || !tokens[i+1].Is(".") {
-			break
-		}
-	}
-	return name
-}
-
 func (q *Query) readUnparsed() error {
-	tokens, err := q.tokens()
+	s, err := sqltree.NewStream(q.Dialect, q.Text.SQL)
 	if err != nil {
 		return err
 	}
-	selects := len(tokens) > 0 && slices.ContainsFunc([]string{"select", "with", "values", "("}, tokens[0].Is)
-	if len(tokens) == 0 || !selects && !q.Owner.Is(materialize.OutputStatement) {
+	selects := s.Is(0, "select", "with", "values", "(")
+	if len(s.Tokens) == 0 || !selects && !q.Owner.Is(materialize.OutputStatement) {
 		return model.Invalid("the SQL must be one SELECT that only reads")
 	}
 	var params []string
 	depth := 0
-	for i, t := range tokens {
+	for i, t := range s.Tokens {
 		switch {
 		case t.Is("("):
 			depth++
@@ -55,8 +33,9 @@ func (q *Query) readUnparsed() error {
 			return q.FailAt(t.Start, model.Invalid("unexpected %s: the SQL must be one statement", t.Text))
 		case t.Kind == sqltree.TokenParam:
 			params = append(params, sqltree.Fold(t.Value()))
-		case (t.Is("from") || t.Is("join")) && dotted(tokens[i+1:]) != nil:
-			if n := q.Owner.Lookup(dotted(tokens[i+1:])); n != nil && !slices.Contains(q.Owner.Parents, n) {
+		case s.Is(i, "from", "join") && s.At(i+1).IsName():
+			name, _ := s.Dotted(i + 1)
+			if n := q.Owner.Lookup(name); n != nil && !slices.Contains(q.Owner.Parents, n) {
 				return q.FailAt(t.Start, model.Invalid("this %s SQL cannot be parsed, so its dependencies must be declared: add %s to DependsOn", q.Dialect, n.Name))
 			}
 		}
@@ -68,7 +47,7 @@ func (r *renderer) renderUnparsed(q *Query, sources map[*Node]Source) (Rendered,
 	if q.Dialect != r.dialect.SQL {
 		return Rendered{}, q.Owner.Fail(r.wrongEngine(q))
 	}
-	tokens, err := q.tokens()
+	s, err := sqltree.NewStream(q.Dialect, q.Text.SQL)
 	if err != nil {
 		return Rendered{}, err
 	}
@@ -78,28 +57,28 @@ func (r *renderer) renderUnparsed(q *Query, sources map[*Node]Source) (Rendered,
 		body.WriteString(q.Text.SQL[copied:start] + with)
 		copied = end
 	}
-	for i, t := range tokens {
+	for i, t := range s.Tokens {
 		if t.Kind == sqltree.TokenParam {
 			replace(t.Start, t.End, q.Literals[sqltree.Fold(t.Value())])
 		}
-		if t.Start < copied || i > 0 && tokens[i-1].Is(".") {
+		if t.Start < copied || s.Is(i-1, ".") {
 			continue
 		}
 		// A statement cannot be wrapped, so it names its tables directly.
-		direct := q.writes() && i > 0 && slices.ContainsFunc([]string{"from", "join", "using"}, tokens[i-1].Is)
-		for name := dotted(tokens[i:]); len(name) > 1 || direct && len(name) > 0; name = name[:len(name)-1] {
+		direct := q.writes() && s.Is(i-1, "from", "join", "using")
+		for name, _ := s.Dotted(i); len(name) > 1 || direct && len(name) > 0; name = name[:len(name)-1] {
 			n := q.Owner.Lookup(name)
 			if src, ok := sources[n]; ok && direct {
-				replace(t.Start, tokens[i+2*len(name)-2].End, src.SQL)
+				replace(t.Start, s.At(i+2*len(name)-2).End, src.SQL)
 			} else if ok && !q.writes() {
-				replace(t.Start, tokens[i+2*len(name)-2].End, r.cteName(q, n))
+				replace(t.Start, s.At(i+2*len(name)-2).End, r.cteName(q, n))
 			} else {
 				continue
 			}
 			break
 		}
 	}
-	replace(tokens[len(tokens)-1].End, 0, "")
+	replace(s.Span(s.All()).End, 0, "")
 	if len(sources) == 0 || q.writes() {
 		return Rendered{SQL: body.String(), query: q}, nil
 	}

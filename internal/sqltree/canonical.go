@@ -72,7 +72,7 @@ func (s *Stream) folded(i int, silent bool) string {
 	if t.Kind != TokenWord || lower == t.Text {
 		return t.Text
 	}
-	if s.dialect == Postgres || s.dialect == Trino || s.syntax(i, lower) || silent && s.typeOrTable(i, lower) {
+	if s.dialect.Syntax().FoldsNames || s.syntax(i, lower) || silent && s.typeOrTable(i, lower) {
 		return lower
 	}
 	return t.Text

@@ -39,12 +39,17 @@ var fileReaders = wordSet(`glob parquet_file_metadata parquet_kv_metadata parque
 	read_blob read_csv read_csv_auto read_json read_json_auto read_json_objects read_json_objects_auto read_ndjson
 	read_ndjson_auto read_ndjson_objects read_parquet read_text read_xlsx sniff_csv`)
 
+// untrackedReaders take paths too, but what they give may change while those files do not.
+var untrackedReaders = wordSet(`delta_scan iceberg_scan parquet_bloom_probe parquet_full_metadata read_arrow read_avro
+	read_duckdb read_single_csv_file read_single_json_file read_single_parquet_file sqlite_scan st_read`)
+
 // partitionReaders are those that make columns of folders named key=value.
 var partitionReaders = wordSet(`parquet_scan read_csv read_csv_auto read_json read_json_auto read_json_objects
 	read_json_objects_auto read_ndjson read_ndjson_auto read_ndjson_objects read_parquet`)
 
 // singleFileReaders are those that take no list.
-var singleFileReaders = wordSet(`read_xlsx sniff_csv`)
+var singleFileReaders = wordSet(`delta_scan iceberg_scan read_single_csv_file read_single_json_file
+	read_single_parquet_file read_xlsx sniff_csv sqlite_scan st_read`)
 
 // readerByExtension gives the one of partitionReaders that DuckDB calls for a path in FROM.
 var readerByExtension = map[string]string{

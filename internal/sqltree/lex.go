@@ -55,7 +55,7 @@ func (t Token) IsName() bool { return t.Kind == TokenWord || t.Kind == TokenQuot
 // Lex splits a text into tokens, comments included. Any character that SQL has no use for is a
 // TokenSymbol. The only faults are an unclosed quote or comment; the tokens before it are returned too.
 func Lex(d Dialect, sql string) ([]Token, error) {
-	l := lexer{dialect: d, src: sql, backticks: d == MySQL || d == BigQuery}
+	l := lexer{dialect: d, src: sql, Syntax: d.Syntax()}
 	tokens := make([]Token, 0, len(sql)/5+1)
 	for i := 0; i < len(sql); {
 		if n := l.space(i); n > 0 {
@@ -77,9 +77,10 @@ func Lex(d Dialect, sql string) ([]Token, error) {
 func code(d Dialect, sql string) ([]Token, error) {
 	all, err := Lex(d, sql)
 	tokens := all[:0]
+	executable := d.Syntax().ExecutableComments
 	for _, t := range all {
 		// MySQL runs what is inside /*! … */, and MariaDB /*M! … */ too.
-		if t.Kind != TokenComment || d == MySQL && (strings.HasPrefix(t.Text, "/*!") || strings.HasPrefix(t.Text, "/*M!")) {
+		if t.Kind != TokenComment || executable && (strings.HasPrefix(t.Text, "/*!") || strings.HasPrefix(t.Text, "/*M!")) {
 			tokens = append(tokens, t)
 		}
 	}
@@ -90,9 +91,9 @@ func code(d Dialect, sql string) ([]Token, error) {
 }
 
 type lexer struct {
-	dialect   Dialect
-	src       string
-	backticks bool // names in backticks, strings in either quote with backslashes, # comments
+	dialect Dialect
+	src     string
+	*Syntax
 }
 
 func (l *lexer) at(i int) byte {
@@ -130,7 +131,7 @@ func (l *lexer) token(i int) (TokenKind, int) {
 	switch {
 	case l.lineComment(i):
 		breaks := "\r\n"
-		if l.dialect == MySQL {
+		if l.SpacedComments {
 			breaks = "\n"
 		}
 		if n := strings.IndexAny(l.src[i:], breaks); n >= 0 {
@@ -139,12 +140,12 @@ func (l *lexer) token(i int) (TokenKind, int) {
 		return TokenComment, len(l.src)
 	case c == '/' && next == '*':
 		return TokenComment, l.blockComment(i)
-	case c == '\'', c == '"' && l.backticks:
-		return TokenString, l.quoted(i, l.backticks)
-	case c == '"', c == '`' && l.backticks:
-		return TokenQuoted, l.quoted(i, l.dialect == BigQuery)
+	case c == '\'', c == '"' && l.Backticks:
+		return TokenString, l.quoted(i, l.Backticks)
+	case c == '"', c == '`' && l.Backticks:
+		return TokenQuoted, l.quoted(i, l.EscapedNames)
 	case next == '\'' && strings.IndexByte("eEbBxXnN", c) >= 0:
-		return TokenString, l.quoted(i+1, l.backticks || c|0x20 == 'e')
+		return TokenString, l.quoted(i+1, l.Backticks || c|0x20 == 'e')
 	case isDigit(c), c == '.' && isDigit(next):
 		return l.number(i)
 	case isLetter(c):
@@ -157,13 +158,12 @@ func (l *lexer) token(i int) (TokenKind, int) {
 
 func (l *lexer) lineComment(i int) bool {
 	if l.src[i] == '#' {
-		return l.backticks
+		return l.Backticks
 	}
-	return l.src[i] == '-' && l.at(i+1) == '-' && (l.dialect != MySQL || l.at(i+2) <= ' ')
+	return l.src[i] == '-' && l.at(i+1) == '-' && (!l.SpacedComments || l.at(i+2) <= ' ')
 }
 
 func (l *lexer) blockComment(i int) int {
-	nests := l.dialect.isDuckDB() || l.dialect == Postgres
 	depth := 1
 	for i += 2; i+1 < len(l.src); i++ {
 		switch pair := l.src[i : i+2]; {
@@ -172,7 +172,7 @@ func (l *lexer) blockComment(i int) int {
 				return i + 2
 			}
 			i++
-		case pair == "/*" && nests:
+		case pair == "/*" && l.NestedComments:
 			depth++
 			i++
 		}
@@ -237,7 +237,7 @@ func (l *lexer) number(start int) (TokenKind, int) {
 
 func (l *lexer) dollar(i int) (TokenKind, int) {
 	end := l.word(i+1, false)
-	if l.at(end) == '$' && !l.backticks && !isDigit(l.at(i+1)) {
+	if l.at(end) == '$' && !l.Backticks && !isDigit(l.at(i+1)) {
 		tag := l.src[i : end+1]
 		n := strings.Index(l.src[end+1:], tag)
 		if n < 0 {

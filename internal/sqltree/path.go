@@ -62,7 +62,10 @@ func (r *reader) fileReader(c *Call) {
 	mode := partitioningOf(c, paths)
 	var names []string
 	for _, p := range paths {
-		r.files[p.Value], names = true, append(names, p.Value)
+		if fileReaders[c.Name] {
+			r.files[p.Value] = true
+		}
+		names = append(names, p.Value)
 		r.cuts = append(r.cuts, cut{Kind: cutFile, Span: p.Span, Name: p.Value, Partitions: mode})
 	}
 	if c.firstArg() == nil || c.Offset() < 0 || !r.dialect.isDuckDB() {
@@ -99,6 +102,9 @@ func fileTable(t *TableName) cut {
 	}
 	return c
 }
+
+// absolutePath is a literal pattern for the paths that do not start in a folder of ours.
+const absolutePath = `'^([/\\~]|[A-Za-z]:)|://'`
 
 const noPartitions = ", hive_partitioning = false"
 
@@ -148,7 +154,7 @@ func (c cut) computed(dir string) string {
 		relative = partitionRefusal
 	}
 	sql := `)], lambda j: CAST(if(json_type(j) = 'ARRAY', j, json_array(j)) AS VARCHAR[]))), ` +
-		`lambda p: CASE WHEN regexp_matches(p, '^([/\\~]|[A-Za-z]:)|://') THEN p ELSE ` + relative + " END)"
+		`lambda p: CASE WHEN regexp_matches(p, ` + absolutePath + ") THEN p ELSE " + relative + " END)"
 	if singleFileReaders[c.Name] {
 		sql += "[1]"
 	}

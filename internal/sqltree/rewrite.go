@@ -17,6 +17,9 @@ type Rewrites struct {
 	// File("."). A folder named key=value that it adds is not taken for a partition; a read that may have
 	// partitions of its own, or whose path File ends with a slash, then becomes SQL that fails.
 	File func(path string) string
+	// IsFile reports whether a dotted name that reads like a path, as in FROM s.csv, is one. It is
+	// asked only if Table leaves the name alone.
+	IsFile func(path string) bool
 	// MayBeColumn reports whether a table or file that the statement reads may have a column of that
 	// name. Only if none has does schema.table surely mean a whole row, and follow the table's replacement.
 	MayBeColumn func(name string) bool
@@ -56,6 +59,7 @@ const (
 	cutNoPartitions                    // turns partitions off, if one of Paths would gain some
 	cutPathsStart                      // before computed paths
 	cutPathsEnd                        // after them, in a call of Name
+	cutDottedFile                      // a cutFile that may be Table instead
 )
 
 type cut struct {
@@ -76,7 +80,7 @@ type cut struct {
 func (l *layout) renumber(rank []int) {
 	for i := range l.Cuts {
 		switch c := &l.Cuts[i]; c.Kind {
-		case cutTable, cutQualifier, cutRow:
+		case cutTable, cutQualifier, cutRow, cutDottedFile:
 			c.Table = rank[c.Table]
 		case cutQuery:
 			c.Inner.renumber(rank)
@@ -129,6 +133,10 @@ func (l *layout) replacement(c cut, r Rewrites, tables []string) string {
 	case c.Kind == cutQuery:
 		if inner, changed := c.Inner.apply(c.Name, r, tables); changed {
 			return "(" + inner.SQL + ")"
+		}
+	case c.Kind == cutDottedFile:
+		if r.File != nil && r.IsFile != nil && tables[c.Table] == "" && r.IsFile(c.Name) {
+			return c.file(r.File(c.Name))
 		}
 	case r.File != nil:
 		return pathReplacement(c, r.File)

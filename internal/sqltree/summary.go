@@ -244,14 +244,25 @@ func (r *reader) table(t *TableName) {
 	m := &mention{node: t, index: -1}
 	r.tables[t.Start] = m
 	if r.dialect.isDuckDB() && len(t.Name) == 1 && isFile(t.Name[0]) {
-		c := fileTable(t)
-		if prev := r.Index(t.Start) - 1; t.Bare && r.Is(prev, "table") {
-			c.Start = r.At(prev).Start
-		}
+		c := r.fileCut(t, t.Name[0])
 		r.files[c.Name], r.cuts = true, append(r.cuts, c)
 		return
 	}
 	m.index = r.addTable(t.Name, t.Start)
+	if path := strings.Join(t.Name, "."); r.dialect.isDuckDB() && isFile(path) {
+		c := r.fileCut(t, path)
+		c.Kind = cutDottedFile
+		c.Table = m.index
+		r.cuts = append(r.cuts, c)
+	}
+}
+
+func (r *reader) fileCut(t *TableName, path string) cut {
+	c := fileTable(&TableName{Span: t.Span, Name: []string{path}, Alias: t.Alias, Bare: t.Bare})
+	if prev := r.Index(t.Start) - 1; t.Bare && r.Is(prev, "table") {
+		c.Start = r.At(prev).Start
+	}
+	return c
 }
 
 func (r *reader) addTable(name []string, offset int) int {
@@ -297,6 +308,9 @@ func (r *reader) tableFunc(f *TableFunc, sc *scope) {
 		r.sum.Kind = KindOther
 		r.volatile(name + "()")
 	case fileReaders[name]:
+		r.fileReader(f.Call)
+	case untrackedReaders[name]:
+		r.volatile(name + "()")
 		r.fileReader(f.Call)
 	case !pureTables[name]:
 		r.volatile(name + "()")
