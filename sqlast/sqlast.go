@@ -1,14 +1,22 @@
-// Package sqlast analyses SQL without running it.
+// Package sqlast tells what SQL reads and computes, without running it.
 //
-// It holds no grammar and needs no cgo: the DuckDB engine and package sqlast/mysql implement [Parser].
+// A [Parser] turns text into a [Statement]. [Summarize] lists the tables, files and parameters
+// that it uses, and [Trace] follows its output columns back to those of the tables. [ParseMacros]
+// reads macros, and [Expand] puts them in the place of their calls.
+//
+// The package holds no grammar and needs no cgo. Warehouse.Parser, in package interlace, gives
+// the parser of the default dialect, and package sqlast/mysql has one for MySQL.
 package sqlast
 
 import "github.com/interlace-go/interlace/internal/sqltree"
 
-// Dialect names a flavour of SQL.
+// Dialect is a string that names a flavour of SQL. Two of its methods help to write SQL safely:
+//
+//	Quote(parts ...string) string      // one quoted, dotted name
+//	Literal(value any) (string, error) // a typed literal
 type Dialect = sqltree.Dialect
 
-// The dialects. DuckDB is the default wherever a Dialect is left empty.
+// The built-in dialects. DuckDB is the default wherever a Dialect is left empty.
 const (
 	DuckDB   = sqltree.DuckDB
 	Postgres = sqltree.Postgres
@@ -17,26 +25,19 @@ const (
 	BigQuery = sqltree.BigQuery
 )
 
-// Parser turns text into a [Statement].
+// Parser is an interface with one method:
+//
+//	Parse(ctx context.Context, sql string) (*Statement, error)
+//
+// It reads exactly one statement of any kind, and never runs it. A fault in the text is an [*Error].
 type Parser = sqltree.Parser
 
-// Statement is one parsed statement.
+// Statement is a parsed statement, for [Summarize] and [Trace]. Its fields SQL and Dialect say
+// what was parsed. The tree in its other fields may change with any release.
 type Statement = sqltree.Statement
 
-// Summary lists what a statement uses.
-type Summary = sqltree.Summary
-
-// Macro is a named scalar expression with parameters.
-type Macro = sqltree.Macro
-
-// MacroParam is a parameter of a [Macro].
-type MacroParam = sqltree.MacroParam
-
-// Summarize lists the tables, files and parameters that a statement uses.
-func Summarize(s *Statement) (*Summary, error) { return sqltree.Summarize(s) }
-
-// ParseMacros reads CREATE MACRO statements.
-func ParseMacros(src string) ([]Macro, error) { return sqltree.ParseMacros(src) }
-
-// Canonical returns a query's text in a form that ignores layout, comments and the case of keywords.
-func Canonical(d Dialect, sql string) (string, error) { return sqltree.Canonical(d, sql) }
+// Error is a fault in a SQL text. It has the fields:
+//
+//	Offset  int // a byte in the text, or -1
+//	Message string
+type Error = sqltree.Error

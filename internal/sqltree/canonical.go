@@ -157,5 +157,5 @@ func (s *Stream) typeOrTable(i int, word string) bool {
 	for n := 0; n < 3 && s.Is(hi+1, "."); n++ {
 		hi += 2
 	}
-	return s.Keyword(lo-1, "from", "join") && !isFile("."+s.At(hi).Text) && !s.At(hi).Is("gz") && !s.At(hi).Is("zst")
+	return s.Keyword(lo-1, "from", "join") && !IsPath("."+s.At(hi).Text) && !s.At(hi).Is("gz") && !s.At(hi).Is("zst")
 }

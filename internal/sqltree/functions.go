@@ -15,8 +15,8 @@ func (d Dialect) IsBuiltin(name string) bool {
 
 var fileName = regexp.MustCompile(`(?i)://|\.(csv|tsv|parquet|json|jsonl|ndjson|geojson|xlsx|avro|arrow|db|ddb|duckdb)(\.gz|\.zst)?($|\?)`)
 
-// isFile reports whether DuckDB reads a name in FROM as a path.
-func isFile(name string) bool { return fileName.MatchString(name) }
+// IsPath reports whether DuckDB reads a name in FROM as a path.
+func IsPath(name string) bool { return fileName.MatchString(name) }
 
 // isAggregate reports whether a call of the name, without OVER, is an aggregate's.
 func (d Dialect) isAggregate(name string) bool {

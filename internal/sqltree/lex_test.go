@@ -105,3 +105,10 @@ func TestParseMacrosRefuses(t *testing.T) {
 		}
 	}
 }
+
+func TestCanonicalDropsLayoutAndSilentCase(t *testing.T) {
+	got, err := Canonical(DuckDB, "SELECT SUM(amount) AS Total -- in cents\nFROM Orders WHERE state = 'NY';")
+	if want := "select sum ( amount ) as Total from orders where state = 'NY'"; got != want || err != nil {
+		t.Errorf("got %s, %v", got, err)
+	}
+}

@@ -76,7 +76,7 @@ func aliasOf(s Source) string {
 		if s.Alias.Name != "" {
 			return s.Alias.Name
 		}
-		if len(s.Name) == 1 && isFile(last) {
+		if len(s.Name) == 1 && IsPath(last) {
 			last, _, _ = strings.Cut(path.Base(last), ".")
 		}
 		return last

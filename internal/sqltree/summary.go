@@ -243,13 +243,13 @@ func (r *reader) table(t *TableName) {
 	}
 	m := &mention{node: t, index: -1}
 	r.tables[t.Start] = m
-	if r.dialect.isDuckDB() && len(t.Name) == 1 && isFile(t.Name[0]) {
+	if r.dialect.isDuckDB() && len(t.Name) == 1 && IsPath(t.Name[0]) {
 		c := r.fileCut(t, t.Name[0])
 		r.files[c.Name], r.cuts = true, append(r.cuts, c)
 		return
 	}
 	m.index = r.addTable(t.Name, t.Start)
-	if path := strings.Join(t.Name, "."); r.dialect.isDuckDB() && isFile(path) {
+	if path := strings.Join(t.Name, "."); r.dialect.isDuckDB() && IsPath(path) {
 		c := r.fileCut(t, path)
 		c.Kind = cutDottedFile
 		c.Table = m.index
@@ -335,7 +335,7 @@ func queryTableNames(c *Call) (names [][]string, byName, ok bool) {
 
 // splitName reads a dotted name, whose parts may be in double quotes. What can only be a path is one part.
 func splitName(text string) []string {
-	if isFile(text) && strings.ContainsAny(text, `/\*?[`) || strings.HasPrefix(text, ".") {
+	if IsPath(text) && strings.ContainsAny(text, `/\*?[`) || strings.HasPrefix(text, ".") {
 		return []string{text}
 	}
 	parts, quoted := []string{""}, false
@@ -379,13 +379,13 @@ func (r *reader) queryTable(f *TableFunc, sc *scope) {
 		text += quoted
 		switch {
 		case sc.findCTE(name) != nil:
-		case len(name) == 1 && isFile(name[0]):
+		case len(name) == 1 && IsPath(name[0]):
 			r.files[name[0]] = true
 			cuts = append(cuts, fileTable(&TableName{Span: at, Name: name}))
 		default:
 			index := r.addTable(name, f.Call.firstArg().Pos().Start)
 			cuts = append(cuts, cut{Kind: cutTable, Span: at, Table: index, After: " AS " + DuckDB.Quote(name[len(name)-1])})
-			if isFile(texts[i].Value) {
+			if IsPath(texts[i].Value) {
 				path := strings.Join(name, ".")
 				r.sum.Tables[index].Path = path
 				cuts = append(cuts, fileTable(&TableName{Span: at, Name: []string{path}}))

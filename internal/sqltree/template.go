@@ -332,7 +332,7 @@ func (t *template) note(n Node, sc *scope) error {
 		t.across[first] = acrossRows{end: t.Index(n.End)}
 	case *TableName:
 		t.names[first] = true
-		if placed && len(n.Name) == 1 && !isFile(n.Name[0]) && sc.findCTE(n.Name) == nil {
+		if placed && len(n.Name) == 1 && !IsPath(n.Name[0]) && sc.findCTE(n.Name) == nil {
 			t.tables[first] = Fold(n.Name[0])
 		}
 	case *TableFunc:
@@ -378,7 +378,7 @@ func (t *template) column(first int, c *ColumnName, sc *scope) error {
 		return notParameter(name)
 	case len(sources) == 1 && len(c.Name) == 1 && sc.findSource(name) == nil && !t.hasPivot():
 		// If the source lacks the column, this is an error rather than a column of the caller's.
-		if table, ok := sources[0].(*TableName); ok && (table.Alias.Name != "" || !isFile(table.Name[0])) {
+		if table, ok := sources[0].(*TableName); ok && (table.Alias.Name != "" || !IsPath(table.Name[0])) {
 			t.renames[first] = t.dialect.Quote(aliasOf(table)) + "." + t.At(first).Text
 		}
 	}

@@ -1,8 +1,8 @@
-// Package mysql parses MySQL's dialect into the tree of package sqlast, with
+// Package mysql parses MySQL's dialect for package sqlast, with
 // TiDB's parser. Models in that dialect then get the same dependencies, macros,
 // lineage and change proofs as any other:
 //
-//	interlace.Config{Parsers: map[sqltree.Dialect]sqltree.Parser{sqltree.MySQL: mysql.Parser{}}}
+//	interlace.Config{Parsers: map[sqlast.Dialect]sqlast.Parser{sqlast.MySQL: mysql.Parser{}}}
 //
 // Where MySQL resolves names in a way of its own, the tree holds an opaque node,
 // so that nothing is proved that might be false.
@@ -19,14 +19,15 @@ import (
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
 	"github.com/interlace-go/interlace/internal/sqltree"
+	"github.com/interlace-go/interlace/sqlast"
 )
 
-// Parser is a [sqltree.Parser] for MySQL and MariaDB in their default SQL mode.
+// Parser is a [sqlast.Parser] for MySQL and MariaDB in their default SQL mode.
 // The zero value is ready, and safe for concurrent use.
 type Parser struct{}
 
 // Parse reads exactly one statement, in which $name is a parameter.
-func (Parser) Parse(ctx context.Context, sql string) (*sqltree.Statement, error) {
+func (Parser) Parse(ctx context.Context, sql string) (*sqlast.Statement, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
