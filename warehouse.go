@@ -21,6 +21,7 @@ import (
 	"github.com/interlace-go/interlace/internal/plan"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Config says where a [Warehouse] is. The zero value is a temporary DuckDB file.
@@ -42,7 +43,7 @@ type Config struct {
 	Engines map[string]engine.Engine
 	// Parsers read other dialects than DuckDB's, such as package sqlast/mysql
 	// does. Without one, a model in that dialect declares DependsOn and gets no proofs.
-	Parsers map[sqltree.Dialect]sqltree.Parser
+	Parsers map[sqlast.Dialect]sqlast.Parser
 
 	// Dir is where relative paths in SQL start. Empty means the working directory.
 	Dir string
@@ -64,7 +65,7 @@ type Warehouse struct {
 	readOnly bool
 
 	mu     sync.Mutex
-	parser sqltree.Parser
+	parser sqlast.Parser
 	// owned are the engines that Close closes.
 	owned []engine.Engine
 }
@@ -118,7 +119,7 @@ func (w *Warehouse) openEngines(ctx context.Context, cfg Config) (*model.Engines
 		}
 		engines.Home, w.owned = db, append(w.owned, db)
 	}
-	if parser, ok := engines.Home.(sqltree.Parser); ok && engines.Home.Dialect().SQL == sqltree.DuckDB {
+	if parser, ok := engines.Home.(sqlast.Parser); ok && engines.Home.Dialect().SQL == sqlast.DuckDB {
 		w.parser = parser
 	}
 	if cataloger, ok := engines.Home.(engine.Cataloger); ok {
@@ -155,7 +156,7 @@ func (w *Warehouse) Home() engine.Home { return w.core.Engines.Home }
 func (w *Warehouse) Now() time.Time { return w.now().UTC() }
 
 // Parser returns the parser of the default dialect.
-func (w *Warehouse) Parser(ctx context.Context) (sqltree.Parser, error) {
+func (w *Warehouse) Parser(ctx context.Context) (sqlast.Parser, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.parser == nil { // the home is a server, so the parser needs a DuckDB of its own

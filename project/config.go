@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace"
-	"github.com/interlace-go/interlace/internal/sqltree"
+	"github.com/interlace-go/interlace/sqlast"
 )
 
 // Config is what interlace.yaml and the sqlbuild_*.toml files say. Where both
@@ -25,7 +25,7 @@ type Config struct {
 	Home string
 	// DefaultEngine and DefaultDialect are already applied to the models.
 	DefaultEngine  string
-	DefaultDialect sqltree.Dialect
+	DefaultDialect sqlast.Dialect
 	// Parallelism is for [interlace.ExecutorOptions.Workers]. Zero means not set.
 	Parallelism int
 
@@ -45,7 +45,7 @@ type EngineConfig struct {
 	// Database is a DuckDB file or a server's DSN, which may hold a password.
 	Database string
 	// Dialect, if set, is that of the engine's models unless they name one.
-	Dialect sqltree.Dialect
+	Dialect sqlast.Dialect
 	// Attach and Settings are for DuckDB.
 	Attach, Settings map[string]string
 }
