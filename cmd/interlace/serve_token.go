@@ -61,7 +61,7 @@ func (g tokenGate) authorize(r *http.Request) (console.Access, error) {
 	if !g.token.matches(given) {
 		return console.Access{}, errWrongToken
 	}
-	return console.Access{User: "operator", Operate: true, Visible: console.Everything}, nil
+	return console.Access{User: "operator", Operate: true, Visible: console.Everything, Rows: console.Everything}, nil
 }
 
 // signIn turns the token in the printed link into a cookie, and takes it out of the address.

@@ -8,7 +8,9 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"reflect"
 	"strconv"
+	"strings"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/service/govern"
@@ -25,11 +27,12 @@ type request struct {
 	ctx   context.Context
 	query url.Values
 	body  io.Reader
-	// models holds what the user can see, by names.Key, and partial is true if that is not all.
-	models  map[string]*interlace.Model
-	saved   map[string]*govern.Saved
-	partial bool
-	layers  []string
+	// models holds what the user can see, and hidden the rest, by names.Key.
+	models, hidden map[string]*interlace.Model
+	saved          map[string]*govern.Saved
+	layers         []string
+	// oddNames are the hidden names that are not one word, in lower case.
+	oddNames []string
 }
 
 // endpoint returns what is to be sent as JSON.
@@ -46,6 +49,7 @@ var endpoints = map[string]endpoint{
 	"GET graph":   (*request).graph,
 	"GET columns": (*request).columns,
 	"GET impact":  (*request).impact,
+	"GET rows":    (*request).rows,
 	"GET plan":    (*request).plan,
 
 	"POST run":      operation(runNow),
@@ -60,6 +64,7 @@ var endpoints = map[string]endpoint{
 	"GET proposals":  governed(listProposals),
 	"GET audit":      governed(audit),
 	"POST create":    governed(posted(create)),
+	"POST preview":   governed(posted(preview)),
 	"POST edit":      byID(edit),
 	"POST restore":   byID(restore),
 	"POST delete":    byID(remove),
@@ -125,7 +130,7 @@ func statusOf(err error) int {
 func send(w http.ResponseWriter, status int, reply any) {
 	body, err := json.Marshal(reply)
 	if err != nil {
-		refuse(w, http.StatusInternalServerError, err.Error())
+		refuse(w, http.StatusInternalServerError, "the answer could not be written as JSON")
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
@@ -144,10 +149,25 @@ func posted[T any](f func(*request, T) (any, error)) endpoint {
 		decoder := json.NewDecoder(r.body)
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&body); err != nil {
-			return nil, invalid("the request's body: %w", err)
+			return nil, badBody(err)
 		}
 		return f(r, body)
 	}
+}
+
+// badBody says what is wrong with a request's JSON, without the names of Go's types.
+func badBody(err error) error {
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return fault.New(tooLarge, "the request is over the limit of %d bytes", tooLarge.Limit)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		field := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
+		if wrong.Type.Kind() == reflect.Int64 || wrong.Type.Kind() == reflect.Int {
+			return invalid("%s must be a whole number, and not too large", field)
+		}
+		return invalid("%s has a value of the wrong kind", field)
+	}
+	return invalid("the request must be a JSON object with only this endpoint's fields and values")
 }
 
 func notFound(format string, args ...any) error {

@@ -87,6 +87,26 @@ func (b *browser) fill(name, value string) {
 	b.await("dialog [name="+name+"]", "", fmt.Sprintf("el.value = %q", value))
 }
 
+// press moves the real mouse to an element, and clicks that many times in a row.
+func (b *browser) press(selector string, clicks int) {
+	b.t.Helper()
+	b.see(selector, "")
+	var x, y float64
+	_, err := fmt.Sscan(b.eval(fmt.Sprintf(`(box => (box.x + box.width / 2) + ' ' + (box.y + box.height / 2))(document.querySelector(%q).getBoundingClientRect())`, selector)), &x, &y)
+	st.OK(b.t, err)
+	b.do(chromedp.MouseClickXY(x, y, chromedp.ClickCount(clicks)))
+}
+
+// value waits until a control of the dialog holds the text.
+func (b *browser) value(name, text string) {
+	b.t.Helper()
+	b.see("dialog [name="+name+"]", "")
+	st.Equal(b.t, b.eval(fmt.Sprintf(`document.querySelector('dialog [name=%s]').value`, name)), text)
+}
+
+// closed waits for the dialog to go.
+func (b *browser) closed() { b.t.Helper(); b.see("body:not(:has(dialog))", "") }
+
 func TestBrowserFromProposalToRun(t *testing.T) {
 	t.Parallel()
 	chromium := findChromium(t)

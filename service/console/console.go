@@ -20,6 +20,7 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/service/govern"
 	"github.com/interlace-go/interlace/service/internal/fault"
+	"github.com/interlace-go/interlace/service/internal/sample"
 	"github.com/interlace-go/interlace/service/schedule"
 )
 
@@ -36,6 +37,8 @@ type Options struct {
 	// Layers orders the layers where there is no Governor. Nil means bronze, silver
 	// and gold. A model is in the layer that its Meta["layer"], a tag or its schema names.
 	Layers []string
+	// QueryTimeout limits the reading of a model's rows. Zero means 30 seconds.
+	QueryTimeout time.Duration
 	// Title is shown beside the logo.
 	Title string
 	// Logger defaults to slog.Default.
@@ -52,9 +55,12 @@ type Access struct {
 	// tenants'. It is asked about the names of pipelines too. It is required once the
 	// registry has a namespace other than the Governor's; until then, nil hides nothing.
 	Visible func(model string) bool
+	// Rows says which of the host's visible models the user may read the rows of.
+	// Nil means none, but for those that the Governor lets their SQL read.
+	Rows func(model string) bool
 }
 
-// Everything, as Access.Visible, shows every tenant's models.
+// Everything, as Access.Visible or Access.Rows, allows every tenant's models.
 func Everything(string) bool { return true }
 
 type console struct {
@@ -75,6 +81,7 @@ func New(wh *interlace.Warehouse, reg *interlace.Registry, sched *schedule.Sched
 	if opts.Layers = slices.Clone(opts.Layers); opts.Layers == nil {
 		opts.Layers = []string{"bronze", "silver", "gold"}
 	}
+	opts.QueryTimeout = cmp.Or(opts.QueryTimeout, sample.DefaultTimeout)
 	opts.Logger = cmp.Or(opts.Logger, slog.Default())
 	files, err := fs.Sub(assets, "assets")
 	if err != nil {

@@ -17,7 +17,8 @@ import (
 	"github.com/interlace-go/interlace/service/schedule"
 )
 
-// rig is a console under /ops/. Ada is an admin, Mia a member, and Tom an admin who sees only bronze.
+// rig is a console under /ops/. Ada is an admin, Mia and Max are members, and Tom
+// is an admin who sees only bronze. Zoe has no role, and sees and reads the namespace zeta.
 type rig struct {
 	http.Handler
 	t     *testing.T
@@ -30,33 +31,87 @@ type rig struct {
 }
 
 func newRig(t *testing.T, models ...interlace.Model) *rig {
-	r := &rig{t: t, ctx: t.Context()}
-	r.wh, r.clock = st.Open(t)
-	reg := interlace.NewRegistry()
-	r.reg = reg
-	st.OK(t, reg.Register(models...))
-	var err error
-	r.sched, err = schedule.New(r.ctx, r.wh, reg, schedule.Options{Logger: st.Quiet, Workers: 1, Attempts: 1})
-	st.OK(t, err)
-	r.gov, err = govern.New(r.ctx, r.wh, reg, r.sched, govern.Options{Role: func(_ context.Context, user string) (govern.Role, error) {
-		return map[string]govern.Role{"ada": govern.Admin, "tom": govern.Admin, "mia": govern.Member}[user], nil
-	}})
-	st.OK(t, err)
+	wh, clock := st.Open(t)
+	r := bareRig(t, wh, clock, models...)
+	r.govern()
 	st.OK(t, r.gov.SetLayers(r.ctx, "ada", "bronze", "silver", "gold"))
-	handler, err := New(r.wh, reg, r.sched, Options{Logger: st.Quiet, Governor: r.gov, Title: "Acme analytics", Authorize: func(req *http.Request) (Access, error) {
+	return r
+}
+
+// bareRig has no governor.
+func bareRig(t *testing.T, wh *interlace.Warehouse, clock *st.Clock, models ...interlace.Model) *rig {
+	r := &rig{t: t, ctx: t.Context(), wh: wh, clock: clock, reg: interlace.NewRegistry()}
+	st.OK(t, r.reg.Register(models...))
+	var err error
+	r.sched, err = schedule.New(r.ctx, r.wh, r.reg, schedule.Options{Logger: st.Quiet, Workers: 1, Attempts: 1})
+	st.OK(t, err)
+	r.mount()
+	return r
+}
+
+func (r *rig) govern() {
+	var err error
+	r.gov, err = govern.New(r.ctx, r.wh, r.reg, r.sched, govern.Options{
+		Read: []string{"raw.*"}, Write: []string{"mart.*"},
+		Role: func(_ context.Context, user string) (govern.Role, error) {
+			return map[string]govern.Role{"ada": govern.Admin, "tom": govern.Admin, "mia": govern.Member, "max": govern.Member}[user], nil
+		},
+	})
+	st.OK(r.t, err)
+	r.mount()
+}
+
+func (r *rig) mount() {
+	handler, err := New(r.wh, r.reg, r.sched, Options{Logger: st.Quiet, Governor: r.gov, Title: "Acme analytics", Authorize: func(req *http.Request) (Access, error) {
 		cookie, err := req.Cookie("user")
 		if err != nil {
 			return Access{}, err
 		}
 		access := Access{User: cookie.Value, Operate: cookie.Value == "ada"}
-		if access.User == "tom" {
+		switch access.User {
+		case "tom":
 			access.Visible = func(model string) bool { return strings.HasPrefix(model, "bronze.") }
+		case "zoe":
+			access.Visible = func(model string) bool { return strings.HasPrefix(model, "zeta.") }
+			access.Rows = Everything
 		}
 		return access, nil
 	}})
-	st.OK(t, err)
+	st.OK(r.t, err)
 	r.Handler = http.StripPrefix("/ops", handler)
-	return r
+}
+
+// create saves a shared table model, for Mia.
+func (r *rig) create(table, sql string, checks ...govern.Check) govern.Saved {
+	r.t.Helper()
+	s, err := r.gov.Create(r.ctx, "mia", govern.Definition{Name: table, Shared: true, Mode: govern.ModeTable, Table: table, SQL: sql, Checks: checks})
+	st.OK(r.t, err)
+	return s
+}
+
+func (r *rig) edit(user string, id int64, change func(*govern.Definition)) {
+	r.t.Helper()
+	s, err := r.gov.Get(r.ctx, user, id)
+	st.OK(r.t, err)
+	change(&s.Definition)
+	_, err = r.gov.Edit(r.ctx, user, id, s.Version, s.Definition)
+	st.OK(r.t, err)
+}
+
+// run has Ada run a model, a minute later.
+func (r *rig) run(model string) {
+	r.t.Helper()
+	r.clock.Add(time.Minute)
+	r.want("ada", "run", fmt.Sprintf(`{"model":%q}`, model))
+	st.OK(r.t, r.sched.Tick(r.ctx))
+}
+
+// refuses expects a status, and an error with the text.
+func (r *rig) refuses(user, path, body string, status int, text string) {
+	r.t.Helper()
+	if w := r.call(user, "/api/"+path, body); w.Code != status || !strings.Contains(w.Body.String(), text) {
+		r.t.Errorf("%s: got %d %s, want %d and %s", path, w.Code, w.Body, status, text)
+	}
 }
 
 func shop() []interlace.Model {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/dag"
+	"github.com/interlace-go/interlace/service/govern"
 	"github.com/interlace-go/interlace/service/internal/names"
 )
 
@@ -16,6 +17,8 @@ type node struct {
 	// DependsOn holds only models that are in the reply. More counts its neighbours that are not.
 	DependsOn []string `json:"dependsOn"`
 	More      int      `json:"more,omitempty"`
+	// External names the tables that it reads which are no models.
+	External []string `json:"external,omitempty"`
 }
 
 type graphReply struct {
@@ -50,7 +53,7 @@ func (r *request) graph() (any, error) {
 	statuses, err := r.sched.Statuses(r.ctx, picked...)
 	for _, status := range statuses {
 		parents := r.seen(s.info[status.Model].DependsOn)
-		n := node{row: r.row(s, status, r.models[names.Key(status.Model)]), DependsOn: []string{}}
+		n := node{row: r.row(s, status, r.models[names.Key(status.Model)]), DependsOn: []string{}, External: s.info[status.Model].External}
 		for i, other := range slices.Concat(parents, r.seen(s.children[status.Model])) {
 			if !slices.Contains(picked, other) {
 				n.More++
@@ -134,21 +137,28 @@ type change struct {
 type planReply struct {
 	Changes []change `json:"changes"`
 	Total   int      `json:"total"`
-	// Broken is true if there is no plan. Errors has those that the user may see.
+	// Broken is true if some of the models that the user can see cannot be built, and Errors says why.
 	Broken bool     `json:"broken,omitempty"`
 	Errors []string `json:"errors,omitempty"`
 }
 
 func (r *request) plan() (any, error) {
 	reply := planReply{Changes: []change{}}
-	plan, err := interlace.NewPlanner(r.wh, r.reg).Plan(r.ctx, interlace.PlanOptions{Env: r.sched.Env()})
-	for _, fault := range interlace.ModelErrors(err) {
-		if reply.Broken = true; r.sees(fault.Model) && len(reply.Errors) < 100 {
-			reply.Errors = append(reply.Errors, fault.Error())
-		}
+	opts := interlace.PlanOptions{Env: r.sched.Env()}
+	if len(r.saved) > 0 {
+		opts.Select = []string{"*", "tag:" + govern.Tag}
 	}
-	if reply.Broken {
-		return reply, nil
+	planner := interlace.NewPlanner(r.wh, r.reg)
+	plan, err := planner.Plan(r.ctx, opts)
+	if faults := interlace.ModelErrors(err); len(faults) > 0 {
+		for _, fault := range faults {
+			if r.sees(fault.Model) && len(reply.Errors) < 100 {
+				reply.Broken = true
+				reply.Errors = append(reply.Errors, r.text(fault.Model, fault.Error()))
+			}
+		}
+		opts.KeepGoing = true // one broken model must not hide the changes to the others
+		plan, err = planner.Plan(r.ctx, opts)
 	}
 	if err != nil {
 		return nil, err
@@ -159,6 +169,8 @@ func (r *request) plan() (any, error) {
 	reply.Total = len(changes)
 	changes, err = page(r, changes)
 	for _, c := range changes {
+		c.Reason = r.text(c.Model, c.Reason)
+		c.Transfers = r.names(c.Transfers)
 		shown := change{Change: c}
 		if c.Kind != interlace.Removed { // which may have been private
 			shown.Diff = plan.Diff(c.Model)

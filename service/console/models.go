@@ -1,9 +1,7 @@
 package console
 
 import (
-	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +22,8 @@ type sessionReply struct {
 	// Role is empty if the user has none, or there is no governor.
 	Role    string `json:"role,omitempty"`
 	Pending int    `json:"pending"`
+	// Retention is how long old versions are kept. Zero means for good.
+	Retention time.Duration `json:"retention,omitempty"`
 }
 
 func (r *request) session() (any, error) {
@@ -35,14 +35,20 @@ func (r *request) session() (any, error) {
 	if err != nil || role == 0 {
 		return reply, err
 	}
+	if reply.Retention, err = r.opts.Governor.Retention(r.ctx); err != nil {
+		return nil, err
+	}
 	list, err := r.proposals()
-	reply.Role, reply.Pending = role.String(), len(slices.DeleteFunc(list, func(p govern.Proposal) bool { return p.State != govern.Pending }))
+	reply.Role = role.String()
+	reply.Pending = len(slices.DeleteFunc(list, func(p govern.Proposal) bool { return p.State != govern.Pending }))
 	return reply, err
 }
 
 // row is a model in a list.
 type row struct {
 	schedule.Status
+	// Title is the name that a governed model's users gave it.
+	Title       string `json:"title,omitempty"`
 	Description string `json:"description,omitempty"`
 	Layer       string `json:"layer,omitempty"`
 	Cadence     string `json:"cadence"`
@@ -53,7 +59,18 @@ type row struct {
 }
 
 func (r *request) row(s *shape, status schedule.Status, m *interlace.Model) row {
-	return row{Status: status, Description: m.Description, Layer: r.layerOf(m), Cadence: status.Trigger.String(), Behind: r.seen(s.lagging[m.Name]), Fault: s.faults[m.Name]}
+	status = r.shownStatus(s, status)
+	return row{
+		Status: status, Title: r.title(m), Description: m.Description, Layer: r.layerOf(m), Cadence: status.Trigger.String(),
+		Behind: r.seen(s.lagging[m.Name]), Fault: r.text(m.Name, s.faults[m.Name]),
+	}
+}
+
+func (r *request) title(m *interlace.Model) string {
+	if s := r.saved[names.Key(m.Name)]; s != nil && s.Name != s.Table {
+		return s.Name
+	}
+	return ""
 }
 
 func failing(s *shape, status schedule.Status) bool {
@@ -98,7 +115,7 @@ func (r *request) listModels() (any, error) {
 		count("active", status.State != schedule.Idle)
 		count("overdue", status.Overdue)
 		count("failing", failing(s, status))
-		if in := r.layerOf(m); shown && (layer == "" || in == layer) && matches(m, words) {
+		if in := r.layerOf(m); shown && (layer == "" || in == layer) && r.matches(m, words) {
 			byLayer[in] = append(byLayer[in], status)
 		}
 	}
@@ -114,10 +131,10 @@ func (r *request) listModels() (any, error) {
 	return reply, err
 }
 
-func matches(m *interlace.Model, words []string) bool {
+func (r *request) matches(m *interlace.Model, words []string) bool {
 	return !slices.ContainsFunc(words, func(word string) bool {
 		has := func(text string) bool { return strings.Contains(strings.ToLower(text), word) }
-		return !has(m.Name) && !has(m.Description) && !has(m.Owner) && !slices.ContainsFunc(m.Tags, has)
+		return !has(m.Name) && !has(r.title(m)) && !has(m.Description) && !has(m.Owner) && !slices.ContainsFunc(m.Tags, has)
 	})
 }
 
@@ -134,6 +151,10 @@ type modelReply struct {
 	Declared []declaredCheck `json:"declared"`
 	Stats    schedule.Stats  `json:"stats"`
 	Saved    *govern.Saved   `json:"saved,omitempty"`
+	// ChecksLine sums up the results of its checks.
+	ChecksLine string `json:"checksLine"`
+	// Readable is true if the user may read its rows.
+	Readable bool `json:"readable"`
 }
 
 func (r *request) model() (any, error) {
@@ -149,7 +170,7 @@ func (r *request) model() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply := modelReply{row: r.row(s, status, m), Strategy: s.info[m.Name].Strategy, Owner: m.Owner, SQL: m.SQL, Declared: []declaredCheck{}}
+	reply := modelReply{row: r.row(s, status, m), Strategy: s.info[m.Name].Strategy, Owner: m.Owner, SQL: m.SQL, Declared: []declaredCheck{}, ChecksLine: checksLine(status)}
 	if len(m.Secrets) > 0 { // they may be there in quoted form, so masking is not enough
 		reply.SQL = "-- This model's SQL holds a secret, so it is not shown."
 	}
@@ -158,6 +179,9 @@ func (r *request) model() (any, error) {
 	}
 	for _, c := range m.Checks {
 		reply.Declared = append(reply.Declared, declaredCheck{c.Label(), c.Severity})
+	}
+	if reply.Readable, err = r.mayRead(m.Name); err != nil {
+		return nil, err
 	}
 	reply.Stats, err = r.sched.Stats(r.ctx, m.Name, 0)
 	return reply, err
@@ -171,6 +195,21 @@ type tile struct {
 	ChecksPassed int       `json:"checksPassed"`
 	ChecksTotal  int       `json:"checksTotal"`
 	Checks       string    `json:"checks"`
+	// NotRefreshed names the inputs that nothing refreshes, which may hold it back however fresh it is.
+	NotRefreshed []string `json:"notRefreshed,omitempty"`
+}
+
+// checksLine does not count a check that has not run as one that failed.
+func checksLine(s schedule.Status) string {
+	line := fmt.Sprintf("Checks %d of %d passed", s.ChecksPassed, s.ChecksTotal)
+	switch unrun := s.ChecksTotal - len(s.Checks); {
+	case unrun == 0:
+		return line
+	case len(s.Checks) == 0:
+		return "Checks not run yet"
+	default:
+		return fmt.Sprintf("%s, %d not run yet", line, unrun)
+	}
 }
 
 func (r *request) status() (any, error) {
@@ -186,87 +225,7 @@ func (r *request) status() (any, error) {
 	statuses, err := r.sched.Statuses(r.ctx, models...)
 	var tiles []tile
 	for _, s := range statuses {
-		tiles = append(tiles, tile{s.Model, s.Overdue, s.LastSuccess, s.ChecksPassed, s.ChecksTotal, fmt.Sprintf("Checks %d of %d passed", s.ChecksPassed, s.ChecksTotal)})
+		tiles = append(tiles, tile{s.Model, s.Overdue, s.LastSuccess, s.ChecksPassed, s.ChecksTotal, checksLine(s), r.names(s.NotRefreshed)})
 	}
 	return map[string][]tile{"models": tiles}, err
-}
-
-func (r *request) runs() (any, error) {
-	models, err := r.scope()
-	if err != nil {
-		return nil, err
-	}
-	before, err := r.number("before", 0, math.MaxInt)
-	if err != nil {
-		return nil, err
-	}
-	filter := schedule.RunFilter{Models: models, Before: int64(before)}
-	if len(models) > 0 && r.query.Get("model") == "" {
-		if filter.Pipelines, err = r.pipelines(); err != nil {
-			return nil, err
-		}
-	}
-	runs := []schedule.Run{}
-	if models == nil || len(models) > 0 {
-		runs, err = r.sched.Runs(r.ctx, filter)
-	}
-	return map[string][]schedule.Run{"runs": runs}, err
-}
-
-// pipelines returns the visible ones that the user's models wait for.
-func (r *request) pipelines() (list []string, err error) {
-	statuses, err := r.sched.Statuses(r.ctx)
-	for _, status := range statuses {
-		if r.sees(status.Model) {
-			list = append(list, status.Trigger.Pipelines...)
-		}
-	}
-	list = slices.DeleteFunc(list, func(name string) bool { return !r.visible(name) })
-	return slices.Compact(slices.Sorted(slices.Values(list))), err
-}
-
-func (r *request) daily() (any, error) {
-	models, err := r.scope()
-	if err != nil {
-		return nil, err
-	}
-	count, err := r.number("days", 7, 366)
-	if err != nil {
-		return nil, err
-	}
-	days := []schedule.Day{}
-	if models == nil || len(models) > 0 {
-		days, err = r.sched.Daily(r.ctx, count, models...)
-	}
-	return map[string][]schedule.Day{"days": days}, err
-}
-
-// historyReply has the versions of a governed model. For any other it has the
-// generations that changed it.
-type historyReply struct {
-	Versions    []govern.Version       `json:"versions,omitempty"`
-	Generations []interlace.Generation `json:"generations,omitempty"`
-}
-
-func (r *request) history() (any, error) {
-	m, err := r.subject()
-	if err != nil {
-		return nil, err
-	}
-	var reply historyReply
-	if s := r.saved[names.Key(m.Name)]; s != nil {
-		reply.Versions, err = r.opts.Governor.Versions(r.ctx, r.User, s.ID)
-		return reply, err
-	}
-	generations, err := r.wh.Generations(r.ctx, r.sched.Env())
-	if errors.Is(err, interlace.ErrNotFound) { // nothing has been built yet
-		return reply, nil
-	}
-	for _, g := range slices.Backward(generations) {
-		if slices.Contains(g.Models, m.Name) {
-			g.Models = []string{m.Name}
-			reply.Generations = append(reply.Generations, g)
-		}
-	}
-	return reply, err
 }

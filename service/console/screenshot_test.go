@@ -34,13 +34,21 @@ func TestScreenshots(t *testing.T) {
 		{"console", "models", "td", "gold."},
 		{"model", "model?model=silver.orders", ".tabs", "Runs"},
 		{"lineage", "lineage?model=bronze.orders&column=amount", "h2", "Impact of"},
+		{"rows", "model?model=silver.orders&tab=rows", ".rows", ""},
 		{"proposals", "proposals", ".added", ""},
 		{"editor", "model?model=top_customers&tab=history", "h2", "Version"},
+		{"phone", "model?model=silver.orders&tab=checks", "h2", "Checks"},
 	} {
+		if shot[0] == "phone" {
+			b.signIn("ada")
+			b.do(chromedp.EmulateViewport(375, 1200, chromedp.EmulateScale(1.5)))
+		}
 		b.open(shot[1])
 		b.see(shot[2], shot[3])
 		if shot[0] == "editor" {
 			b.click("#edit", "")
+			b.click("dialog button", "Preview")
+			b.see("dialog .rows", "")
 		}
 		png, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 		st.OK(t, err)

@@ -36,10 +36,10 @@ func (r *request) look() (err error) {
 		}
 	}
 	r.models = names.Models(r.reg)
+	r.hidden = map[string]*interlace.Model{}
 	for key, m := range r.models {
 		if !r.visible(m.Name) || r.saved[key] == nil && slices.Contains(m.Tags, govern.Tag) {
-			delete(r.models, key)
-			r.partial = true
+			r.hide(key, m)
 		}
 	}
 	return nil
@@ -78,7 +78,7 @@ func (r *request) scope() ([]string, error) {
 		}
 		return []string{m.Name}, nil
 	}
-	if !r.partial && r.Visible == nil {
+	if len(r.hidden) == 0 && r.Visible == nil {
 		return nil, nil
 	}
 	list := []string{}

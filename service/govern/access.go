@@ -61,7 +61,8 @@ type access struct {
 	own, root map[string]string
 	governed  map[string]*Saved
 	tenants   []string
-	catalogs  []string
+	// catalogs are those of the home engine and the workspace's, and defaults the first of each.
+	catalogs, defaults []string
 }
 
 func (g *Governor) access(ctx context.Context, self string, viewers ...actor) (*access, error) {
@@ -84,11 +85,25 @@ func (g *Governor) access(ctx context.Context, self string, viewers ...actor) (*
 		}
 	}
 	a.tenants = folded(g.reg.Namespaces())
-	if c, ok := g.home.(engine.Cataloger); ok {
-		a.catalogs, err = c.Catalogs(ctx)
+	for _, db := range slices.Compact([]engine.Engine{g.home, g.db}) {
+		if err := a.addCatalogs(ctx, db); err != nil {
+			return nil, err
+		}
 	}
-	a.catalogs = folded(a.catalogs)
-	return a, err
+	return a, nil
+}
+
+func (a *access) addCatalogs(ctx context.Context, db engine.Engine) error {
+	c, ok := db.(engine.Cataloger)
+	if !ok {
+		return nil
+	}
+	catalogs, err := c.Catalogs(ctx)
+	if len(catalogs) > 0 {
+		a.catalogs = append(a.catalogs, folded(catalogs)...)
+		a.defaults = append(a.defaults, sqltree.Fold(catalogs[0]))
+	}
+	return err
 }
 
 // fullName is that of one of the workspace's own models.
@@ -99,10 +114,11 @@ func (g *Governor) fullName(local string) string {
 	return names.Full(g.opts.Namespace, local)
 }
 
-// local folds a reference, and drops the warehouse's own catalog from it.
+// local folds a reference, and drops the warehouse's own catalog from it. On another
+// engine the planner and the database would disagree on that name, so it stays, and is reserved.
 func (a *access) local(ref []string) []string {
 	parts := folded(ref)
-	if len(parts) > 1 && len(a.catalogs) > 0 && parts[0] == a.catalogs[0] {
+	if len(parts) > 1 && a.opts.Engine == "" && slices.Contains(a.defaults, parts[0]) {
 		return parts[1:]
 	}
 	return parts
@@ -126,7 +142,7 @@ func (a *access) read(ctx context.Context, ref []string) (string, error) {
 		return "", err
 	}
 	if model := a.lookup(parts); model != "" {
-		return model, a.readModel(model, strings.Join(ref, "."))
+		return model, a.readModel(ctx, model, strings.Join(ref, "."))
 	}
 	return "", a.table(ctx, parts, false, true)
 }
@@ -139,10 +155,10 @@ func plainName(parts []string) error {
 	return nil
 }
 
-func (a *access) readModel(model, as string) error {
+func (a *access) readModel(ctx context.Context, model, as string) error {
 	key := names.Key(model)
 	schema, table, _ := strings.Cut(key, ".")
-	allowed := a.own[key] != "" || a.root[key] != "" && (granted(a.grants.read, engine.Name{Schema: schema, Table: table}) ||
+	allowed := a.own[key] != "" && names.Visible(ctx, model) || a.root[key] != "" && (granted(a.grants.read, engine.Name{Schema: schema, Table: table}) ||
 		slices.ContainsFunc(a.grants.read, func(n engine.Name) bool { return n.Catalog != "" && names.Key(n.String()) == key }))
 	if s := a.governed[key]; !allowed || s != nil && slices.ContainsFunc(a.viewers, func(v actor) bool { return !v.sees(s) }) {
 		return unreadable(as)
@@ -163,12 +179,12 @@ func (a *access) table(ctx context.Context, parts []string, write, mustExist boo
 	}
 	n, ok := qualify(parts)
 	// Elsewhere than on DuckDB, a bare name's schema depends on the session.
-	ok = ok && (len(parts) > 1 || a.home.Dialect().SQL == sqltree.DuckDB)
+	ok = ok && (len(parts) > 1 || a.dialect() == sqltree.DuckDB)
 	if !ok || !granted(list, n) || a.reserved(n) || a.owned(n) {
 		return refusal
 	}
 	// The database would take a name that it lacks for a file's.
-	found, err := a.home.Relations(ctx, n.Catalog, n.Schema, n.Table)
+	found, err := a.db.Relations(ctx, n.Catalog, n.Schema, n.Table)
 	if err != nil {
 		return err
 	}
@@ -191,7 +207,8 @@ func (a *access) reserved(n engine.Name) bool {
 		return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) })
 	}
 	return strings.Contains(n.Schema, "__") || starts(n.Schema, "_", "pg_") || n.Schema == "information_schema" ||
-		n.Catalog == "system" || n.Catalog == "temp" || slices.Contains(a.catalogs, n.Schema) ||
+		n.Catalog == "system" || n.Catalog == "temp" || slices.Contains(a.defaults, n.Catalog) || slices.Contains(a.catalogs, n.Schema) ||
+		a.dialect() == sqltree.MySQL && slices.Contains([]string{"mysql", "performance_schema", "sys"}, n.Schema) ||
 		starts(n.Table, "duckdb_", "pg_", "pragma_", "sqlite_") ||
 		n.Catalog == "" && slices.Contains(a.tenants, n.Schema) && n.Schema != sqltree.Fold(a.opts.Namespace)
 }
@@ -235,6 +252,9 @@ func (g *Governor) examine(ctx context.Context, d Definition, viewers ...actor) 
 		return 0, forbidden("a table model's SQL must be a SELECT: use a statement model to write")
 	case d.Mode == ModeStatement && len(u.writes) == 0:
 		return 0, invalid("a statement model's SQL must write: use a table model for a SELECT")
+	case len(u.writes) > 0 && g.dialect() != sqltree.DuckDB && g.dialect() != sqltree.Postgres:
+		// A write is not translated, and this engine may read its text differently than the parser has.
+		return 0, forbidden("a statement that writes cannot be classified on %s, so only a SELECT is allowed", g.dialect())
 	}
 	if err := a.permit(ctx, u, false); err != nil {
 		return 0, err

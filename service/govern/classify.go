@@ -1,8 +1,11 @@
 package govern
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
+	"io"
 	"slices"
 	"strings"
 
@@ -75,7 +78,7 @@ func (g *Governor) classifyTree(stmt *sqltree.Statement) (usage, error) {
 		}
 		return refusal == nil
 	})
-	if refusal == nil && g.home.Dialect().SQL != sqltree.DuckDB {
+	if refusal == nil && g.dialect() != sqltree.DuckDB {
 		refusal = refuseOnServer(stmt)
 	}
 	if refusal != nil {
@@ -118,9 +121,7 @@ func (g *Governor) refuseNode(n sqltree.Node, tables map[*sqltree.Call]bool) err
 			return forbidden("a PIVOT over a named type is not allowed: list the values")
 		}
 	case *sqltree.Cast:
-		if strings.Contains(n.Type, ".") {
-			return forbidden("the type %s belongs to a schema, so it is not allowed", n.Type)
-		}
+		return refuseType(n.Type)
 	case *sqltree.TableFunc:
 		if tables[n.Call] = true; !slices.Contains(tableFunctions, n.Call.Name) {
 			return forbidden("the table function %s() is not allowed", n.Call.Name)
@@ -132,8 +133,48 @@ func (g *Governor) refuseNode(n sqltree.Node, tables map[*sqltree.Call]bool) err
 		if !tables[n] && !harmless(n) && !slices.Contains(g.grants.functions, n.Name) {
 			return forbidden("the function %s() is not allowed", n.Name)
 		}
+		if slices.Contains(takeTypes, n.Name) {
+			return refuseStructure(n)
+		}
 	}
 	return nil
+}
+
+// refuseType keeps out the types of other schemas, since an enum's labels are data.
+func refuseType(name string) error {
+	if strings.Contains(name, ".") {
+		return forbidden("the type %s belongs to a schema, so it is not allowed", name)
+	}
+	return nil
+}
+
+// takeTypes are the functions whose second argument is JSON text that names types.
+var takeTypes = []string{"from_json", "from_json_strict", "json_transform", "json_transform_strict"}
+
+func refuseStructure(call *sqltree.Call) error {
+	if len(call.Args) == 2 && call.Args[0].Name+call.Args[1].Name == "" {
+		if text, ok := call.Args[1].Expr.(*sqltree.Const); ok && text.Kind == sqltree.StringConst {
+			return refuseTypesIn(json.RawMessage(text.Value))
+		}
+	}
+	return forbidden("the structure of %s() must be its second argument, written out as text", call.Name)
+}
+
+// refuseTypesIn looks at every string in a structure but the keys of its objects.
+func refuseTypesIn(structure json.RawMessage) error {
+	decoder := json.NewDecoder(bytes.NewReader(structure))
+	for {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return invalid("the structure %s is not JSON", structure)
+		}
+		isKey := bytes.HasPrefix(bytes.TrimSpace(structure[decoder.InputOffset():]), []byte(":"))
+		if name, ok := token.(string); ok && !isKey && refuseType(name) != nil {
+			return refuseType(name)
+		}
+	}
 }
 
 // clockAndChance are the volatile functions that neither show nor change any state.

@@ -20,6 +20,7 @@ WITH x AS (SELECT * FROM raw.orders) SELECT id, sum(amount) FILTER (WHERE id > 0
 SELECT [1, 2][1], {'a': 1}.a, substring('abc' FROM 2), extract(year FROM now()), trim(BOTH 'x' FROM 'y'), position('a' IN 'b'), current_date - INTERVAL 1 DAY
 SELECT cents(amount), 1.5::DECIMAL(9, 2), 'a' LIKE 'b', 'a' SIMILAR TO 'b', 'a' ~ 'b', CASE WHEN true THEN 1 END, coalesce(1, 2), rank() OVER (ORDER BY id) FROM raw.orders
 SELECT list_transform([1], lambda x: x + 1), [x FOR x IN [1]], now() AT TIME ZONE 'UTC', '{}'::JSON ->> 'a' FROM range(3), unnest([1]), (VALUES (1))
+SELECT from_json('{"a.b": 1}', '{"a.b" : "INT", "c": ["DECIMAL(9, 2)"]}')
 PIVOT raw.orders ON id IN (1) USING sum(amount)
 SELECT 'DROP TABLE x; read_csv(1)' AS "delete"`,
 		Admin: `
@@ -88,6 +89,9 @@ SELECT now(), current_setting('temp_directory')
 SELECT nextval('s')
 SELECT json_serialize_plan('FROM hr.pay')
 SELECT enum_range(NULL::hr.grade)
+SELECT enum_range(from_json('null', '"hr.grade"'))
+SELECT typeof(json_transform_strict('{}', '{"a": ["hr\u002egrade"]}'))
+SELECT typeof(from_json('null', '"hr' || chr(46) || 'grade"'))
 SELECT $tenant
 SELECT * FROM (DESCRIBE hr.pay)
 SHOW ALL TABLES
@@ -137,6 +141,7 @@ TRUNCATE raw.orders`
 
 func TestWhatIsRefused(t *testing.T) {
 	r := newRig(t)
+	st.Exec(t, r.wh, `CREATE TYPE hr.grade AS ENUM ('junior', 'senior')`)
 	_, err := r.wh.Build(r.ctx, r.reg)
 	st.OK(t, err)
 	var snapshot string

@@ -54,7 +54,7 @@ type Saved struct {
 	Author string `json:"author"`
 	// RunAs is the user whose role each run needs. While it is empty, runs are skipped.
 	RunAs string `json:"runAs,omitempty"`
-	// Version counts the changes to its SQL and SQL checks, from 1.
+	// Version counts the changes to its definition, from 1.
 	Version   int       `json:"version"`
 	UpdatedAt time.Time `json:"updatedAt"`
 }
@@ -204,37 +204,18 @@ func (d Definition) validate(layers []string) error {
 	return err
 }
 
-// Code is the part of a definition that has versions, and may need approval.
-type Code struct {
-	SQL string `json:"sql"`
-	// Checks are those of the kind CheckSQL.
-	Checks []Check `json:"checks,omitempty"`
-}
-
-func isSQL(c Check) bool { return c.Kind == CheckSQL }
-
-func (d Definition) code() Code {
-	return Code{SQL: d.SQL, Checks: slices.DeleteFunc(copyChecks(d.Checks), func(c Check) bool { return !isSQL(c) })}
-}
-
-func (d Definition) with(code Code) Definition {
-	d.SQL, d.Checks = code.SQL, append(slices.DeleteFunc(copyChecks(d.Checks), isSQL), copyChecks(code.Checks)...)
-	return d
-}
-
-func (c Check) severity() check.Severity { return *cmp.Or(c.Severity, new(check.Error)) }
-
-func (c Code) equal(other Code) bool {
-	return c.SQL == other.SQL && slices.EqualFunc(c.Checks, other.Checks, func(a, b Check) bool {
-		return a.Name == b.Name && a.SQL == b.SQL && a.severity() == b.severity()
-	})
-}
-
-// text is what a diff compares.
-func (c Code) text() string {
-	text := strings.TrimSuffix(c.SQL, "\n") + "\n"
-	for _, chk := range c.Checks {
-		text += "\n-- check " + cmp.Or(chk.Name, "sql") + " (" + chk.severity().String() + ")\n" + strings.TrimSuffix(chk.SQL, "\n") + "\n"
+// settingsChanged names the fields, other than the Code, in which next differs from d.
+func (d Definition) settingsChanged(next Definition) []string {
+	var changed []string
+	note := func(field string, differs bool) {
+		if differs {
+			changed = append(changed, field)
+		}
 	}
-	return text
+	note("name", d.Name != next.Name)
+	note("description", d.Description != next.Description)
+	note("visibility", d.Shared != next.Shared)
+	note("layer", d.Layer != next.Layer)
+	note("mode", d.Mode != next.Mode)
+	return changed
 }

@@ -18,20 +18,12 @@ import (
 // reads no row. Names become snake case, text is trimmed with blanks made NULL,
 // and an id column gets warning checks.
 func (g *Governor) DraftSilver(ctx context.Context, user, table string) (Definition, error) {
-	viewer, err := g.actor(ctx, user, Member)
-	if err != nil {
-		return Definition{}, err
-	}
-	a, err := g.access(ctx, "", viewer)
+	a, err := g.accessFor(ctx, user, "")
 	if err != nil {
 		return Definition{}, err
 	}
 	ref := strings.Split(table, ".")
-	source, err := a.source(ctx, ref)
-	if err != nil {
-		return Definition{}, err
-	}
-	columns, err := g.home.Describe(ctx, "SELECT * FROM "+source)
+	columns, err := a.columns(ctx, ref)
 	if err != nil {
 		return Definition{}, err
 	}
@@ -46,11 +38,27 @@ func (g *Governor) DraftSilver(ctx context.Context, user, table string) (Definit
 	return d, nil
 }
 
+// columns describes the model or table that a reference may read.
+func (a *access) columns(ctx context.Context, ref []string) ([]engine.Column, error) {
+	model, err := a.read(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if model == "" {
+		name, _ := qualify(a.local(ref)) // read has accepted it
+		return a.db.Describe(ctx, "SELECT * FROM "+a.db.Dialect().Table(name))
+	}
+	published, err := a.published(ctx, model)
+	if err != nil {
+		return nil, err
+	}
+	return published[0].Columns, nil
+}
+
 var (
 	wordStart = regexp.MustCompile(`([\p{Ll}\d])(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll})`)
 	nonWord   = regexp.MustCompile(`[^\p{L}\d]+`)
 	nonASCII  = regexp.MustCompile(`[^a-z0-9]+`)
-	textType  = regexp.MustCompile(`(?i)^(varchar|text|character varying|character)(\(\d+\))?$`)
 )
 
 func snake(name string) string {
@@ -70,7 +78,7 @@ func draft(ref []string, columns []engine.Column) Definition {
 			name = fmt.Sprint(stem, "_", n)
 		}
 		item := sqltree.DuckDB.Quote(c.Name)
-		if textType.MatchString(c.Type) {
+		if engine.ParseType(c.Type).Kind == engine.KindText {
 			item = "nullif(trim(" + item + "), '')"
 		}
 		if item != sqltree.DuckDB.Quote(name) {

@@ -23,7 +23,7 @@ func TestScheduledSQLWaitsForApproval(t *testing.T) {
 		first := r.edit("mia", s.ID, func(d *Definition) { d.SQL, d.Name, d.Description = "SELECT 2 AS n\nFROM raw.orders", "Total", "All" })
 		second := r.edit("ada", s.ID, sqlTo(`SELECT 3 AS n`))
 		now := r.get(s.ID)
-		st.Equal(t, fmt.Sprint(now.Name, now.Description, now.Version, now.SQL == s.SQL), "TotalAll1 true")
+		st.Equal(t, fmt.Sprint(now.Name, now.Description, now.Version, now.SQL == s.SQL), "TotalAll2 true")
 		st.Equal(t, strings.Contains(first.Diff, "-SELECT 1 AS n\n+SELECT 2 AS n\n FROM raw.orders"), true)
 		r.tick(s, schedule.Succeeded)
 		r.want(`SELECT n FROM acme.total`, 1)
@@ -41,7 +41,7 @@ func TestScheduledSQLWaitsForApproval(t *testing.T) {
 
 		restore, err := r.Restore(r.ctx, "ada", s.ID, 1)
 		st.OK(t, err)
-		st.Equal(t, r.get(s.ID).Version, 2)
+		st.Equal(t, r.get(s.ID).Version, 3)
 		st.OK(t, r.Reject(r.ctx, "oli", restore.ID, "no"))
 
 		_, err = r.Audit(r.ctx, "mia", 0)
@@ -52,11 +52,11 @@ func TestScheduledSQLWaitsForApproval(t *testing.T) {
 		for _, e := range slices.Backward(log) {
 			got = append(got, e.User+":"+string(e.Action))
 		}
-		st.Equal(t, strings.Join(got, " "), "mia:create ada:schedule mia:propose ada:propose mia:refuse max:refuse ada:approve ada:outdate ada:propose oli:reject")
+		st.Equal(t, strings.Join(got, " "), "mia:create ada:schedule mia:edit mia:propose ada:propose mia:refuse max:refuse ada:approve ada:outdate ada:propose oli:reject")
 	})
 }
 
-func TestOnlySQLChecksWait(t *testing.T) {
+func TestChecksWaitForApproval(t *testing.T) {
 	r := newRig(t)
 	s := r.create("mia", table("t", `FROM raw.orders`))
 	r.hourly("ada", s)
@@ -66,7 +66,7 @@ func TestOnlySQLChecksWait(t *testing.T) {
 			{Kind: CheckRowCount, Min: new(int64(1))}, {Kind: CheckRowCountChange, MaxDrop: new(10.0)},
 		}
 	})
-	st.Equal(t, len(r.get(s.ID).Checks), 3)
+	st.Equal(t, len(r.get(s.ID).Checks), 0)
 	r.tick(s, schedule.Succeeded)
 	st.OK(t, r.Approve(r.ctx, "ada", p.ID, ""))
 	r.tick(s, schedule.Failed)
@@ -145,7 +145,8 @@ func TestEachRunLooksItsUserUp(t *testing.T) {
 	r.tick(s, schedule.Succeeded)
 	r.roles.Store("ada", Member)
 	r.tick(s, schedule.Failed)
-	_, err := r.wh.Build(r.ctx, r.reg) // going round the scheduler does not help
+	// Going round the scheduler does not help.
+	_, err := interlace.NewExecutor(r.wh, interlace.ExecutorOptions{}).Build(r.ctx, r.reg, interlace.PlanOptions{Select: []string{"tag:" + Tag}, Refresh: true})
 	st.Is(t, err, ErrForbidden)
 	r.run("oli", s, schedule.Succeeded)
 	r.roles.Delete("oli")

@@ -1,6 +1,7 @@
 package govern
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,20 +16,22 @@ import (
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/service/internal/fault"
+	"github.com/interlace-go/interlace/service/internal/sample"
 	"github.com/interlace-go/interlace/service/schedule"
 )
 
 // format is the version of the stored records.
 const format = 1
 
-// Tag is on each model that a Governor registers, for selectors.
+// Tag is on each model that a Governor registers. They are OnDemand, so a plan
+// has them only if it selects this tag, or their names.
 const Tag = "governed"
 
 // The conditions that errors of this package wrap, beside the root package's.
 var (
 	// ErrForbidden means that the user's role is too low, or that the SQL is not allowed.
 	ErrForbidden = errors.New("forbidden")
-	// ErrOutOfDate means that the SQL has changed since the user read it, or since a proposal was made.
+	// ErrOutOfDate means that the definition has changed since the user read it, or since a proposal was made.
 	ErrOutOfDate = errors.New("out of date")
 )
 
@@ -72,13 +75,22 @@ type Options struct {
 	// Functions grants the host's macros and scalar functions. What they read is
 	// not examined.
 	Functions []string
+	// Engine is the key of Config.Engines on which the workspace's SQL runs, and
+	// whose tables Read and Write name. Empty means the home engine.
+	Engine string
+	// RunTimeout limits each attempt to run a model. Zero means 15 minutes.
+	RunTimeout time.Duration
+	// QueryTimeout limits a preview, and trying a definition before it is saved. Zero means 30 seconds.
+	QueryTimeout time.Duration
 }
 
 // Governor keeps one workspace. Its methods act for the user that they are
 // given, whom the host has authenticated. It is safe for concurrent use.
 type Governor struct {
-	wh     *interlace.Warehouse
-	home   engine.Home
+	wh   *interlace.Warehouse
+	home engine.Home
+	// db runs the workspace's SQL.
+	db     engine.Engine
 	reg    *interlace.Registry
 	scope  *interlace.Scope
 	sched  *schedule.Scheduler
@@ -105,7 +117,15 @@ func New(ctx context.Context, wh *interlace.Warehouse, reg *interlace.Registry, 
 		return nil, invalid("a governor needs a scheduler, and Options.Role to look its users up")
 	}
 	g := &Governor{wh: wh, home: model.EnginesOf(wh).Home, reg: reg, scope: reg.Scope, sched: sched, opts: opts, registered: map[string]*Saved{}}
+	if opts.RunTimeout < 0 || opts.QueryTimeout < 0 {
+		return nil, invalid("a governor's time limits cannot be negative")
+	}
+	g.opts.RunTimeout = cmp.Or(opts.RunTimeout, 15*time.Minute)
+	g.opts.QueryTimeout = cmp.Or(opts.QueryTimeout, sample.DefaultTimeout)
 	var err error
+	if g.db, err = model.EnginesOf(wh).Get(opts.Engine); err != nil {
+		return nil, err
+	}
 	if g.grants, err = newGrants(opts); err != nil {
 		return nil, err
 	}
@@ -131,6 +151,9 @@ func New(ctx context.Context, wh *interlace.Warehouse, reg *interlace.Registry, 
 
 // Namespace returns the one that holds the workspace's models. It is empty for the root.
 func (g *Governor) Namespace() string { return g.opts.Namespace }
+
+// dialect is that of the engine on which the workspace's SQL runs.
+func (g *Governor) dialect() sqltree.Dialect { return g.db.Dialect().SQL }
 
 // Role returns a user's role, as the host gives it now.
 func (g *Governor) Role(ctx context.Context, user string) (Role, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/interlace-go/interlace"
@@ -21,7 +22,10 @@ const (
 	Pending  ProposalState = "pending"
 	Approved ProposalState = "approved"
 	Rejected ProposalState = "rejected"
-	// OutOfDate means that another version came into force first.
+	// Withdrawn means that its author took it back, and Replaced that they proposed something else.
+	Withdrawn ProposalState = "withdrawn"
+	Replaced  ProposalState = "replaced"
+	// OutOfDate means that other code came into force first.
 	OutOfDate ProposalState = "out_of_date"
 )
 
@@ -37,6 +41,8 @@ type Proposal struct {
 	// Base is the version that it changes, and Diff a unified diff from that.
 	Base int    `json:"base"`
 	Diff string `json:"diff"`
+	// Replaces is the ID of its author's earlier proposal, if that was still pending.
+	Replaces int64 `json:"replaces,omitempty"`
 	// Restores is the number of the version that it brings back, if it does.
 	Restores  int           `json:"restores,omitempty"`
 	State     ProposalState `json:"state"`
@@ -52,13 +58,24 @@ func (p *Proposal) copy() Proposal {
 }
 
 func (c *change) propose(s *Saved, code Code, restores int) *Proposal {
+	var replaces int64
+	for _, earlier := range c.proposals.All() {
+		if earlier.Saved != s.ID || earlier.Author != c.user {
+			continue
+		}
+		if earlier.equal(code) {
+			return new(earlier.copy())
+		}
+		replaces = earlier.ID
+		c.decide(s, *earlier, Replaced, ActionWithdraw, "a later proposal replaces it")
+	}
 	id := c.tx.Next()
 	p := c.proposals.Edit(key(id))
 	*p = Proposal{
 		Code: code, ID: id, Saved: s.ID, Model: s.Model, Author: c.user, At: c.now,
-		Base: s.Version, Diff: diff(s.code(), s.Version, code, "proposed"), Restores: restores, State: Pending,
+		Base: s.Version, Diff: diff(s.code(), s.Version, code, "proposed"), Restores: restores, Replaces: replaces, State: Pending,
 	}
-	c.log(ActionPropose, s, id, "")
+	c.log(ActionPropose, s, id, strings.Join(s.code().changes(code), "; "))
 	return new(p.copy())
 }
 
@@ -107,7 +124,8 @@ func (g *Governor) Proposals(ctx context.Context, user string) ([]Proposal, erro
 }
 
 // Approve puts a proposal in force from the next run. It needs an admin, or an
-// owner if the statement does.
+// owner if the statement does. If the model's run-as user may not run the new
+// code, the approver becomes that user.
 func (g *Governor) Approve(ctx context.Context, user string, proposal int64, note string) error {
 	return g.review(ctx, user, proposal, note, func(c *change, s *Saved, p Proposal) error {
 		d := s.with(p.Code)
@@ -117,16 +135,40 @@ func (g *Governor) Approve(ctx context.Context, user string, proposal int64, not
 		if err := g.mayRun(ctx, c.actor, s, d); err != nil {
 			return err
 		}
+		if err := g.bind(ctx, d); err != nil { // its inputs may have changed since it was proposed
+			return err
+		}
+		if err := c.keepRunnable(ctx, s, d); err != nil {
+			return err
+		}
 		c.decide(s, p, Approved, ActionApprove, note)
-		c.install(s, p.Code, Version{Author: p.Author, Approver: user, Restores: p.Restores})
+		c.install(s, d, Version{Author: p.Author, Approver: user, Restores: p.Restores})
 		return nil
 	})
 }
 
-// Reject closes a proposal, for an admin or for its author.
+// keepRunnable makes the user the run-as user of s, unless the present one may run d.
+func (c *change) keepRunnable(ctx context.Context, s *Saved, d Definition) error {
+	role, err := c.Role(ctx, s.RunAs)
+	if err != nil {
+		return err
+	}
+	if err = c.mayRun(ctx, actor{s.RunAs, role}, s, d); !errors.Is(err, ErrForbidden) {
+		return err
+	}
+	s.RunAs = c.user
+	c.log(ActionSchedule, s, 0, "runs as "+c.user)
+	return nil
+}
+
+// Reject closes a proposal, for an admin. Its author can call it too, which withdraws it.
 func (g *Governor) Reject(ctx context.Context, user string, proposal int64, note string) error {
 	return g.review(ctx, user, proposal, note, func(c *change, s *Saved, p Proposal) error {
-		if err := c.need(Admin, "rejecting someone else's proposal"); err != nil && p.Author != user {
+		if p.Author == user {
+			c.decide(s, p, Withdrawn, ActionWithdraw, note)
+			return nil
+		}
+		if err := c.need(Admin, "rejecting someone else's proposal"); err != nil {
 			return err
 		}
 		c.decide(s, p, Rejected, ActionReject, note)
@@ -163,7 +205,7 @@ func (c *change) notPending(ctx context.Context, id int64) error {
 	case len(closed) == 0 || closed[0].ID != id || !c.sees(c.items.Get(key(closed[0].Saved))):
 		return fmt.Errorf("proposal %d: %w", id, interlace.ErrNotFound)
 	case closed[0].State == OutOfDate:
-		return fault.New(ErrOutOfDate, "the SQL has changed since proposal %d was made: propose it again", id)
+		return fault.New(ErrOutOfDate, "the model has changed since proposal %d was made: propose it again", id)
 	}
 	return invalid("proposal %d has been %s already", id, closed[0].State)
 }

@@ -19,6 +19,8 @@ type rig struct {
 	ctx   context.Context
 	clock *st.Clock
 	roles *sync.Map
+	// adjust changes the options of the governors that are opened next.
+	adjust func(*Options)
 }
 
 func newRig(t *testing.T) *rig {
@@ -30,7 +32,7 @@ func newRig(t *testing.T) *rig {
 func rigOn(t *testing.T, wh *interlace.Warehouse, clock *st.Clock) *rig {
 	st.Exec(t, wh, `CREATE SCHEMA raw`, `CREATE SCHEMA mart`, `CREATE SCHEMA hr`, `CREATE TABLE raw.orders AS SELECT 1 AS id, 10 AS amount`,
 		`CREATE TABLE mart.sink (id INT PRIMARY KEY, amount INT)`, `CREATE TABLE hr.pay AS SELECT 1 AS id, 99 AS amount`)
-	r := &rig{t: t, ctx: t.Context(), clock: clock, roles: &sync.Map{}}
+	r := &rig{t: t, ctx: t.Context(), clock: clock, roles: &sync.Map{}, adjust: func(*Options) {}}
 	for user, role := range map[string]Role{"mia": Member, "max": Member, "ada": Admin, "oli": Owner} {
 		r.roles.Store(user, role)
 	}
@@ -46,7 +48,7 @@ func (r *rig) open(wh *interlace.Warehouse) {
 	st.OK(r.t, reg.DefineMacros(`CREATE MACRO cents(x) AS x * 100; CREATE MACRO payroll() AS (SELECT max(amount) FROM hr.pay);`))
 	sched, err := schedule.New(r.ctx, wh, reg, schedule.Options{Logger: st.Quiet})
 	st.OK(r.t, err)
-	r.Governor, err = New(r.ctx, wh, reg, sched, Options{
+	opts := Options{
 		Namespace: "acme", Functions: []string{"cents"}, Write: []string{"mart.*"},
 		// No grant can open the last five.
 		Read: []string{"raw.*", "calendar", "duckdb_tables", "rival.*", "_interlace.*", "interlace__rival.*", "information_schema.*"},
@@ -55,7 +57,9 @@ func (r *rig) open(wh *interlace.Warehouse) {
 			role, _ := value.(Role)
 			return role, nil
 		},
-	})
+	}
+	r.adjust(&opts)
+	r.Governor, err = New(r.ctx, wh, reg, sched, opts)
 	st.OK(r.t, err)
 }
 

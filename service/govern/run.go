@@ -3,40 +3,45 @@ package govern
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/interlace-go/interlace"
-	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/service/internal/fault"
-	"github.com/interlace-go/interlace/service/schedule"
 )
 
 // model returns what the registry holds for s.
 func (g *Governor) model(s *Saved) interlace.Model {
+	m := g.unguarded(s.Definition)
+	m.Owner = s.Author
+	m.RebuildEvery = interlace.Always // a refresh that skipped the write would skip the hook
+	m.Hooks = []interlace.Hook{{Name: "govern", Version: "1", Phase: interlace.BeforeWrite, Func: func(ctx context.Context, _ *interlace.HookContext) error {
+		return g.admit(ctx, s.ID, s.Version)
+	}}}
+	return m
+}
+
+// unguarded returns a definition's model without the hook that admits its runs.
+func (g *Governor) unguarded(d Definition) interlace.Model {
 	m := interlace.Model{
-		Name: s.Table, SQL: s.SQL, Description: s.Description, Owner: s.Author, Tags: []string{Tag},
-		Meta: map[string]string{"layer": s.Layer}, Environments: []string{g.sched.Env()},
-		// A refresh that skipped the write would skip the hook.
-		RebuildEvery: interlace.Always,
-		Hooks: []interlace.Hook{{Name: "govern", Version: "1", Phase: interlace.BeforeWrite, Func: func(ctx context.Context, _ *interlace.HookContext) error {
-			return g.admit(ctx, s.ID, s.Version)
-		}}},
+		Name: d.Table, SQL: d.SQL, Description: d.Description, Tags: []string{Tag}, OnDemand: true,
+		Meta: map[string]string{"layer": d.Layer}, Environments: []string{g.sched.Env()},
+		Engine: g.opts.Engine, Timeout: g.opts.RunTimeout,
 	}
-	if s.Mode == ModeStatement {
+	if d.Mode == ModeStatement {
 		m.Materialize = materialize.Statement{}
-		if d, err := parseDDL(s.SQL); err == nil {
-			m.SQL, m.Materialize = cmp.Or(d.query, "SELECT 1 AS one"), d
+		if statement, err := parseDDL(d.SQL); err == nil {
+			m.SQL = cmp.Or(statement.query, "SELECT 1 AS one")
+			m.Materialize = statement
 		} else {
-			m.Dialect = g.home.Dialect().SQL // writes are not translated
+			m.Dialect = g.dialect() // writes are not translated
 		}
 	}
-	for _, c := range s.Checks {
+	for _, c := range d.Checks {
 		built, err := c.build()
-		m.Checks, m.Err = append(m.Checks, built), cmp.Or(m.Err, err)
+		m.Checks = append(m.Checks, built)
+		m.Err = cmp.Or(m.Err, err)
 	}
 	return m
 }
@@ -92,125 +97,4 @@ func (g *Governor) examineFor(ctx context.Context, a actor, s *Saved, d Definiti
 		return 0, err
 	}
 	return g.examine(ctx, d, a, actor{s.Author, role})
-}
-
-// operate makes an admin's change to a model.
-func (g *Governor) operate(ctx context.Context, user string, id int64, f func(*change, *Saved) error) error {
-	return g.update(ctx, user, Admin, func(c *change) error {
-		s, err := c.edit(id)
-		if err != nil {
-			return err
-		}
-		if s.Mode == ModeNone {
-			return invalid("%s is a saved query, not a model: give it a mode first", s.Name)
-		}
-		return f(c, s)
-	})
-}
-
-// RunNow makes the user, an admin, the model's run-as user, and queues a run.
-// version is the one that the user was looking at; if there is a later one, the
-// error is [ErrOutOfDate].
-func (g *Governor) RunNow(ctx context.Context, user string, id int64, version int) (schedule.Run, error) {
-	var model string
-	err := g.operate(ctx, user, id, func(c *change, s *Saved) error {
-		model, s.RunAs = s.Model, user
-		c.log(ActionRun, s, 0, "")
-		return cmp.Or(s.stillAt(version), g.mayRun(ctx, c.actor, s, s.Definition))
-	})
-	if err != nil {
-		return schedule.Run{}, err
-	}
-	return g.sched.RunNow(ctx, model, user)
-}
-
-// Schedule sets a model's trigger. Unless that is manual, the user, an admin,
-// becomes its run-as user. Upstream models are named as its SQL would name them.
-// version is as in [Governor.RunNow].
-func (g *Governor) Schedule(ctx context.Context, user string, id int64, version int, t schedule.Trigger) error {
-	return g.operate(ctx, user, id, func(c *change, s *Saved) (err error) {
-		if !t.Manual() {
-			if err := cmp.Or(s.stillAt(version), g.mayRun(ctx, c.actor, s, s.Definition)); err != nil {
-				return err
-			}
-			s.RunAs = user
-		}
-		if t.Models, err = g.upstreams(ctx, c.actor, t.Models); err != nil {
-			return err
-		}
-		c.log(ActionSchedule, s, 0, t.String())
-		// Under the workspace's lock, so that no edit slips in as unscheduled.
-		return g.sched.SetTrigger(ctx, s.Model, t)
-	})
-}
-
-// SetDeadline sets a model's freshness deadline, for an admin.
-func (g *Governor) SetDeadline(ctx context.Context, user string, id int64, deadline time.Duration) error {
-	return g.operate(ctx, user, id, func(c *change, s *Saved) error {
-		c.log(ActionSchedule, s, 0, "deadline "+deadline.String())
-		return g.sched.SetDeadline(ctx, s.Model, deadline)
-	})
-}
-
-func (g *Governor) upstreams(ctx context.Context, viewer actor, models []string) ([]string, error) {
-	a, err := g.access(ctx, "", viewer)
-	if err != nil {
-		return nil, err
-	}
-	var full []string
-	for _, name := range models {
-		model := a.lookup([]string{sqltree.Fold(name)})
-		if err := a.readModel(model, name); err != nil {
-			return nil, err
-		}
-		full = append(full, model)
-	}
-	return full, nil
-}
-
-// Query runs a SELECT for any member, under the same rules as a model's SQL. It
-// reads models as they are published, and needs a DuckDB warehouse.
-func (g *Governor) Query(ctx context.Context, user, query string) (*sql.Rows, error) {
-	viewer, err := g.actor(ctx, user, Member)
-	if err != nil {
-		return nil, err
-	}
-	if err := checkText("the SQL", query, maxSQL); err != nil {
-		return nil, err
-	}
-	if d := g.home.Dialect().SQL; d != sqltree.DuckDB {
-		// Another engine might split the text differently than the parser did.
-		return nil, invalid("ad hoc queries need a DuckDB warehouse, not %s", d)
-	}
-	if err := g.load(ctx); err != nil {
-		return nil, err
-	}
-	u, err := g.classifySelect(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	a, err := g.access(ctx, "", viewer)
-	if err != nil {
-		return nil, err
-	}
-	views := make([]string, len(u.reads))
-	for i, ref := range u.reads {
-		if views[i], err = a.source(ctx, ref.Name); err != nil {
-			return nil, err
-		}
-	}
-	return g.wh.Query(ctx, u.summary.Rewrite(query, sqltree.Rewrites{Table: func(i int) string { return views[i] }}).SQL)
-}
-
-// source returns the quoted name of the view or table that a reference may read.
-func (a *access) source(ctx context.Context, ref []string) (string, error) {
-	model, err := a.read(ctx, ref)
-	if err != nil {
-		return "", err
-	}
-	if model != "" {
-		return a.wh.Name(ctx, a.sched.Env(), model)
-	}
-	name, _ := qualify(a.local(ref)) // read has accepted it
-	return a.home.Dialect().Table(name), nil
 }

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/dag"
 	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/service/internal/fault"
 	"github.com/interlace-go/interlace/service/internal/names"
+	"github.com/interlace-go/interlace/service/internal/words"
 	"github.com/interlace-go/interlace/service/schedule"
 )
 
@@ -17,6 +19,9 @@ import (
 func (g *Governor) List(ctx context.Context, user string) ([]Saved, error) {
 	a, err := g.actor(ctx, user, Member)
 	if err != nil {
+		return nil, err
+	}
+	if err := g.load(ctx); err != nil { // so that the registry has the models that are listed
 		return nil, err
 	}
 	all, err := g.saved.Read(ctx)
@@ -58,8 +63,7 @@ func (g *Governor) Create(ctx context.Context, user string, d Definition) (Saved
 		if _, err := c.accept(ctx, s, d); err != nil {
 			return err
 		}
-		s.Definition = d
-		c.install(s, d.code(), Version{Author: user})
+		c.install(s, d, Version{Author: user})
 		c.log(ActionCreate, s, 0, "")
 		created = s.copy()
 		return nil
@@ -83,7 +87,11 @@ func (c *change) accept(ctx context.Context, s *Saved, d Definition) (Role, erro
 	} else if s.Version > 0 && d.code().equal(s.code()) {
 		return 0, nil // a lost grant should not stand in the way of a new name
 	}
-	return c.examineFor(ctx, c.actor, s, d)
+	role, err := c.examineFor(ctx, c.actor, s, d)
+	if err != nil {
+		return 0, err
+	}
+	return role, c.bind(ctx, d)
 }
 
 // claimName refuses a name that means something already. A new model of that
@@ -95,7 +103,7 @@ func (c *change) claimName(ctx context.Context, table string) error {
 	}
 	taken := a.lookup([]string{table}) != ""
 	for _, schema := range []string{"main", cmp.Or(c.opts.Namespace, "main")} {
-		found, err := c.home.Relations(ctx, "", schema, table)
+		found, err := c.db.Relations(ctx, "", schema, table)
 		if err != nil {
 			return err
 		}
@@ -134,6 +142,14 @@ func (g *Governor) below(ctx context.Context, model string) ([]string, error) {
 	return dag.New(parents).Descendants(model), err
 }
 
+// triggers reports whether any model waits for this one's runs.
+func (g *Governor) triggers(ctx context.Context, model string) (bool, error) {
+	statuses, err := g.sched.Statuses(ctx)
+	return slices.ContainsFunc(statuses, func(st schedule.Status) bool {
+		return slices.ContainsFunc(st.Trigger.Models, func(up string) bool { return names.Key(up) == names.Key(model) })
+	}), err
+}
+
 // scheduled reports whether a change to s would run unattended. A run builds the
 // changed models above its own, so the triggers below s count too.
 func (g *Governor) scheduled(ctx context.Context, s *Saved) (bool, error) {
@@ -152,14 +168,15 @@ func (g *Governor) scheduled(ctx context.Context, s *Saved) (bool, error) {
 // user was looking at; if there is a later one, the error is [ErrOutOfDate].
 //
 // If the model is scheduled, or a scheduled model reads it, a change to its [Code]
-// waits as the Proposal that is returned. Everything else changes at once.
+// waits as the Proposal that is returned, in place of any that the user has pending
+// for it. Everything else changes at once.
 func (g *Governor) Edit(ctx context.Context, user string, id int64, version int, d Definition) (*Proposal, error) {
 	return g.revise(ctx, user, id, 0, func(s *Saved) (Definition, error) { return d, s.stillAt(version) })
 }
 
 func (s *Saved) stillAt(version int) error {
 	if s.Version != version {
-		return fault.New(ErrOutOfDate, "%s is at version %d, not %d: read it again", s.Name, s.Version, version)
+		return fault.New(ErrOutOfDate, "someone has changed %s since you read it: it is at version %d, not %d", s.Name, s.Version, version)
 	}
 	return nil
 }
@@ -191,34 +208,42 @@ func (c *change) revise(ctx context.Context, s *Saved, d Definition, restores in
 	if err != nil {
 		return nil, err
 	}
-	old, waits := s.code(), false
-	if !d.code().equal(old) {
+	old, next := s.code(), d.code()
+	waits := false
+	if !next.equal(old) {
 		if waits, err = c.scheduled(ctx, s); err != nil {
 			return nil, err
 		}
 	}
-	s.Definition, s.UpdatedAt = d.with(old), c.now
-	switch {
-	case waits:
-		if err := s.validate(c.current().Layers); err != nil { // the new checks, with the old SQL ones
-			return nil, err
-		}
-		return c.propose(s, d.code(), restores), nil
-	case !d.code().equal(old):
-		c.install(s, d.code(), Version{Author: c.user, Restores: restores})
-		// Whoever agreed to the old SQL has not agreed to this.
-		if s.RunAs != "" && c.role >= max(role, Admin) {
-			s.RunAs = c.user
-		} else {
-			s.RunAs = ""
-		}
+	if !waits {
+		c.apply(s, d, role, restores)
+		return nil, nil
 	}
-	c.log(ActionEdit, s, 0, "")
-	return nil, nil
+	c.apply(s, d.with(old), role, 0)
+	return c.propose(s, next, restores), nil
+}
+
+// apply puts an edit in force, if it changes anything. role is what its code needs.
+func (c *change) apply(s *Saved, d Definition, role Role, restores int) {
+	changes := s.code().changes(d.code())
+	if changed := s.settingsChanged(d); len(changed) > 0 {
+		changes = append(changes, "changes the "+words.Join(changed, "and"))
+	} else if d.code().equal(s.code()) {
+		return
+	}
+	switch {
+	case d.code().equal(s.code()):
+	case s.RunAs != "" && c.role >= max(role, Admin):
+		s.RunAs = c.user
+	default: // whoever agreed to the old code has not agreed to this
+		s.RunAs = ""
+	}
+	c.install(s, d, Version{Author: c.user, Restores: restores})
+	c.log(ActionEdit, s, 0, strings.Join(changes, "; "))
 }
 
 // Delete removes a saved query, for its author or an admin. A scheduled model
-// needs an admin, and one that others read cannot go.
+// needs an admin, and one that others read or wait for cannot go.
 func (g *Governor) Delete(ctx context.Context, user string, id int64) error {
 	var model string
 	err := g.update(ctx, user, Member, func(c *change) error {
@@ -255,6 +280,13 @@ func (c *change) mayDelete(ctx context.Context, s *Saved) error {
 	below, err := c.below(ctx, s.Model)
 	if err == nil && len(below) > 1 {
 		return invalid("other models read %s: change them first", s.Name)
+	}
+	if err != nil {
+		return err
+	}
+	triggers, err := c.triggers(ctx, s.Model)
+	if triggers {
+		return invalid("other models run after %s: an admin must change their triggers first", s.Name)
 	}
 	return err
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
-// refuseOnServer refuses what PostgreSQL could read differently than DuckDB's
-// parser has: it minds the case of a quoted name, and takes x.f for the call f(x).
+// refuseOnServer refuses what a server could read differently than DuckDB's
+// parser has: PostgreSQL minds the case of a quoted name, and takes x.f for the call f(x).
 func refuseOnServer(stmt *sqltree.Statement) error {
 	var what string
 	mixedCase := func(names ...string) {
@@ -47,7 +47,7 @@ func refuseOnServer(stmt *sqltree.Statement) error {
 		}
 	}
 	if what != "" {
-		return forbidden("%s is not allowed on PostgreSQL", what)
+		return forbidden("%s is allowed only on DuckDB", what)
 	}
 	return nil
 }

@@ -10,9 +10,10 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/internal/store"
+	"github.com/interlace-go/interlace/service/internal/words"
 )
 
-// Version is a saved query's [Code] at one time.
+// Version is a saved query's [Code] after one change to its definition.
 type Version struct {
 	Code
 	Number int       `json:"number"`
@@ -22,23 +23,32 @@ type Version struct {
 	Approver string `json:"approver,omitempty"`
 	// Restores is the number of the version that it brought back, if it did.
 	Restores int `json:"restores,omitempty"`
-	// Diff is a unified diff from the version before it.
-	Diff string `json:"diff,omitempty"`
+	// Diff is a unified diff from the version before it, and Changed names the
+	// other fields that differ: name, description, visibility, layer and mode.
+	Diff    string   `json:"diff,omitempty"`
+	Changed []string `json:"changed,omitempty"`
 }
 
 func diff(from Code, version int, to Code, label string) string {
 	return udiff.Unified(fmt.Sprint("version ", version), label, from.text(), to.text())
 }
 
-// install puts code in force as a new version, which overtakes the open proposals.
-func (c *change) install(s *Saved, code Code, v Version) {
-	v.Code, v.Number, v.At = code, s.Version+1, c.now
+// install puts d in force as a new version. If its code is new, the open proposals are out of date.
+func (c *change) install(s *Saved, d Definition, v Version) {
+	v.Code = d.code()
+	v.Number = s.Version + 1
+	v.At = c.now
 	if s.Version > 0 {
-		v.Diff = diff(s.code(), s.Version, code, fmt.Sprint("version ", v.Number))
+		v.Diff = diff(s.code(), s.Version, v.Code, fmt.Sprint("version ", v.Number))
+		v.Changed = s.settingsChanged(d)
 	}
-	s.Definition, s.Version, s.UpdatedAt = s.with(code), v.Number, c.now
+	if !v.equal(s.code()) {
+		c.outdate(s)
+	}
+	s.Definition = d.with(v.Code) // which copies the checks
+	s.Version = v.Number
+	s.UpdatedAt = c.now
 	c.keep(c.versions.Append(c.tx, store.Heading{Subject: key(s.ID), ID: int64(v.Number), At: c.now}, v))
-	c.outdate(s)
 	c.prune(s)
 }
 
@@ -80,6 +90,12 @@ func (g *Governor) Restore(ctx context.Context, user string, id int64, version i
 	return g.revise(ctx, user, id, version, func(s *Saved) (Definition, error) { return s.with(list[i].Code), nil })
 }
 
+// Retention returns how long old versions are kept, or zero if they all are.
+func (g *Governor) Retention(ctx context.Context) (time.Duration, error) {
+	workspace, err := g.readSettings(ctx)
+	return workspace.Retention, err
+}
+
 // SetRetention has versions removed once they are that old, for an admin. Zero,
 // as at first, keeps them all. The audit log is always kept.
 func (g *Governor) SetRetention(ctx context.Context, user string, keep time.Duration) error {
@@ -95,7 +111,7 @@ func (g *Governor) SetRetention(ctx context.Context, user string, keep time.Dura
 		for _, s := range c.items.All() {
 			c.prune(s)
 		}
-		c.log(ActionSettings, nil, 0, "retention "+keep.String())
+		c.log(ActionSettings, nil, 0, "retention: "+words.Duration(keep))
 		return nil
 	})
 }

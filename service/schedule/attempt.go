@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/dag"
+	"github.com/interlace-go/interlace/service/internal/fault"
 	"github.com/interlace-go/interlace/service/internal/names"
+	"github.com/interlace-go/interlace/service/internal/words"
 )
 
 // ending is how an attempt ended.
@@ -21,6 +24,14 @@ type ending struct {
 	wrote bool
 	// checked and notRefreshed are for the record's fields of those names.
 	checked, notRefreshed []string
+}
+
+// errTimeLimit is not retried: the next attempt would hold a worker for as long.
+var errTimeLimit = errors.New("past the time limit")
+
+// readsPart reports whether a model's strategy reads only the part of its inputs that is new.
+func readsPart(info interlace.ModelInfo) bool {
+	return info.Model.Cursor != "" || slices.Contains([]string{"cursor", "watermark", "windowed"}, info.Strategy)
 }
 
 // replans bounds how often an attempt plans again after another apply gets in first.
@@ -68,6 +79,10 @@ func (s *Scheduler) apply(ctx context.Context, run Run) ending {
 	if res != nil {
 		end.ModelResult, _ = res.Model(run.Model)
 	}
+	if limit := g.models[run.Model].Model.Timeout; limit > 0 && errors.Is(end.Err, context.DeadlineExceeded) {
+		end.err = fault.New(errTimeLimit, "%s was stopped at its time limit of %s", run.Model, words.Duration(limit))
+	}
+	end.Delta = end.Delta || readsPart(g.models[run.Model])
 	return end
 }
 
@@ -91,10 +106,14 @@ func (c *change) conclude(key string, r *record, end ending) {
 	// A hook's skip, unlike a table found up to date, is not published.
 	if end.err == nil && end.Published {
 		j.Unchanged = end.Status != interlace.Built
-		j.Delta = end.Delta
+		j.Kept = time.Time{}
+		j.Delta = end.Delta && !j.Built.IsZero()
 		j.NotRefreshed = end.notRefreshed
 		r.NotRefreshed = end.notRefreshed
 		r.Last, r.LastSuccess = new(c.archive(j.Run, Succeeded)), c.now
+		if !j.Unchanged {
+			r.Written = r.Last
+		}
 		c.warn(j.Run)
 		c.propagate(key, j.Model, true)
 		return
@@ -105,6 +124,9 @@ func (c *change) conclude(key string, r *record, end ending) {
 		return
 	}
 	j.Message = end.err.Error()
+	if j.Kept = j.Built; end.wrote {
+		j.Kept = time.Time{}
+	}
 	// A run that waits already is as good as a retry.
 	if j.Attempts < c.opts.Attempts && transient(end.err) && !end.wrote && r.Queued == nil && !j.Cancel && (!r.Paused || j.Cause == CauseManual) {
 		j.Outcome, j.Due, r.Queued = Queued, c.now.Add(c.backoff(j.Attempts)), j
@@ -136,7 +158,7 @@ func transient(err error) bool {
 	if failed, ok := errors.AsType[*check.FailedError](err); ok {
 		return len(failed.Unwrap()) > 0 // a check that could not be made
 	}
-	for _, lasting := range []error{interlace.ErrInvalid, interlace.ErrContract, interlace.ErrHistory, interlace.ErrCycle, interlace.ErrNameTaken} {
+	for _, lasting := range []error{errTimeLimit, interlace.ErrInvalid, interlace.ErrContract, interlace.ErrHistory, interlace.ErrCycle, interlace.ErrNameTaken} {
 		if errors.Is(err, lasting) {
 			return false
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/service/internal/names"
+	"github.com/interlace-go/interlace/service/internal/words"
 )
 
 func notFound(model string) error { return fmt.Errorf("model %q: %w", model, interlace.ErrNotFound) }
@@ -78,7 +79,7 @@ func (s *Scheduler) ResetTrigger(ctx context.Context, model string) error {
 // success. It is from a minute to a year, or zero for none. It never starts a run.
 func (s *Scheduler) SetDeadline(ctx context.Context, model string, deadline time.Duration) error {
 	if deadline != 0 && (deadline < time.Minute || deadline > 366*day) {
-		return invalid("a freshness deadline is from 1 minute to 1 year, not %s", durationWords(deadline))
+		return invalid("a freshness deadline is from 1 minute to 1 year, not %s", words.Duration(deadline))
 	}
 	return s.edit(ctx, model, func(c *change, r *record, _ *interlace.Model) error {
 		if r.Deadline == 0 {

@@ -34,7 +34,7 @@ func parseCron(expr string) (*cron.SpecSchedule, error) {
 	parser := cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.DowOrDom).WithMaxSearchYears(9)
 	parsed, err := parser.Parse(strings.Join(fields, " "))
 	if err != nil {
-		return nil, invalid("cron %q: %w", expr, err)
+		return nil, invalid("cron %q is not valid: a minute is 0-59, an hour 0-23, a day 1-31, a month 1-12 or JAN-DEC, and a weekday 0-7 or SUN-SAT, each with *, lists, ranges and /steps", expr)
 	}
 	spec, ok := parsed.(*cron.SpecSchedule)
 	if !ok {

@@ -11,6 +11,7 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/service/internal/names"
+	"github.com/interlace-go/interlace/service/internal/words"
 )
 
 // fire queues the runs that time has made due, and reports missed deadlines.
@@ -135,6 +136,6 @@ func (c *change) watchDeadline(key, model string, built builtTimes) error {
 	if !success.IsZero() {
 		last = "it last succeeded at " + success.Format(time.RFC3339)
 	}
-	c.raise(AlertOverdue, model, 0, "overdue: its deadline is "+durationWords(r.Deadline)+", and "+last)
+	c.raise(AlertOverdue, model, 0, "overdue: its deadline is "+words.Duration(r.Deadline)+", and "+last)
 	return nil
 }

@@ -34,6 +34,8 @@ const (
 	CauseSchedule Cause = "schedule"
 	CauseUpstream Cause = "upstream"
 	CauseManual   Cause = "manual"
+	// CauseReader marks a model with no trigger that was refreshed in the run of one below it.
+	CauseReader Cause = "reader"
 	// CauseReport marks a pipeline's run, which the host reported.
 	CauseReport Cause = "report"
 )
@@ -47,14 +49,16 @@ type Run struct {
 	Pipeline string  `json:"pipeline,omitempty"`
 	Outcome  Outcome `json:"outcome"`
 	Cause    Cause   `json:"cause"`
-	// By is the upstream or the person that started it.
+	// By is the upstream, the reader or the person that started it.
 	By string `json:"by,omitempty"`
 	// Message is its error, or why it was built or skipped.
 	Message string `json:"message,omitempty"`
 	// Unchanged marks a success that found the table up to date, and wrote nothing.
 	Unchanged bool `json:"unchanged,omitempty"`
-	// Delta marks a success that read only the changed rows of its inputs.
+	// Delta marks a success that read only the new or changed rows of its inputs.
 	Delta bool `json:"delta,omitempty"`
+	// Kept is set on a failure that left the model's table as it was: it is when that was written.
+	Kept time.Time `json:"kept,omitzero"`
 	// NotRefreshed names the models above it that have no trigger and that a run leaves
 	// alone: those set to manual or paused, users' models, plain appends, pushes and deliveries.
 	NotRefreshed []string `json:"notRefreshed,omitempty"`

@@ -10,6 +10,7 @@ import (
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/service/internal/names"
+	"github.com/interlace-go/interlace/service/internal/words"
 )
 
 // record is what is stored about a model. Its JSON is part of the stored format.
@@ -35,6 +36,8 @@ type record struct {
 	Last        *Run           `json:"last,omitempty"`
 	LastSuccess time.Time      `json:"lastSuccess,omitzero"`
 	Checks      []check.Result `json:"checks,omitempty"`
+	// Written is the last run that wrote the table.
+	Written *Run `json:"written,omitempty"`
 	// Checked holds the checkIDs of the definition that gave Checks.
 	Checked []string `json:"checked,omitempty"`
 	// NotRefreshed is that of the last success.
@@ -175,7 +178,7 @@ func (c *change) propagate(key, name string, succeeded bool) {
 			skip.Message = "upstream " + name + " failed"
 		case len(awaited) > 0:
 			skip.Awaiting = len(awaited)
-			skip.Message = "waiting for " + joinWords(awaited, "and")
+			skip.Message = "waiting for " + words.Join(awaited, "and")
 		default:
 			c.enqueue(r, r.Model, CauseUpstream, name)
 			continue

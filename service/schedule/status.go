@@ -38,6 +38,10 @@ type Status struct {
 	NextRun time.Time `json:"nextRun,omitzero"`
 	// LastRun is the last that has ended, or nil.
 	LastRun *Run `json:"lastRun,omitempty"`
+	// BuiltAt is when the table was last written. LastWrite is the run that did
+	// that, or nil if it was done without the scheduler.
+	BuiltAt   time.Time `json:"builtAt,omitzero"`
+	LastWrite *Run      `json:"lastWrite,omitempty"`
 	// LastSuccess also counts builds that were made without the scheduler.
 	LastSuccess time.Time `json:"lastSuccess,omitzero"`
 	// The model is Overdue after FreshUntil. Without a Deadline it never is.
@@ -100,13 +104,17 @@ func (s *Scheduler) Statuses(ctx context.Context, models ...string) ([]Status, e
 }
 
 func (r *record) status(m *interlace.Model, built, now time.Time) Status {
-	st := Status{Model: m.Name, Trigger: r.trigger(m), State: Idle, Paused: r.Paused, Awaiting: len(r.awaited()), Deadline: r.Deadline}
+	st := Status{Model: m.Name, Trigger: r.trigger(m), State: Idle, Paused: r.Paused, Awaiting: len(r.awaited()), Deadline: r.Deadline, BuiltAt: built}
 	st.Trigger.Models, st.Trigger.Pipelines = slices.Clone(st.Trigger.Models), slices.Clone(st.Trigger.Pipelines)
 	st.LastSuccess, st.FreshUntil = r.freshness(built)
 	st.Overdue = r.Deadline > 0 && now.After(st.FreshUntil)
 	if r.Last != nil {
 		st.LastRun = new(*r.Last)
 		st.LastRun.Checks = slices.Clone(r.Last.Checks)
+	}
+	if r.Written != nil && !built.After(r.Written.FinishedAt) {
+		st.LastWrite = new(*r.Written)
+		st.LastWrite.Checks = slices.Clone(r.Written.Checks)
 	}
 	next := r.Next
 	if st.Trigger.clock() != r.Clock || next.IsZero() { // no tick has seen it, or it is wrong

@@ -12,6 +12,7 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/service/internal/fault"
 	"github.com/interlace-go/interlace/service/internal/names"
+	"github.com/interlace-go/interlace/service/internal/words"
 )
 
 const maxUpstreams = 16
@@ -44,7 +45,7 @@ func (t Trigger) String() string {
 	case t.Cron != "":
 		return cronWords(t.Cron) + " (" + cmp.Or(t.TimeZone, "UTC") + ")"
 	case t.Every != 0:
-		return "Every " + strings.TrimPrefix(durationWords(t.Every), "1 ")
+		return "Every " + strings.TrimPrefix(words.Duration(t.Every), "1 ")
 	case len(upstreams) == 0:
 		return "Manual"
 	case len(upstreams) > 3 && t.All:
@@ -52,9 +53,9 @@ func (t Trigger) String() string {
 	case len(upstreams) > 3:
 		return fmt.Sprintf("After any of %d upstreams", len(upstreams))
 	case t.All:
-		return "After " + joinWords(upstreams, "and")
+		return "After " + words.Join(upstreams, "and")
 	}
-	return "After " + joinWords(upstreams, "or")
+	return "After " + words.Join(upstreams, "or")
 }
 
 func invalid(format string, args ...any) error {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	cron "github.com/netresearch/go-cron"
+
+	"github.com/interlace-go/interlace/service/internal/words"
 )
 
 // cronWords puts an expression in words, or quotes it if that would be no clearer.
@@ -30,14 +32,14 @@ func cronWords(expr string) string {
 }
 
 // timeWords returns either a rhythm, or a list of times of day.
-func timeWords(minutes, hours []int) (words string, repeats bool) {
+func timeWords(minutes, hours []int) (text string, repeats bool) {
 	span := fmt.Sprintf(" from %02d:%02d to %02d:%02d", hours[0], minutes[0], hours[len(hours)-1], minutes[len(minutes)-1])
 	if len(hours) == 24 {
 		span = ""
 	}
 	past := ""
 	if len(minutes) > 1 || minutes[0] != 0 {
-		past = " at " + joinWords(each(minutes, func(m int) string { return fmt.Sprintf(":%02d", m) }), "and")
+		past = " at " + words.Join(each(minutes, func(m int) string { return fmt.Sprintf(":%02d", m) }), "and")
 	}
 	switch {
 	case step(minutes, 60) > 0 && unbroken(hours):
@@ -49,7 +51,7 @@ func timeWords(minutes, hours []int) (words string, repeats bool) {
 		for _, h := range hours {
 			times = append(times, each(minutes, func(m int) string { return fmt.Sprintf("%02d:%02d", h, m) })...)
 		}
-		return joinWords(times, "and"), false
+		return words.Join(times, "and"), false
 	case step(hours, 24) > 0:
 		return Trigger{Every: time.Duration(step(hours, 24)) * time.Hour}.String() + past, true
 	case unbroken(hours) && len(minutes) == 1:
@@ -78,11 +80,11 @@ func dayWords(spec *cron.SpecSchedule) string {
 	if either {
 		joint = " and "
 	}
-	words := strings.Join(parts, joint)
+	text := strings.Join(parts, joint)
 	if len(months) < 12 {
-		words += " in " + listWords(months, func(m int) string { return time.Month(m).String() })
+		text += " in " + listWords(months, func(m int) string { return time.Month(m).String() })
 	}
-	return strings.TrimSpace(words)
+	return strings.TrimSpace(text)
 }
 
 func members(bits uint64, lo, hi int) []int {
@@ -109,40 +111,16 @@ func step(values []int, cycle int) int {
 func unbroken(values []int) bool { return values[len(values)-1]-values[0] == len(values)-1 }
 
 func each(values []int, name func(int) string) []string {
-	words := make([]string, len(values))
+	named := make([]string, len(values))
 	for i, v := range values {
-		words[i] = name(v)
+		named[i] = name(v)
 	}
-	return words
+	return named
 }
 
 func listWords(values []int, name func(int) string) string {
 	if len(values) > 2 && unbroken(values) {
 		return name(values[0]) + " to " + name(values[len(values)-1])
 	}
-	return joinWords(each(values, name), "and")
-}
-
-func joinWords(words []string, last string) string {
-	if len(words) < 2 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:len(words)-1], ", ") + " " + last + " " + words[len(words)-1]
-}
-
-// durationWords uses the largest unit that divides d.
-func durationWords(d time.Duration) string {
-	units := []struct {
-		size time.Duration
-		name string
-	}{{7 * day, "week"}, {day, "day"}, {time.Hour, "hour"}, {time.Minute, "minute"}, {time.Second, "second"}}
-	for _, u := range units {
-		if d == u.size {
-			return "1 " + u.name
-		}
-		if d%u.size == 0 {
-			return fmt.Sprintf("%d %ss", d/u.size, u.name)
-		}
-	}
-	return d.String()
+	return words.Join(each(values, name), "and")
 }

@@ -1,4 +1,4 @@
-import {badge, card, empty, h} from './dom.js';
+import {badge, card, empty, explain, h, morph} from './dom.js';
 import {auditPage, proposalsPage, savedPage} from './govern.js';
 import {lineagePage, planPage} from './lineage.js';
 import {modelPage} from './model.js';
@@ -6,7 +6,7 @@ import {modelsPage} from './models.js';
 import {runsPage} from './runs.js';
 import {get, href, isAdmin, route, state} from './state.js';
 
-// A live page is fetched again every few seconds.
+// A live page is fetched again every few seconds, unless that would run a query on a model's rows.
 const pages = {
   models: {title: 'Models', draw: modelsPage, live: true},
   model: {under: 'models', draw: modelPage, live: true},
@@ -21,32 +21,22 @@ const pages = {
 function header(current) {
   const s = state.session;
   const links = Object.entries(pages).filter(([, page]) => page.title && (page.shown?.() ?? !page.shown)).map(([name, page]) =>
-    h('a', {href: href(name), 'aria-current': name === current && 'page'}, page.title, name === 'proposals' && s.pending > 0 && badge(String(s.pending), 'count')));
+    h('a', {id: `page-${name}`, href: href(name), 'aria-current': name === current && 'page'}, page.title, name === 'proposals' && s.pending > 0 && badge(String(s.pending), 'count')));
   return h('.bar', h('a.brand', {href: href('models')}, h('img', {src: 'logo.svg', alt: '', width: 26, height: 26}), 'Interlace', s.title && h('span', s.title)),
     h('nav', {'aria-label': 'Pages'}, links), h('.who', badge(s.env, 'good', 'Environment'), s.user, s.role && h('span.muted', s.role)));
 }
 
-// swap replaces an element's content, keeping the focus and what is being typed.
-function swap(id, next, force) {
-  const box = document.getElementById(id), active = document.activeElement;
-  if (!force && box.firstChild?.isEqualNode(next)) return;
-  const {scrollLeft = 0, scrollTop = 0} = (!force && box.querySelector('.canvas')) || {};
-  const focused = box.contains(active) && active.id;
-  box.replaceChildren(next);
-  box.querySelector('.canvas')?.scrollTo(scrollLeft, scrollTop);
-  if (force) box.querySelector('.node.focus')?.scrollIntoView({block: 'nearest', inline: 'center'});
-  const heir = focused && document.getElementById(focused);
-  if (!heir) return;
-  heir.focus({preventScroll: true});
-  if (focused === 'search') {
-    heir.value = active.value;
-    heir.setSelectionRange(active.selectionStart, active.selectionEnd);
-  }
+// swap shows new content. The focus goes back to its element, by ID, if that has had to move.
+function swap(id, next) {
+  const box = document.getElementById(id), focused = box.contains(document.activeElement) && document.activeElement.id;
+  if (box.firstChild) morph(box.firstChild, next);
+  else box.append(next);
+  if (focused) document.getElementById(focused)?.focus({preventScroll: true});
 }
 
 let latest = 0, timer;
 
-async function draw(force) {
+async function draw(moved) {
   const mine = ++latest, {page: name, params} = route();
   const page = Object.hasOwn(pages, name) ? pages[name] : {draw: () => empty('There is no such page')};
   clearTimeout(timer);
@@ -55,13 +45,14 @@ async function draw(force) {
     state.session = await get('session');
     content = await page.draw(params);
   } catch (failure) {
-    content = card(null, null, empty('This page could not be loaded', failure.message));
+    content = card(null, null, empty('This page could not be loaded', explain(failure)));
   }
   if (mine !== latest) return;
   if (state.session) swap('top', header(page.under ?? name));
-  swap('page', h('.stack', {'data-page': name}, content), force);
+  swap('page', h('.stack', {id: `showing-${name}`}, content));
+  if (moved) document.querySelector('.node.focus')?.scrollIntoView({block: 'nearest', inline: 'center'});
   document.title = `${params.model ?? page.title ?? 'Console'} · Interlace`;
-  if (page.live) timer = setTimeout(poll, 3000);
+  if (page.live && params.tab !== 'rows') timer = setTimeout(poll, 3000);
 }
 
 function poll() {
@@ -74,5 +65,11 @@ addEventListener('hashchange', async event => {
   await draw(true);
   if (pageOf(event.oldURL) !== pageOf(event.newURL)) scrollTo(0, 0);
 });
-addEventListener('changed', () => draw(true));
+addEventListener('changed', () => draw(false));
+// The second click of a double click would repeat the first, or land on whichever button has taken its place.
+addEventListener('click', event => {
+  if (event.detail < 2 || !event.target.closest('button:not(.repeats)')) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, {capture: true});
 draw(true);

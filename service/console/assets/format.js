@@ -1,8 +1,9 @@
-import {badge, h, muted} from './dom.js';
+import {badge, h, muted, Refusal} from './dom.js';
 import {state} from './state.js';
 
 const second = 1e9;
-const units = [['w', 604800], ['d', 86400], ['h', 3600], ['m', 60], ['s', 1]];
+// Each unit is its short name, its seconds and its spellings.
+const units = [['w', 604800, /^w(eeks?)?$/], ['d', 86400, /^d(ays?)?$/], ['h', 3600, /^h(rs?|ours?)?$/], ['min', 60, /^m(ins?|inutes?)?$/], ['s', 1, /^s(ecs?|econds?)?$/]];
 
 // The API's durations are in nanoseconds.
 export function duration(ns) {
@@ -15,16 +16,18 @@ export function duration(ns) {
   return `${Math.floor(s / big)} ${names[0]}` + (rest ? ` ${rest} ${names[1]}` : '');
 }
 
-// shortDuration is what parseDuration reads.
+// shortDuration loses nothing, so it can go in a form.
 export function shortDuration(ns) {
   const [unit, size] = units.find(([, size]) => ns / second % size === 0) ?? ['s', 1];
-  return ns ? ns / second / size + unit : '';
+  return ns ? `${ns / second / size} ${unit}` : '';
 }
 
+// parseDuration reads whatever the pages show, such as 1 min, 2 h 30 min and 7 days.
 export function parseDuration(text) {
-  const match = /^(\d+(?:\.\d+)?)\s*([wdhms])$/.exec(text.trim());
-  if (!match) throw new Error('Write a length of time such as 15m, 6h or 7d.');
-  return Math.round(match[1] * units.find(([unit]) => unit === match[2])[1]) * second;
+  const part = /(\d+(?:\.\d+)?)\s*([a-z]+)\s*/g, lower = text.trim().toLowerCase();
+  const seconds = [...lower.matchAll(part)].reduce((sum, [, n, name]) => sum + n * units.find(([, , spellings]) => spellings.test(name))?.[1], 0);
+  if (!lower || lower.replace(part, '') || !(seconds < 9e9)) throw new Refusal('Write a length of time such as 15 min, 6 h or 7 days.');
+  return Math.round(seconds) * second;
 }
 
 export const stamp = time => new Date(time).toISOString().slice(0, 19).replace('T', ' ') + ' UTC';
@@ -57,6 +60,7 @@ export const layerBadge = layer => layer ? badge(layer, layerTone(layer)) : '';
 export const flags = m => [
   m.overdue && badge('Overdue', 'bad', `It was due by ${stamp(m.freshUntil)}`),
   (m.fault || m.problem) && badge('Broken', 'bad', m.fault || m.problem),
+  m.notRefreshed && badge('Manual inputs', 'warn', `Its runs do not refresh ${m.notRefreshed.join(', ')}`),
   m.behind && badge('Falls behind', 'warn', `Refreshed by hand, but it reads ${m.behind.join(', ')}`),
 ];
 
@@ -66,5 +70,5 @@ export function checksDot(m) {
   if (!m.checksTotal) return muted('—');
   if (!m.checks) return muted('Not run yet');
   const blocked = m.checks.some(c => c.status !== 'passed' && c.severity === 'error');
-  return dot('', `${m.checksPassed} of ${m.checksTotal}`, m.checksPassed === m.checksTotal ? 'good' : blocked ? 'bad' : 'warn');
+  return dot('', `${m.checksPassed} of ${m.checksTotal}`, m.checksPassed === m.checksTotal ? 'good' : blocked ? 'bad' : m.checksPassed === m.checks.length ? '' : 'warn');
 }

@@ -28,6 +28,19 @@ function layOut(nodes) {
 
 const clip = (text, most) => text.length > most ? text.slice(0, most - 1) + '…' : text;
 
+// withTables puts a node before the models for each table that they read. Its key cannot be a model's name.
+function withTables(nodes) {
+  const key = name => `\n${name}`, tables = [...new Set(nodes.flatMap(node => node.external ?? []))];
+  return [
+    ...tables.map(table => ({model: key(table), table, dependsOn: []})),
+    ...nodes.map(node => ({...node, dependsOn: [...node.dependsOn, ...(node.external ?? []).map(key)]})),
+  ];
+}
+
+const drawTable = ({node, x, y}, lit) => svg('g', {class: `node external ${lit ? 'dim' : ''}`, transform: `translate(${x} ${y})`},
+  svg('title', {}, node.table), svg('rect', {class: 'box', width: box.width, height: box.height, rx: 8}),
+  svg('text', {class: 'title', x: 19, y: 23}, clip(node.table, 24)), svg('text', {x: 19, y: 41}, 'External table'));
+
 function drawNode({node, x, y}, focus, lit, link) {
   const tone = node.overdue ? 'bad' : toneOf(node.state === 'idle' ? node.lastRun?.outcome : node.state);
   const note = node.overdue ? 'Overdue' : node.behind ? 'Manual, falls behind' : node.cadence;
@@ -46,12 +59,12 @@ function drawNode({node, x, y}, focus, lit, link) {
 // graph draws nodes that come parents first. If lit is given, models outside it are dimmed.
 export function graph(nodes, {focus, lit, link}) {
   if (!nodes.length) return empty('Nothing to draw', 'A model appears here once it compiles.');
-  const {places, width, height} = layOut(nodes);
+  const {places, width, height} = layOut(withTables(nodes));
   const edges = [...places.values()].flatMap(to => to.node.dependsOn.filter(name => places.has(name)).map(name => {
     const from = places.get(name), x = from.x + box.width, y = from.y + box.height / 2, toY = to.y + box.height / 2, middle = to.x - box.gapX / 2;
     const strong = lit ? lit.has(name) && lit.has(to.node.model) : [name, to.node.model].includes(focus);
     return svg('path', {class: strong ? 'edge focus' : 'edge', d: `M${x} ${y}H${to.x - box.gapX}C${middle} ${y} ${middle} ${toY} ${to.x} ${toY}m-6 -4l6 4l-6 4`});
   }));
   return h('.canvas', svg('svg', {class: 'graph', width, height, role: 'group', 'aria-label': 'Dependencies'},
-    edges, [...places.values()].map(place => drawNode(place, focus, lit, link))));
+    edges, [...places.values()].map(place => place.node.table ? drawTable(place, lit) : drawNode(place, focus, lit, link))));
 }

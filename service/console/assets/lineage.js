@@ -1,4 +1,4 @@
-import {badge, card, diff, empty, h, heading, muted, table} from './dom.js';
+import {badge, card, diff, empty, explain, h, heading, muted, table} from './dom.js';
 import {plural, sentence, toneOf} from './format.js';
 import {graph} from './graph.js';
 import {searchBox} from './models.js';
@@ -26,7 +26,7 @@ function impactCard(column, impact) {
 export async function lineagePage({model, column, q}) {
   const [{nodes, total}, found, columns, impact] = await Promise.all([
     get('graph', {model}), q && get('models', {q, limit: 12}),
-    model && get('columns', {model}).catch(failure => ({error: failure.message})), model && column && get('impact', {model, column}),
+    model && get('columns', {model}).catch(failure => ({error: explain(failure)})), model && column && get('impact', {model, column}),
   ]);
   const lit = impact && new Set([model, ...impact.columns.map(ref => ref.model), ...impact.rows, ...impact.whole]);
   const link = name => href('lineage', {model: name});
@@ -45,7 +45,7 @@ export async function planPage({offset}) {
     muted(c.reason, c.kind !== 'removed' && !c.build && '; no rebuild'), c.diff && diff(c.diff));
   return [
     heading('Pending plan', `How the definitions differ from what ${state.session.env} publishes.`),
-    plan.broken && h('p.notice.bad', 'There is no plan while a model is broken.'), plan.errors?.map(text => h('pre.code', text)),
+    plan.broken && h('p.notice.bad', 'These models are broken. They, and those that read them, cannot be built.'), plan.errors?.map(text => h('pre.code', text)),
     !plan.broken && !plan.total && card(null, null, empty('Nothing is pending', 'Every definition is published.')),
     plan.changes.map(change), pager(offset, plan.total),
   ];

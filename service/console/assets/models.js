@@ -35,6 +35,8 @@ function activity(days, span) {
       bars('Run time per day', times, {top: timeCeiling, format: duration})));
 }
 
+const note = text => text && h('.note', {title: text}, text);
+
 const lastRun = run => run ? [dot(run.outcome), ' ', muted(when(run.finishedAt))] : muted('Never');
 
 function nextRun(m) {
@@ -47,7 +49,7 @@ export async function modelsPage({q, layer = '', show, offset, days = ''}) {
   const layers = state.session.layers.map(name => [name, name]);
   const toolbar = [layers.length > 0 && choices('nav.segments', 'layer', layer, [['', 'All layers'], ...layers]), searchBox(q, 'Search models')];
   const rows = list.models.map(m => [
-    [h('.line', modelLink(m.model), flags(m)), m.description && h('.note', {title: m.description}, m.description)],
+    [h('.line', modelLink(m.model), flags(m)), note([m.title, m.description].filter(Boolean).join(' · '))],
     layerBadge(m.layer), m.cadence, stateDot(m), h('.nowrap', nextRun(m)), h('.nowrap', lastRun(m.lastRun)), checksDot(m),
   ]);
   return [

@@ -8,26 +8,30 @@ export function checksTable(results) {
   return table(['Check', 'On failure', 'Result', 'Detail'], results.map(c => [
     h('span.name', c.name), severities[c.severity], c.status ? dot(c.status, undefined, tone(c)) : muted('Not run'),
     [c.message, c.sample && h('pre.code', c.sample.join('\n'))],
-  ]));
+  ]), 'stacks');
 }
+
+export const kept = run => run.kept && `Nothing was published: readers still get the table of ${stamp(run.kept)}.`;
+
+export const written = run => [[run.inserted, 'inserted'], [run.updated, 'updated'], [run.deleted, 'deleted']]
+  .filter(([n]) => n).map(([n, verb]) => `${n.toLocaleString('en')} ${verb}`).join(', ');
 
 function showRun(run) {
   const facts = [['Queued', run.queuedAt], ['Started', run.startedAt], ['Finished', run.finishedAt]].filter(([, time]) => time);
   dialog(`Run ${run.id} of ${run.model ?? run.pipeline}`, [
     h('dl', h('dt', 'Outcome'), h('dd', dot(run.outcome)), facts.map(([name, time]) => [h('dt', name), h('dd', stamp(time))])),
-    run.message && h('pre.code', run.message), run.checks && checksTable(run.checks),
+    run.kept && h('p.notice.warn', kept(run)), run.message && h('pre.code', run.message), run.checks && checksTable(run.checks),
   ]);
 }
 
 function detail(run) {
   if (run.unchanged) return muted('Already up to date');
-  const counts = [[run.inserted, 'inserted'], [run.updated, 'updated'], [run.deleted, 'deleted']].filter(([n]) => n);
-  const text = counts.length ? counts.map(([n, verb]) => `${n.toLocaleString('en')} ${verb}`).join(', ') : run.message;
+  const text = run.kept ? `The old table was kept. ${run.message}` : written(run) || run.message;
   return h('.note', {title: text}, text);
 }
 
 function cause(run) {
-  return {upstream: `After ${run.by}`, manual: run.by ? `By ${run.by}` : 'Manual', report: 'Reported'}[run.cause] ?? sentence(run.cause);
+  return {upstream: `After ${run.by}`, reader: `For ${run.by}`, manual: run.by ? `By ${run.by}` : 'Manual', report: 'Reported'}[run.cause] ?? sentence(run.cause);
 }
 
 export function runsTable(runs, before, named) {

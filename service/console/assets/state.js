@@ -1,12 +1,14 @@
-import {h, toast} from './dom.js';
+import {explain, h, Refusal, toast} from './dom.js';
 
 // session is the user, and now is the server's clock, in milliseconds.
 export const state = {session: null, now: Date.now()};
 
 async function call(path, init) {
-  const response = await fetch('api/' + path, init);
+  const response = await fetch('api/' + path, init).catch(() => {
+    throw new Refusal('The server cannot be reached. Check your connection, and try again.');
+  });
   const body = await response.json().catch(() => ({}));
-  if (!response.ok) throw new Error(body.error ?? `The server answered ${response.status}.`);
+  if (!response.ok) throw new Refusal(body.error ?? `The server answered ${response.status}.`);
   state.now = Date.parse(response.headers.get('Interlace-Now')) || Date.now();
   return body;
 }
@@ -18,15 +20,26 @@ function encode(params) {
 
 export const get = (path, params = {}) => call(path + encode(params));
 
+// ask posts a request that changes nothing.
+export const ask = (path, body) => call(path, {method: 'POST', headers: {'Content-Type': 'application/json'}, body: JSON.stringify(body)});
+
 export async function post(path, body) {
-  const reply = await call(path, {method: 'POST', headers: {'Content-Type': 'application/json'}, body: JSON.stringify(body)});
+  const reply = await ask(path, body);
   dispatchEvent(new Event('changed'));
   return reply;
 }
 
-// action makes a button that posts.
+const posting = new Set();
+
+// action makes a button that posts, once at a time. done gives the words for the reply.
 export const action = (spec, label, path, body, done) => h(spec, {
-  id: path, onclick: () => post(path, body).then(() => toast(done), failure => toast(failure.message, 'bad')),
+  id: body.id ? `${path}-${body.version}` : path,
+  onclick: async () => {
+    if (posting.has(path)) return;
+    posting.add(path);
+    await post(path, body).then(reply => toast(done(reply)), failure => toast(explain(failure), 'bad'));
+    posting.delete(path);
+  },
 }, label);
 
 export function route() {
@@ -41,7 +54,7 @@ export const isAdmin = () => ['admin', 'owner'].includes(state.session.role);
 
 // choices links to the values of one parameter.
 export const choices = (spec, name, current, options, reset = {offset: ''}) => h(spec, options.map(([value, text]) =>
-  h('a', {href: here({...reset, [name]: value}), 'aria-current': value === current && 'true'}, text)));
+  h('a', {id: `${name}-${value}`, href: here({...reset, [name]: value}), 'aria-current': value === current && 'true'}, text)));
 
 export const pageSize = 50;
 

@@ -2,6 +2,7 @@
 package names
 
 import (
+	"context"
 	"strings"
 
 	"github.com/interlace-go/interlace"
@@ -23,6 +24,20 @@ func Full(namespace, name string) string {
 		return name
 	}
 	return namespace + "." + name
+}
+
+type visibleKey struct{}
+
+// WithVisible marks a request as that of a user from whom some models are hidden.
+// The console knows which, and the governor must keep that user's SQL from those of its workspace.
+func WithVisible(ctx context.Context, visible func(model string) bool) context.Context {
+	return context.WithValue(ctx, visibleKey{}, visible)
+}
+
+// Visible reports whether the request's user may know of the model with that full name.
+func Visible(ctx context.Context, model string) bool {
+	visible, ok := ctx.Value(visibleKey{}).(func(string) bool)
+	return !ok || visible(model)
 }
 
 // Models returns every registered model by Key, with its full name as its Name.

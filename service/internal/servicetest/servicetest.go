@@ -37,16 +37,19 @@ func (c *Clock) Add(d time.Duration) {
 }
 
 // Open returns a temporary DuckDB warehouse whose clock reads noon on Monday 2 March 2026.
-func Open(t testing.TB) (*interlace.Warehouse, *Clock) { return open(t, nil) }
+func Open(t testing.TB) (*interlace.Warehouse, *Clock) { return OpenWith(t, interlace.Config{}) }
 
 // OpenPostgres is like [Open], and skips the test if there is no server.
 func OpenPostgres(t *testing.T) (*interlace.Warehouse, *Clock) {
-	return open(t, testserver.Postgres.Open(t).(engine.Home))
+	return OpenWith(t, interlace.Config{Home: testserver.Postgres.Open(t).(engine.Home)})
 }
 
-func open(t testing.TB, home engine.Home) (*interlace.Warehouse, *Clock) {
+// OpenWith is like [Open], with a configuration.
+func OpenWith(t testing.TB, cfg interlace.Config) (*interlace.Warehouse, *Clock) {
 	clock := &Clock{now: time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)}
-	wh, err := interlace.Open(t.Context(), interlace.Config{Home: home, Now: clock.Now, Logger: Quiet})
+	cfg.Now = clock.Now
+	cfg.Logger = Quiet
+	wh, err := interlace.Open(t.Context(), cfg)
 	OK(t, err)
 	t.Cleanup(func() { OK(t, wh.Close()) })
 	return wh, clock
