@@ -42,6 +42,9 @@ type Dialect struct {
 	Types Types
 	// Spelling holds the expressions and statements that are not standard.
 	Spelling Spelling
+	// Translation prints SQL of the default dialect for this engine. Without one,
+	// models must be written in its own language, and cannot have checks.
+	Translation *Translation
 }
 
 // Syntax is how a dialect writes names, comments and values.

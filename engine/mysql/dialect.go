@@ -13,9 +13,13 @@ import (
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
+// Dialect returns a copy of the dialect, from which an adapter for a product like MySQL can start.
+func Dialect() engine.Dialect { return *dialect }
+
 // Working tables are real ones, because MySQL cannot name a temporary table twice in a query.
 var dialect = &engine.Dialect{
 	SQL:            sqltree.MySQL,
+	Translation:    translation,
 	MaxName:        64,
 	LateViews:      true,
 	DeclareColumns: true,

@@ -5,9 +5,13 @@ import (
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
+// Dialect returns a copy of the dialect, from which an adapter for a product like PostgreSQL can start.
+func Dialect() engine.Dialect { return *dialect }
+
 var dialect = &engine.Dialect{
 	SQL:           sqltree.Postgres,
 	Transactional: true,
+	Translation:   translation,
 	MaxName:       63,
 	TempTables:    true,
 	Update:        engine.UpdateFrom,

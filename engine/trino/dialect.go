@@ -5,8 +5,12 @@ import (
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
+// Dialect returns a copy of the dialect, from which an adapter for a product like Trino can start.
+func Dialect() engine.Dialect { return *dialect }
+
 var dialect = &engine.Dialect{
 	SQL:            sqltree.Trino,
+	Translation:    translation,
 	MaxName:        128,
 	LateViews:      true,
 	DeclareColumns: true,

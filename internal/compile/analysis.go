@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"runtime/debug"
 	"strings"
 	"sync"
 
+	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/fingerprint"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
@@ -67,6 +69,8 @@ type source struct {
 	sql     string
 	dialect sqltree.Dialect
 	macros  *macroSet
+	// engine is where the text runs.
+	engine *engine.Dialect
 	// transient texts are not written to the warehouse.
 	transient bool
 }
@@ -162,6 +166,9 @@ func (c *Compiler) summarize(ctx context.Context, parser sqltree.Parser, src sou
 }
 
 func (c *Compiler) translateMacro(ctx context.Context, m sqltree.Macro, src source) (sqltree.Macro, error) {
+	if src.engine.SQL != src.dialect {
+		return m, fmt.Errorf("SQL in the %s dialect cannot run on a %s engine: pin the model to an engine of that kind", src.dialect, src.engine.SQL)
+	}
 	parser, err := c.cfg.Parser(ctx)
 	if err != nil {
 		return m, err
@@ -176,7 +183,7 @@ func (c *Compiler) translateMacro(ctx context.Context, m sqltree.Macro, src sour
 		return m, err
 	}
 	m.Body = strings.TrimSuffix(strings.TrimPrefix(text.SQL, before), after)
-	return translate.Macro(ctx, parser, m, src.dialect)
+	return translate.Macro(ctx, parser, m, src.engine)
 }
 
 // parserFor returns a dialect's parser, or nil if there is none. DuckDB's

@@ -119,6 +119,7 @@ func (c *Compiler) Select(ctx context.Context, n *Node, sql string) (*Query, err
 
 func (c *Compiler) query(ctx context.Context, n *Node, src source) (*Query, error) {
 	src.macros, src.transient = n.Unit.macros, src.transient || len(n.Secrets) > 0
+	src.engine = n.DB.Dialect()
 	a, err := c.analyse(ctx, src)
 	if err != nil {
 		return nil, err

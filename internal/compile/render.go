@@ -208,7 +208,7 @@ func (r *renderer) print(ctx context.Context, q *Query, tree *sqltree.Statement,
 		}
 		tables[key(ref.Name)] = translate.Table{SQL: src.SQL, Columns: src.Columns}
 	}
-	sql, err := translate.Print(tree, translate.Options{From: q.Dialect, To: r.dialect.SQL, Table: func(name []string) translate.Table { return tables[key(name)] }})
+	sql, err := translate.Print(tree, translate.Options{From: q.Dialect, To: r.dialect, Table: func(name []string) translate.Table { return tables[key(name)] }})
 	if undescribed != nil && errors.Is(err, translate.ErrNeedsColumns) {
 		err = fmt.Errorf("%w: %w", err, undescribed)
 	}

@@ -25,7 +25,7 @@ func (t *Types) Normalize(ctx context.Context, db engine.Engine, typ string) (st
 		return spelt.(string), nil
 	}
 	cast := typ
-	if to := db.Dialect().SQL; to != sqltree.DuckDB {
+	if to := db.Dialect(); to.SQL != sqltree.DuckDB {
 		var err error
 		if cast, err = translate.Type(typ, to); err != nil {
 			return "", model.Invalid("type %s: %w", typ, err)

@@ -8,7 +8,7 @@ import (
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
-// aggregation is a call of an aggregate. All of those here skip NULLs, so a
+// aggregation is a call of an aggregate. Nearly all skip NULLs, so a
 // FILTER is folded into the first argument.
 type aggregation struct {
 	*printer
@@ -17,6 +17,8 @@ type aggregation struct {
 	order    []key
 	// over is the OVER clause with a space before it, or empty.
 	over string
+	// first is the first argument before filter, if there is one, was folded into it.
+	first, filter value
 }
 
 // of prints the target's aggregate of that name.
@@ -36,15 +38,19 @@ var aggregates = byName(map[string]aggregateFunction{
 	"avg mean":                        {1, 1, average},
 	"min":                             {1, 1, extremeOf("MIN")},
 	"max":                             {1, 1, extremeOf("MAX")},
-	"any_value bool_and":              {1, 1, extremeOf("MIN")},
+	"bool_and":                        {1, 1, extremeOf("MIN")},
+	"any_value":                       {1, 1, anyValue},
+	"arg_max argmax max_by":           {2, 2, argExtreme("MAX", "DESC")},
+	"arg_min argmin min_by":           {2, 2, argExtreme("MIN", "ASC")},
+	"array_agg list":                  {1, 1, arrayAgg},
 	"bool_or":                         {1, 1, extremeOf("MAX")},
 	"stddev stddev_samp":              {1, 1, spread("STDDEV_SAMP")},
 	"stddev_pop":                      {1, 1, spread("STDDEV_POP")},
 	"variance var_samp":               {1, 1, spread("VAR_SAMP")},
 	"var_pop":                         {1, 1, spread("VAR_POP")},
 	"median":                          {1, 1, median},
-	"quantile_cont":                   {2, 2, quantile(true)},
-	"quantile_disc quantile":          {2, 2, quantile(false)},
+	"quantile_cont":                   {1, 2, quantile(true)},
+	"quantile_disc quantile":          {1, 2, quantile(false)},
 	"string_agg group_concat listagg": {1, 2, stringAgg},
 })
 
@@ -73,17 +79,35 @@ func (p *printer) aggregate(c *sqltree.Call, exprs []sqltree.Expr) value {
 	if c.Name == "any_value" && (c.OrderBy != nil || c.Over != nil) {
 		return p.refuse("any_value in an order")
 	}
+	if strings.HasPrefix(c.Name, "quantile") && len(a.args) == 1 {
+		a.withinGroup(c.Name == "quantile_cont")
+	}
+	a.first = append(a.args, integer(1))[0]
 	if c.Filter != nil {
-		v := append(a.args, integer(1))[0]
-		a.args = append([]value{p.fill("CASE WHEN {0} THEN {1} END", v.typ, p.condition(c.Filter), v)}, a.args[min(1, len(a.args)):]...)
+		a.filter = p.condition(c.Filter)
+		a.args = append([]value{p.fill("CASE WHEN {0} THEN {1} END", a.first.typ, a.filter, a.first)}, a.args[min(1, len(a.args)):]...)
 	}
 	return f.rule(a)
+}
+
+// withinGroup reads percentile_cont(0.5) WITHIN GROUP (ORDER BY x), which arrives with x as its order.
+func (a *aggregation) withinGroup(interpolate bool) {
+	if len(a.order) != 1 || a.order[0].desc && !interpolate {
+		a.args = []value{a.refuse(a.construct + " in this order"), null}
+		return
+	}
+	at := a.args[0]
+	if fraction, err := strconv.ParseFloat(at.text, 64); err == nil && a.order[0].desc {
+		at = a.double(1 - fraction)
+	}
+	a.args = []value{a.order[0].value, at}
+	a.order = nil
 }
 
 func count(a aggregation) value { return a.of("COUNT", bigintType, append(a.args, raw("*"))[0]) }
 
 func countIf(a aggregation) value {
-	a.args = []value{a.toNumber(a.toBool(a.args[0]), intType)}
+	a.args = []value{a.toNumber(a.adjust("strict boolean", a.toBool(a.args[0])), intType)}
 	return sum(a)
 }
 
@@ -107,13 +131,11 @@ func (a aggregation) total() value {
 // sum keeps a sum of integers an integer, so that // still divides it as one downstream.
 func sum(a aggregation) value {
 	v := a.total()
-	if a.to != sqltree.Postgres && a.to != sqltree.MySQL {
-		return v
+	if a.differs("after integer sum") {
+		a.hint(v)
 	}
-	a.hint(v)
 	if v.kind == intKind {
-		// DIV fails on an overflow, which MySQL's CAST would clamp.
-		return a.plainCast(a.form(forms{std: "{0}", my: "({0} DIV 1)"}, v.typ, v), bigintType)
+		return a.adjust("after integer sum", v)
 	}
 	return v
 }
@@ -127,11 +149,58 @@ func average(a aggregation) value {
 func extremeOf(name string) func(aggregation) value {
 	return func(a aggregation) value {
 		v := a.args[0]
-		if v.kind == boolKind && a.to == sqltree.Postgres {
-			return a.of(map[string]string{"MIN": "BOOL_AND", "MAX": "BOOL_OR"}[name], boolType, v)
+		if v.kind == boolKind || v.kind == uuidKind {
+			return a.form(strings.ToLower(name+" "+v.kind.String()), v.typ, v, raw(a.distinct), raw(a.over))
 		}
 		return a.unordered(a.of(name, v.typ, a.ordered(v)))
 	}
+}
+
+// anyValue takes the least, if the type has an order, so that builds agree.
+func anyValue(a aggregation) value {
+	if v := a.args[0]; v.kind == blobKind || v.kind == otherKind && !v.nested {
+		return a.form("any_value", v.typ, v)
+	}
+	return extremeOf("MIN")(a)
+}
+
+// argExtreme skips the rows in which either argument is NULL.
+func argExtreme(name, direction string) func(aggregation) value {
+	return func(a aggregation) value {
+		v := a.args[0]
+		a.require(v)
+		args := []value{v, a.ordered(a.args[1]), raw(direction), raw(name)}
+		switch {
+		case a.over != "" || len(a.order) > 0:
+			return a.refuse(a.construct + " with OVER or ORDER BY")
+		case v.nested:
+			return a.refuse(a.construct + " of a list or struct")
+		case a.has("arg_max"):
+			return a.form("arg_max", v.typ, args...)
+		case v.kind == textKind, !v.kind.known():
+			return a.form("arg_max as text", v.typ, args...)
+		case v.kind > timeKind:
+			return a.refuse(a.construct + " of " + v.kind.String())
+		case v.kind == floatKind:
+			args[0] = a.toNumber(v, doubleType) // which prints with all its digits
+		}
+		return a.plainCast(a.form("arg_max as text", textType, args...), v.typ)
+	}
+}
+
+// arrayAgg keeps NULLs, so it needs a real FILTER.
+func arrayAgg(a aggregation) value {
+	v, filter := a.first, raw("")
+	if v.nested {
+		return a.refuse(a.construct + " of a list or struct")
+	}
+	if a.filter.sql != "" {
+		filter = a.fill(" FILTER (WHERE {0})", typ{}, a.filter)
+	}
+	if a.distinct != "" {
+		v = a.ordered(v)
+	}
+	return a.form("array_agg", typ{kind: otherKind, nested: true}, v, raw(a.distinct), raw(a.orderBy(a.order)), filter, raw(a.over))
 }
 
 func spread(name string) func(aggregation) value {
@@ -158,19 +227,10 @@ func quantile(interpolate bool) func(aggregation) value {
 		case interpolate && v.kind.known() && v.kind != intKind && v.kind != floatKind:
 			return a.refuse(a.construct+" of "+v.kind.String(), "cast it to DOUBLE")
 		}
-		// Trino has only approximate quantiles, so the values are sorted in an array.
-		const sorted = "TRANSFORM(ARRAY[ARRAY_SORT(ARRAY_AGG({0}) FILTER (WHERE {0} IS NOT NULL))], _a -> %s)[1]"
 		if !interpolate {
-			return a.unordered(a.form(forms{
-				pg:    "PERCENTILE_DISC({1}) WITHIN GROUP (ORDER BY {0})",
-				trino: fmt.Sprintf(sorted, "_a[GREATEST(CAST(CEIL(CARDINALITY(_a) * {1}) AS BIGINT), 1)]"),
-			}, v.typ, a.ordered(v), at))
+			return a.unordered(a.form("quantile_disc", v.typ, a.ordered(v), at))
 		}
-		between := strings.NewReplacer("lo", "_a[CAST(FLOOR(@) AS BIGINT) + 1]", "hi", "_a[CAST(CEIL(@) AS BIGINT) + 1]").Replace("lo + (hi - lo) * (@ - FLOOR(@))")
-		return a.form(forms{
-			pg:    "PERCENTILE_CONT({1}) WITHIN GROUP (ORDER BY {0})",
-			trino: fmt.Sprintf(sorted, strings.ReplaceAll(between, "@", "(CARDINALITY(_a) - 1) * {1}")),
-		}, doubleType, a.toNumber(v, doubleType), a.double(fraction))
+		return a.form("quantile_cont", doubleType, a.toNumber(v, doubleType), a.double(fraction))
 	}
 }
 
@@ -184,9 +244,5 @@ func stringAgg(a aggregation) value {
 	if a.distinct != "" {
 		v = a.ordered(v) // PostgreSQL wants the sort key and the argument to be the same
 	}
-	return a.unordered(a.form(forms{
-		std:   "STRING_AGG({3}{0}, {1}{2})",
-		my:    "GROUP_CONCAT({3}{0}{2} SEPARATOR {1})",
-		trino: "ARRAY_JOIN(ARRAY_AGG({3}{0}{2}) FILTER (WHERE {0} IS NOT NULL), {1})",
-	}, textType, v, separator, order, raw(a.distinct)))
+	return a.unordered(a.form("string_agg", textType, v, separator, order, raw(a.distinct)))
 }

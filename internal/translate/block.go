@@ -132,7 +132,7 @@ func keyValues(keys []key) []*value {
 }
 
 // orderBy prints the clause with a space before it, or nothing. DuckDB puts
-// NULLs last in both directions; MySQL takes them for the least of values.
+// NULLs last in both directions.
 func (p *printer) orderBy(keys []key) string {
 	defer p.naming("ORDER BY")()
 	var terms []string
@@ -145,9 +145,9 @@ func (p *printer) orderBy(keys []key) string {
 			term += " DESC"
 		}
 		switch {
-		case p.to != sqltree.MySQL && k.nullsFirst:
+		case !p.NullsLeast && k.nullsFirst:
 			term += " NULLS FIRST"
-		case p.to != sqltree.MySQL:
+		case !p.NullsLeast:
 			term += " NULLS LAST"
 		case k.desc && k.nullsFirst:
 			term = k.sql + " IS NOT NULL, " + term
@@ -167,25 +167,24 @@ func (p *printer) limit(q *sqltree.Query) string {
 	if q.LimitPercent {
 		p.refuse("LIMIT with a percentage")
 	}
-	clause := func(keyword string, e sqltree.Expr) string {
+	count := func(e sqltree.Expr) value {
 		if e == nil {
-			return ""
+			return null
 		}
-		switch v := p.expr(e); v.kind {
-		case nullKind:
-			return ""
-		case untypedKind:
-			return keyword + v.sql
-		default:
-			return keyword + integer(p.whole(v, 0, "count")).sql
+		v := p.expr(e)
+		if v.kind == nullKind || v.kind == untypedKind {
+			return v
 		}
+		return integer(p.whole(v, 0, "count"))
 	}
-	limit, offset := clause(" LIMIT ", q.Limit), clause(" OFFSET ", q.Offset)
-	switch {
-	case p.to == sqltree.Trino:
-		return offset + limit
-	case limit == "" && offset != "" && p.to != sqltree.Postgres:
-		limit = " LIMIT 4611686018427387903" // OFFSET cannot stand alone
+	switch limit, offset := count(q.Limit), count(q.Offset); {
+	case limit.kind == nullKind && offset.kind == nullKind:
+		return ""
+	case offset.kind == nullKind:
+		return " LIMIT " + limit.sql
+	case limit.kind == nullKind:
+		return " " + p.form("offset", typ{}, offset).sql
+	default:
+		return " " + p.form("limit and offset", typ{}, limit, offset).sql
 	}
-	return limit + offset
 }

@@ -14,16 +14,19 @@ import (
 
 // plainCast is the target's own CAST, whatever it does.
 func (p *printer) plainCast(v value, t typ) value {
-	name := t.spell(p.to)
+	name := p.spell(t)
 	if name == "" {
 		return p.refuse("the type " + t.kind.String())
 	}
-	if p.to == sqltree.Trino && v.kind == instantKind {
-		v = p.fill("({0} AT TIME ZONE 'UTC')", v.typ, v) // each value has a zone of its own there
+	if v.kind == instantKind && t.kind != instantKind {
+		v = p.adjust("timestamptz to timestamp", v)
 	}
-	out := p.fill("CAST({0} AS "+name+")", t, v)
-	if t.kind == floatKind {
+	out := p.fill("CAST({0} AS {1})", t, v, raw(name))
+	switch {
+	case t.kind == floatKind:
 		out.nonzero = v.nonzero
+	case t.kind == instantKind && (v.kind == dateKind || v.kind == timestampKind):
+		return p.adjust("after cast to timestamptz", out, p.plainCast(v, timestampType))
 	}
 	return out
 }
@@ -63,22 +66,14 @@ func (p *printer) cast(v value, t typ) value {
 // readTime casts text to a date or a time. DuckDB drops the digits beyond
 // microseconds, where rounding could reach the next day.
 func (p *printer) readTime(v value, t typ) value {
-	if t.kind == instantKind && p.to == sqltree.MySQL {
-		return p.refuse(p.construct, "MariaDB ignores an offset; if the text has none, cast it to TIMESTAMP first")
-	}
-	v = p.form(forms{
-		std: "REGEXP_REPLACE({0}, '(?<=[.][0-9]{1})[0-9]+', '')", bq: "{0}", trino: "REGEXP_REPLACE({0}, '([.][0-9]{1})[0-9]+', '$1')",
-	}, textType, v, raw("{6}"))
-	if t.kind == dateKind && p.to == sqltree.Trino {
-		v = p.plainCast(v, timestampType) // the text may hold a time too
-	}
-	return p.plainCast(v, t)
+	v = p.form("cut to microseconds", textType, v)
+	return p.plainCast(p.adjust("text to "+strings.ToLower(t.kind.String()), v), t)
 }
 
 func (p *printer) toNumber(v value, t typ) value {
 	switch {
 	case v.kind == boolKind:
-		v = p.fill("CASE {0} WHEN TRUE THEN 1 WHEN FALSE THEN 0 END", intType, v)
+		v = p.form("boolean to integer", intType, v)
 	case v.kind.known() && !v.kind.numeric() && v.kind != textKind:
 		return p.refuse(p.construct)
 	}
@@ -96,16 +91,9 @@ func (p *printer) toNumber(v value, t typ) value {
 	}
 	p.hint(v)
 	if v.kind == floatKind {
-		v = p.roundFloat(v, t.scale)
-		if p.to == sqltree.Postgres {
-			v = p.plainCast(v, textType) // a direct cast keeps only 15 digits
-		}
+		v = p.adjust("float to decimal", p.roundFloat(v, t.scale))
 	}
-	out := p.plainCast(v, t)
-	if p.to == sqltree.BigQuery {
-		return p.fill("ROUND({0}, {1})", t, out, integer(t.scale))
-	}
-	return out
+	return p.adjust("after cast to decimal", p.plainCast(v, t), integer(t.scale))
 }
 
 // beforeInteger prepares a value for a cast to an integer, which in DuckDB
@@ -113,12 +101,11 @@ func (p *printer) toNumber(v value, t typ) value {
 func (p *printer) beforeInteger(v value) value {
 	switch v.kind {
 	case floatKind:
-		const even = "CASE WHEN ABS(MOD({0}, 1)) = 0.5 THEN 2 * ROUND({0} / 2) ELSE ROUND({0}) END"
-		return p.form(forms{std: "{0}", trino: even, bq: strings.Replace(even, "MOD({0}, 1)", "{0} - TRUNC({0})", 1)}, v.typ, v)
+		return p.adjust("float to integer", v)
 	case textKind:
-		return p.form(forms{std: "CAST(TRIM({0}) AS DECIMAL(38, 18))", bq: "CAST({0} AS BIGNUMERIC)"}, v.typ, v)
+		return p.form("text to integer", v.typ, v)
 	}
-	if p.to == sqltree.Trino || p.to == sqltree.BigQuery {
+	if p.differs("float to integer") {
 		p.require(v)
 	}
 	p.hint(v)
@@ -139,28 +126,22 @@ func (p *printer) roundFloat(v value, places int) value {
 	}
 	// The greatest double below a half, so that the sum itself never rounds up.
 	half := p.double(math.Nextafter(0.5, 0))
-	rounded := p.form(forms{std: "ROUND({0})", pg: "TRUNC({0} + SIGN({0}) * {1})", my: "TRUNCATE({0} + SIGN({0}) * {1}, 0)"},
-		doubleType, p.fill(scale, doubleType, v, factor), half)
+	rounded := p.form("round float", doubleType, p.fill(scale, doubleType, v, factor), half)
 	return p.fill(unscale, doubleType, p.rescaled(rounded), factor)
 }
 
 // double returns a floating-point literal.
 func (p *printer) double(f float64) value {
 	if math.IsNaN(f) || math.IsInf(f, 0) {
-		if p.to == sqltree.MySQL {
-			return p.refuse("NaN or infinity")
-		}
-		return p.plainCast(p.str(strings.Replace(strings.TrimPrefix(fmt.Sprint(f), "+"), "Inf", "Infinity", 1)), doubleType)
+		defer p.naming("NaN or infinity")()
+		name := strings.Replace(strings.TrimPrefix(fmt.Sprint(f), "+"), "Inf", "Infinity", 1)
+		return p.form("nonfinite literal", doubleType, p.str(name), raw(p.spell(doubleType)))
 	}
 	text := strconv.FormatFloat(f, 'g', -1, 64)
 	if !strings.Contains(text, "e") {
 		text += "e0"
 	}
-	v := number(text, doubleType)
-	if p.to == sqltree.Postgres {
-		v.sql = "CAST(" + text + " AS DOUBLE PRECISION)"
-	}
-	return v
+	return p.adjust("double literal", number(text, doubleType))
 }
 
 func (p *printer) toBool(v value) value {
@@ -172,39 +153,40 @@ func (p *printer) toBool(v value) value {
 		return p.fill("({0} <> 0)", boolType, v)
 	case v.isString():
 		return p.castString(v, boolType)
-	case v.kind == textKind && p.to == sqltree.Postgres:
-		return p.plainCast(v, boolType)
+	case v.kind == textKind && p.has("text to boolean"):
+		return p.plainCast(p.adjust("text to boolean", v), boolType)
 	}
 	return p.refuse("a cast from " + v.kind.String() + " to BOOLEAN")
 }
 
 func (p *printer) toText(v value) value {
 	defer p.naming("a cast from " + v.kind.String() + " to VARCHAR")()
-	// In a MariaDB view, CAST AS CHAR falls back to a collation that ignores case.
-	plain := forms{pg: "CAST({0} AS TEXT)", my: "CONCAT({0})", trino: "CAST({0} AS VARCHAR)", bq: "CAST({0} AS STRING)"}
 	p.hint(v)
 	switch v.kind {
 	case textKind:
-		return v
-	case unknownKind, untypedKind, nullKind, intKind, dateKind, uuidKind:
-		return p.form(plain, textType, v)
+		return p.unpadded(v)
+	case unknownKind, untypedKind, nullKind, intKind, uuidKind:
+		return p.form("as text", textType, v)
 	case boolKind:
-		return p.fill("CASE {0} WHEN TRUE THEN 'true' WHEN FALSE THEN 'false' END", textType, v)
+		return p.fill("CASE {0} WHEN TRUE THEN 'true' WHEN FALSE THEN 'false' END", textType, p.adjust("strict boolean", v))
 	case decimalKind:
 		if v.scale == anyScale {
-			return p.form(plain, textType, v)
+			return p.form("as text", textType, v)
 		}
-		plain.pg, plain.bq = "CAST(ROUND({0}, {1}) AS TEXT)", "FORMAT('%.{1}f', {0})"
-		return p.form(plain, textType, v, integer(v.scale))
+		return p.form("decimal as text", textType, v, integer(v.scale))
+	case dateKind:
+		return p.form("date as text", textType, v)
 	case timestampKind:
-		return p.form(forms{
-			pg:    "CAST({0} AS TEXT)",
-			my:    "TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM DATE_FORMAT({0}, '%Y-%m-%d %H:%i:%s.%f')))",
-			trino: "RTRIM(RTRIM(CAST(CAST({0} AS TIMESTAMP(6)) AS VARCHAR), '0'), '.')",
-			bq:    "FORMAT_DATETIME('%F %H:%M:%E*S', {0})",
-		}, textType, v)
+		return p.form("timestamp as text", textType, v)
 	case instantKind:
-		return p.form(forms{std: "({0} || '+00')", my: "CONCAT({0}, '+00')"}, textType, p.toText(p.plainCast(v, timestampType)))
+		return p.form("||", textType, p.toText(p.plainCast(v, timestampType)), p.str("+00"))
+	case otherKind:
+		if v.json {
+			return p.form("json source", textType, v)
+		}
+		if !v.nested {
+			return p.form("other as text", textType, v)
+		}
 	case floatKind:
 		return p.refuse(p.construct, "engines print floats differently; cast to DECIMAL first")
 	}
@@ -249,7 +231,7 @@ func (p *printer) castString(v value, t typ) value {
 		}
 	case blobKind:
 		if b, ok := parseBlob(v.text); ok {
-			return p.form(forms{std: "X'{0}'", pg: "DECODE('{0}', 'hex')", bq: "FROM_HEX('{0}')"}, t, raw(hex.EncodeToString(b)))
+			return p.form("blob literal", t, raw(hex.EncodeToString(b)))
 		}
 	case timeKind, uuidKind:
 		return p.plainCast(v, t)
@@ -272,11 +254,11 @@ func (p *printer) numeral(text string) value {
 		return p.double(f)
 	}
 	v := number(text, typ{kind: decimalKind, precision: len(whole) + len(fraction), scale: len(fraction)})
-	if p.to == sqltree.BigQuery || p.to == sqltree.Trino && fraction == "" {
-		name, _, _ := strings.Cut(v.spell(p.to), "(")
-		v.sql = name + " '" + text + "'"
+	name, _, _ := strings.Cut(p.spell(v.typ), "(")
+	if fraction == "" {
+		return p.adjust("hugeint literal", v, raw(text), raw(name))
 	}
-	return v
+	return p.adjust("decimal literal", v, raw(text), raw(name))
 }
 
 func parseTime(text string) (time.Time, bool) {
@@ -299,9 +281,9 @@ func (p *printer) moment(at time.Time, t typ) value {
 	case dateKind:
 		return p.fill("DATE '{0}'", t, raw(at.Format(time.DateOnly)))
 	case timestampKind:
-		return p.form(forms{std: "TIMESTAMP '{0}'", bq: "DATETIME '{0}'"}, t, raw(at.Format(layout)))
+		return p.form("timestamp literal", t, raw(at.Format(layout)))
 	}
-	return p.form(forms{std: "TIMESTAMP '{0} UTC'", pg: "TIMESTAMPTZ '{0}+00'", my: "TIMESTAMP '{0}'"}, t, raw(at.UTC().Format(layout)))
+	return p.form("timestamptz literal", t, raw(at.UTC().Format(layout)))
 }
 
 // parseBlob reads DuckDB's spelling of bytes, such as a\xFF.
@@ -347,17 +329,17 @@ func (p *printer) unify(values ...value) ([]value, typ) {
 func (p *printer) coerce(v value, t typ) value {
 	switch {
 	case v.isString() && !t.kind.known():
-		if p.to != sqltree.Postgres {
+		if !p.UntypedLiterals {
 			p.hint(value{typ: t})
 		}
 		return v
 	case v.kind == t.kind, v.kind <= nullKind, !t.kind.known(), t.kind == otherKind:
 		return v
-	case v.kind.numeric() && t == realType && p.to != sqltree.BigQuery:
+	case v.kind.numeric() && t == realType && p.spell(t) != "":
 		return p.plainCast(v, t) // the target would widen both sides to DOUBLE
 	case v.kind.numeric() && t.kind.numeric():
 		return v
-	case v.kind.temporal() && t.kind.temporal() && p.to != sqltree.BigQuery:
+	case v.kind.temporal() && t.kind.temporal() && !p.StrictTimes:
 		return v
 	case t.kind == decimalKind && t.scale == anyScale:
 		t.scale = 18

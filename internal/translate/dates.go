@@ -1,10 +1,10 @@
 package translate
 
 import (
+	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/interlace-go/interlace/internal/sqltree"
+	"time"
 )
 
 // timestamp returns a date or a timestamp as a timestamp in UTC.
@@ -25,21 +25,11 @@ func (p *printer) date(v value) value {
 	return p.plainCast(p.timestamp(v), dateType)
 }
 
-// parts holds the integer parts of a timestamp. Weeks are ISO weeks.
-var parts = map[string]forms{
-	"year":    {std: "EXTRACT(YEAR FROM {0})"},
-	"quarter": {std: "EXTRACT(QUARTER FROM {0})"},
-	"month":   {std: "EXTRACT(MONTH FROM {0})"},
-	"day":     {std: "EXTRACT(DAY FROM {0})"},
-	"hour":    {std: "EXTRACT(HOUR FROM {0})"},
-	"minute":  {std: "EXTRACT(MINUTE FROM {0})"},
-	"second":  {std: "EXTRACT(SECOND FROM {0})", pg: "FLOOR(EXTRACT(SECOND FROM {0}))"},
-	"week":    {std: "EXTRACT(WEEK FROM {0})", my: "WEEK({0}, 3)", bq: "EXTRACT(ISOWEEK FROM {0})"},
-	"isoyear": {std: "EXTRACT(ISOYEAR FROM {0})", my: "(YEARWEEK({0}, 3) DIV 100)", trino: "YEAR_OF_WEEK({0})"},
-	"doy":     {std: "EXTRACT(DOY FROM {0})", my: "DAYOFYEAR({0})", bq: "EXTRACT(DAYOFYEAR FROM {0})"},
-	"dow":     {pg: "EXTRACT(DOW FROM {0})", my: "(DAYOFWEEK({0}) - 1)", trino: "MOD(DAY_OF_WEEK({0}), 7)", bq: "(EXTRACT(DAYOFWEEK FROM {0}) - 1)"},
-	"isodow":  {pg: "EXTRACT(ISODOW FROM {0})", my: "(WEEKDAY({0}) + 1)", trino: "DAY_OF_WEEK({0})", bq: "(MOD(EXTRACT(DAYOFWEEK FROM {0}) + 5, 7) + 1)"},
-}
+// parts are the integer parts of a timestamp, and truncations what it can be cut to.
+var (
+	truncations = []string{"year", "quarter", "month", "week", "day", "hour", "minute", "second"}
+	parts       = append([]string{"isoyear", "doy", "dow", "isodow"}, truncations...)
+)
 
 func datePart(p *printer, args []value) value {
 	return part(unitName(p.constant(args[0], "part")))(p, args[1:])
@@ -48,44 +38,21 @@ func datePart(p *printer, args []value) value {
 func part(name string) rule {
 	return func(p *printer, args []value) value {
 		if name == "epoch" && args[0].kind == intervalKind {
-			return p.form(forms{pg: "CAST(EXTRACT(EPOCH FROM {0}) AS DOUBLE PRECISION)"}, doubleType, args[0])
+			return p.form("interval seconds", doubleType, args[0])
 		}
 		if name == "epoch" {
 			return divide(p, []value{p.microseconds(args[0]), integer(1e6)})
 		}
-		f, ok := parts[name]
-		if !ok {
+		if !slices.Contains(parts, name) {
 			return p.refuse("the date part " + name)
 		}
-		v := p.form(f, bigintType, p.timestamp(args[0]))
-		if p.to == sqltree.Postgres {
-			return p.plainCast(v, bigintType)
-		}
-		return v
+		return p.adjust("after date part", p.form(name, bigintType, p.timestamp(args[0])))
 	}
 }
 
 // microseconds counts from the start of 1970.
 func (p *printer) microseconds(v value) value {
-	return p.form(forms{
-		pg: "CAST(EXTRACT(EPOCH FROM {0}) * 1000000 AS BIGINT)",
-		my: "TIMESTAMPDIFF(MICROSECOND, TIMESTAMP '1970-01-01 00:00:00', {0})",
-		// No function of Trino's gives the microseconds as a number.
-		trino: "(DATE_DIFF('second', TIMESTAMP '1970-01-01 00:00:00', DATE_TRUNC('second', {0})) * 1000000 + CAST(SUBSTR(CAST(CAST({0} AS TIMESTAMP(6)) AS VARCHAR), -6) AS BIGINT))",
-		bq:    "UNIX_MICROS(TIMESTAMP({0}))",
-	}, bigintType, p.timestamp(v))
-}
-
-// mysqlTruncations stands in for the date_trunc that MySQL lacks.
-var mysqlTruncations = map[string]string{
-	"year":    "MAKEDATE(YEAR({0}), 1)",
-	"quarter": "MAKEDATE(YEAR({0}), 1) + INTERVAL (QUARTER({0}) - 1) QUARTER",
-	"month":   "DATE_FORMAT({0}, '%Y-%m-01')",
-	"week":    "DATE({0}) - INTERVAL WEEKDAY({0}) DAY",
-	"day":     "DATE({0})",
-	"hour":    "DATE_FORMAT({0}, '%Y-%m-%d %H:00:00')",
-	"minute":  "DATE_FORMAT({0}, '%Y-%m-%d %H:%i:00')",
-	"second":  "DATE_FORMAT({0}, '%Y-%m-%d %H:%i:%s')",
+	return p.fill(p.dialect.Micros("{0}"), bigintType, p.timestamp(v))
 }
 
 func dateTrunc(p *printer, args []value) value {
@@ -97,21 +64,77 @@ func dateTrunc(p *printer, args []value) value {
 }
 
 func (p *printer) truncate(unit string, v value) value {
-	mysql, ok := mysqlTruncations[unit]
-	if !ok {
+	if !slices.Contains(truncations, unit) {
 		return p.refuse(p.construct + " by " + unit)
 	}
-	return p.form(forms{
-		std: "DATE_TRUNC('" + unit + "', {0})",
-		my:  "CAST(" + mysql + " AS DATETIME(6))",
-		bq:  "DATETIME_TRUNC({0}, " + strings.Replace(strings.ToUpper(unit), "WEEK", "ISOWEEK", 1) + ")",
-	}, timestampType, p.timestamp(v))
+	return p.form("date_trunc "+unit, timestampType, p.timestamp(v))
+}
+
+// bucketOrigin is the Monday from which DuckDB counts buckets that are not months.
+var bucketOrigin = time.Date(2000, time.January, 3, 0, 0, 0, 0, time.UTC)
+
+// timeBucket goes back from the start of the second, or of the month, to that of the bucket.
+func timeBucket(p *printer, args []value) value {
+	at := args[1]
+	p.require(at)
+	width, unit := bucketWidth(args[0].steps)
+	if width <= 0 {
+		return p.refuse(p.construct + " with a width that is not a literal of whole seconds, or of months")
+	}
+	start := p.truncate(unit, at)
+	since := p.fill("(({0} - 2000) * 12 + {1} - 1)", bigintType, part("year")(p, args[1:]), part("month")(p, args[1:]))
+	if unit == "second" {
+		since = dateDiff(p, []value{p.str(unit), p.moment(bucketOrigin, timestampType), at})
+	}
+	past := p.fill("MOD(MOD({0}, {1}) + {1}, {1})", bigintType, since, integer(width))
+	out := p.shift(start, p.interval(step{past, unit}), "-")
+	if at.kind.temporal() {
+		return p.cast(out, at.typ)
+	}
+	return out
+}
+
+// bucketWidth returns an interval in months or in seconds, or zero.
+func bucketWidth(steps []step) (width int, unit string) {
+	for _, s := range steps {
+		n, ok := s.count.integer()
+		switch {
+		case ok && s.unit == "month" && unit != "second":
+			width += n
+			unit = "month"
+		case ok && unitSeconds[s.unit] > 0 && unit != "month":
+			width += n * unitSeconds[s.unit]
+			unit = "second"
+		default:
+			return 0, ""
+		}
+	}
+	return width, unit
+}
+
+var unitSeconds = map[string]int{"day": 86400, "hour": 3600, "minute": 60, "second": 1}
+
+// atTimeZone gives an instant's local time, or the instant of a local time.
+func atTimeZone(p *printer, args []value) value {
+	defer p.naming("AT TIME ZONE")()
+	zone, at := p.constant(args[0], "zone"), args[1]
+	p.require(at)
+	form, result := "local time", timestampType
+	if at.kind != instantKind {
+		form, result = "from local time", instantType
+		at = p.timestamp(at)
+	}
+	switch {
+	case strings.EqualFold(zone, "UTC"):
+		return p.cast(at, result)
+	case !strings.Contains(zone, "/"):
+		return p.refuse("the zone "+zone, "engines read offsets and abbreviations differently; use a name such as Europe/Paris")
+	}
+	return p.form(form, result, at, args[0])
 }
 
 func (p *printer) daysBetween(from, to value) value {
-	return p.form(forms{
-		pg: "CAST({1} - {0} AS BIGINT)", my: "DATEDIFF({1}, {0})", trino: "DATE_DIFF('day', {0}, {1})", bq: "DATE_DIFF({1}, {0}, DAY)",
-	}, bigintType, p.date(from), p.date(to))
+	return p.form("days between", bigintType, p.date(from), p.date(to))
 }
 
 // dateDiff counts the boundaries crossed, except for weeks, which are whole sevens of days.
@@ -134,31 +157,7 @@ func dateDiff(p *printer, args []value) value {
 	case "microsecond":
 		return p.fill("({0} - {1})", bigintType, p.microseconds(to), p.microseconds(from))
 	}
-	seconds := map[string]int{"hour": 3600, "minute": 60, "second": 1}[unit]
-	return p.form(forms{
-		pg: "CAST(EXTRACT(EPOCH FROM {1} - {0}) / {4} AS BIGINT)", my: "TIMESTAMPDIFF({3}, {0}, {1})",
-		trino: "DATE_DIFF('{2}', {0}, {1})", bq: "DATETIME_DIFF({1}, {0}, {3})",
-	}, bigintType, p.truncate(unit, from), p.truncate(unit, to), raw(unit), raw(strings.ToUpper(unit)), integer(seconds))
-}
-
-// specifiers gives strftime's specifiers in each target's own format language.
-var specifiers = map[byte]forms{
-	'Y': {std: "%Y", pg: "YYYY"},
-	'y': {std: "%y", pg: "YY"},
-	'm': {std: "%m", pg: "MM"},
-	'd': {std: "%d", pg: "DD"},
-	'j': {std: "%j", pg: "DDD"},
-	'H': {std: "%H", pg: "HH24"},
-	'I': {std: "%I", pg: "HH12"},
-	'p': {std: "%p", pg: "AM"},
-	'M': {std: "%i", pg: "MI", bq: "%M"},
-	'S': {std: "%S", pg: "SS"},
-	'f': {my: "%f", pg: "US"},
-	'b': {std: "%b", pg: "Mon"},
-	'B': {std: "%M", pg: "FMMonth", bq: "%B"},
-	'a': {std: "%a", pg: "Dy"},
-	'A': {std: "%W", pg: "FMDay", bq: "%A"},
-	'%': {std: "%%", pg: "%"},
+	return p.form("time between", bigintType, p.truncate(unit, from), p.truncate(unit, to), raw(unit), raw(strings.ToUpper(unit)), integer(unitSeconds[unit]))
 }
 
 func strftime(p *printer, args []value) value {
@@ -169,22 +168,21 @@ func strftime(p *printer, args []value) value {
 	var b strings.Builder
 	for rest := p.constant(format, "format"); rest != ""; {
 		plain, after, found := strings.Cut(rest, "%")
-		if p.to == sqltree.Postgres {
-			// Even when empty, the quotes keep two specifiers from reading as one.
-			plain = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(plain) + `"`
+		if p.FormatText != nil {
+			plain = p.FormatText(plain)
 		}
 		b.WriteString(plain)
 		if !found {
 			break
 		}
-		if after == "" || specifiers[after[0]].pick(p.to) == "" {
-			return p.refuse("the format " + strconv.Quote("%"+after[:min(1, len(after))]))
+		specifier := "%" + after[:min(1, len(after))]
+		if !p.has(specifier) {
+			return p.refuse("the format " + strconv.Quote(specifier))
 		}
-		b.WriteString(specifiers[after[0]].pick(p.to))
+		b.WriteString(p.Form(specifier))
 		rest = after[1:]
 	}
-	return p.form(forms{std: "DATE_FORMAT({0}, {1})", pg: "TO_CHAR({0}, {1})", bq: "FORMAT_DATETIME({1}, {0})"},
-		textType, p.timestamp(at), p.str(b.String()))
+	return p.form("strftime", textType, p.timestamp(at), p.str(b.String()))
 }
 
 func formatted(format string) rule {
@@ -193,7 +191,7 @@ func formatted(format string) rule {
 
 // clock holds the functions that read the time, which SQL also allows without parentheses.
 var clock = map[string]rule{
-	"current_date":      simple(dateType, forms{std: "CURRENT_DATE"}),
-	"current_timestamp": simple(instantType, forms{std: "CURRENT_TIMESTAMP(6)", bq: "CURRENT_TIMESTAMP()"}),
-	"localtimestamp":    simple(timestampType, forms{std: "LOCALTIMESTAMP(6)", bq: "CURRENT_DATETIME()"}),
+	"current_date":      simple(dateType, "current_date"),
+	"current_timestamp": simple(instantType, "current_timestamp"),
+	"localtimestamp":    simple(timestampType, "localtimestamp"),
 }

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // expr prints an expression whose value the target must be able to hold.
 func (p *printer) expr(e sqltree.Expr) value {
 	v := p.operand(e)
-	if v.steps != nil && p.to != sqltree.Postgres {
+	if v.steps != nil && !p.hasIntervals() {
 		defer p.at(e)()
 		return p.refuse("an interval that is not added to a date or a timestamp")
 	}
@@ -93,31 +94,21 @@ func (p *printer) literal(c *sqltree.Const) value {
 }
 
 func (p *printer) explicitCast(c *sqltree.Cast) value {
-	t := parseType(c.Type, sqltree.DuckDB)
+	t := writtenType(c.Type)
+	if t.json && !c.Try {
+		return p.toJSON(p.expr(c.Expr))
+	}
 	if t.kind == otherKind {
 		return p.refuse("the type " + c.Type)
 	}
 	v := p.operand(c.Expr)
 	if c.Try {
-		return p.tryCast(v, t)
+		return p.tryCast(v, t, engine.ParseType(c.Type))
 	}
 	if v = p.cast(v, t); v.isString() {
 		v.literal = false // it no longer adapts to its neighbours
 	}
 	return v
-}
-
-// tryCast is a plain cast where that cannot fail. Otherwise engines disagree
-// on which values convert.
-func (p *printer) tryCast(v value, t typ) value {
-	defer p.naming("TRY_CAST from " + v.kind.String() + " to " + t.kind.String())()
-	p.require(v)
-	safe := v.kind <= nullKind || t.kind == textKind || v.kind.temporal() && t.kind.temporal() ||
-		v.kind.numeric() && t == doubleType || v.kind == intKind && t == bigintType || v.typ == t && t.kind != decimalKind
-	if !safe {
-		return p.refuse(p.construct, "test the value with regexp_matches in a CASE, and use CAST")
-	}
-	return p.cast(v, t)
 }
 
 func (p *printer) writtenInterval(e *sqltree.Interval) value {
@@ -154,13 +145,18 @@ func (p *printer) operation(e *sqltree.Operation) value {
 		args, _ := p.unify(p.exprs(e.Args)...)
 		return p.fill("({0} BETWEEN {1} AND {2})", boolType, each(args, p.ordered)...)
 	case sqltree.OpIn:
+		if _, ok := rowItems(e.Args[0]); ok {
+			return p.rowIn(e.Args[0], e.Args[1:])
+		}
 		return p.in(p.exprs(e.Args))
+	case "->", "->>":
+		return p.arrows(e)
 	}
 	return p.apply(op, e.Args)
 }
 
 func (p *printer) in(args []value) value {
-	args, _ = p.unify(args...)
+	args, _ = p.unify(each(args, p.unpadded)...)
 	return p.fill("({0} IN ({1}))", boolType, args[0], list(args[1:], ", "))
 }
 
@@ -174,7 +170,7 @@ func (p *printer) apply(name string, exprs []sqltree.Expr) value {
 		return p.refuse(fmt.Sprintf("%s with %d arguments", p.construct, len(exprs)))
 	}
 	print := p.expr
-	if name == "+" || name == "-" || name == "*" || name == "date_add" {
+	if name == "+" || name == "-" || name == "*" || name == "date_add" || name == "time_bucket" {
 		print = p.operand
 	}
 	args := make([]value, len(exprs))
@@ -206,7 +202,7 @@ func (p *printer) call(c *sqltree.Call) value {
 		return p.refuse(p.construct)
 	case c.Name == "grouping":
 		p.scope.uses.aggregates++
-		return p.form(forms{std: "GROUPING({0})", my: none}, bigintType, list(p.exprs(args), ", "))
+		return p.form("grouping", bigintType, list(p.exprs(args), ", "))
 	case len(args) == 2 && (c.Name == "contains" || c.Name == "list_contains"):
 		if members, ok := args[0].(*sqltree.Call); ok && members.Name == "list_value" {
 			return p.member(args[1], members)
@@ -257,22 +253,82 @@ func (p *printer) subquery(s *sqltree.Subquery) value {
 	if s.Kind == sqltree.ExistsSubquery {
 		return value{sql: "(EXISTS (" + p.render(b) + "))", typ: boolType}
 	}
+	if items, ok := rowItems(s.Left); ok && s.Op == sqltree.OpEq {
+		return p.rowInQuery(p.exprs(items), b)
+	}
 	if len(b.items) != 1 {
 		return p.fail("a subquery that is used as a value must have one column")
 	}
 	if s.Kind == sqltree.ScalarSubquery {
 		return value{sql: "(" + p.render(b) + ")", typ: b.items[0].typ}
 	}
-	if p.to == sqltree.MySQL && b.tail != "" {
-		p.nest(b) // MySQL takes no LIMIT directly under IN
-	}
-	right := b.items[0].value
-	right.literal = false
-	sides, _ := p.unify(p.expr(s.Left), right)
-	b.set(0, sides[1])
+	left, query := p.alignWith([]value{p.expr(s.Left)}, b)
 	if s.Op == sqltree.OpEq {
-		return p.fill("({0} IN ({1}))", boolType, sides[0], raw(p.render(b)))
+		return p.fill("({0} IN ({1}))", boolType, left[0], query)
 	}
 	defer p.naming(string(s.Op) + " ANY or ALL")()
-	return p.form(forms{std: "({0} " + string(s.Op) + " ANY ({1}))", bq: none}, boolType, p.ordered(sides[0]), raw(p.render(b)))
+	return p.form("any", boolType, p.ordered(left[0]), query, raw(string(s.Op)))
+}
+
+// alignWith gives the values, and the columns of the query that they are looked for in, the same types.
+func (p *printer) alignWith(values []value, b *block) (left []value, query value) {
+	for i, v := range values {
+		right := b.items[i].value
+		right.literal = false
+		sides, _ := p.unify(v, right)
+		left = append(left, sides[0])
+		b.set(i, sides[1])
+	}
+	if query = raw(p.render(b)); b.tail != "" {
+		query = p.adjust("limited in", query)
+	}
+	return left, query
+}
+
+// rowItems returns the expressions of (a, b).
+func rowItems(e sqltree.Expr) (items []sqltree.Expr, ok bool) {
+	row, ok := e.(*sqltree.Call)
+	if !ok || row.Name != "row" {
+		return nil, false
+	}
+	for _, arg := range row.Args {
+		items = append(items, arg.Expr)
+	}
+	return items, len(items) > 0
+}
+
+// rowIn is (a, b) IN (…). DuckDB compares such rows as structs, in which NULL equals NULL.
+func (p *printer) rowIn(row sqltree.Expr, candidates []sqltree.Expr) value {
+	items, _ := rowItems(row)
+	left := p.exprs(items)
+	var matches []value
+	for _, candidate := range candidates {
+		right, _ := rowItems(candidate)
+		if len(right) != len(left) {
+			return p.refuse("IN with anything but rows of one length")
+		}
+		equal := make([]value, len(left))
+		for i := range left {
+			equal[i] = p.compare("IS NOT DISTINCT FROM", left[i], p.expr(right[i]))
+		}
+		matches = append(matches, p.fill("({0})", boolType, list(equal, " AND ")))
+	}
+	if list(left, "").volatile {
+		return p.refuse("IN on a row with a random value", "compute the value in a model of its own")
+	}
+	return p.fill("({0})", boolType, list(matches, " OR "))
+}
+
+// rowInQuery is (a, b) IN (SELECT …), which unlike rowIn treats NULL as standard SQL does.
+func (p *printer) rowInQuery(row []value, b *block) value {
+	defer p.naming("IN on a row")()
+	if len(opened(b.items)) > 0 {
+		p.need(p.construct)
+		return null
+	}
+	if len(b.items) != len(row) {
+		return p.fail("the row and the subquery of IN have different numbers of columns")
+	}
+	row, query := p.alignWith(row, b)
+	return p.form("row in", boolType, list(row, ", "), query)
 }

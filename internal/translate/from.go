@@ -75,8 +75,12 @@ func (p *printer) tableName(t *sqltree.TableName) joined {
 		table.SQL = p.to.Quote(t.Name...)
 	}
 	var columns []column
+	original := map[string]string{}
+	for _, c := range table.Original {
+		original[sqltree.Fold(c.Name)] = c.Type
+	}
 	for _, c := range table.Columns {
-		columns = append(columns, column{name: c.Name, value: value{typ: parseType(c.Type, p.to)}})
+		columns = append(columns, column{name: c.Name, value: value{typ: p.columnType(c.Type, original[sqltree.Fold(c.Name)])}})
 	}
 	if table.Columns == nil {
 		columns = []column{{open: true}}
@@ -93,7 +97,7 @@ func (p *printer) derived(d *sqltree.Derived) joined {
 	sql := "(" + p.render(b) + ")"
 	if p.scope.uses != before { // it reads a source to its left
 		defer p.naming("a subquery in FROM that reads another source")()
-		sql = p.form(forms{pg: "LATERAL {0}", trino: "LATERAL {0}"}, typ{}, raw(sql)).sql
+		sql = p.form("lateral", typ{}, raw(sql)).sql
 	}
 	return p.add(sql, nil, d.Alias, p.outputs(b))
 }
@@ -128,11 +132,11 @@ func (p *printer) rows(rows [][]value, columns []column) string {
 	for i, c := range columns {
 		names[i] = raw(p.to.Quote(c.name))
 	}
-	if p.to == sqltree.Postgres || p.to == sqltree.Trino {
+	if p.has("values") {
 		for i, row := range rows {
 			texts[i] = "(" + list(row, ", ").sql + ")"
 		}
-		return "SELECT * FROM (VALUES " + strings.Join(texts, ", ") + `) AS "_v" (` + list(names, ", ").sql + ")"
+		return p.form("values", typ{}, raw(strings.Join(texts, ", ")), list(names, ", ")).sql
 	}
 	for i := range names {
 		rows[0][i].sql += " AS " + names[i].sql
@@ -148,7 +152,7 @@ func (p *printer) join(j *sqltree.Join) joined {
 	switch {
 	case j.AsOf:
 		p.refuse("ASOF JOIN")
-	case j.Kind == sqltree.PositionalJoin, j.Kind == sqltree.FullJoin && p.to == sqltree.MySQL:
+	case j.Kind == sqltree.PositionalJoin:
 		p.refuse(p.construct)
 	}
 	outside := p.scope.columns
@@ -184,6 +188,8 @@ func (p *printer) join(j *sqltree.Join) joined {
 		return left
 	case sqltree.CrossJoin:
 		out.sql = left.sql + "\nCROSS JOIN " + right.sql
+	case sqltree.FullJoin:
+		out.sql = left.sql + "\n" + p.form("full join", typ{}).sql + " " + right.sql + " ON " + on.sql
 	default:
 		out.sql = left.sql + "\n" + p.construct + " " + right.sql + " ON " + on.sql
 	}

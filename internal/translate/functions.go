@@ -3,8 +3,6 @@ package translate
 import (
 	"math"
 	"strings"
-
-	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // rule prints a call whose arguments are printed and counted.
@@ -26,31 +24,31 @@ var functions = byName(map[string]function{
 	"/":              {2, 2, divide},
 	"// divide":      {2, 2, divideWhole},
 	"% mod":          {2, 2, modulo},
-	"** ^ pow power": {2, 2, onDoubles(doubleType, forms{std: "POWER({0}, {1})"})},
+	"** ^ pow power": {2, 2, onDoubles(doubleType, "power")},
 	"abs @":          {1, 1, abs},
 	"sign":           {1, 1, sign},
 	"round":          {1, 2, round},
-	"floor":          {1, 1, toWhole(forms{std: "FLOOR({0})"})},
-	"ceil ceiling":   {1, 1, toWhole(forms{std: "CEIL({0})"})},
+	"floor":          {1, 1, toWhole("floor")},
+	"ceil ceiling":   {1, 1, toWhole("ceil")},
 	"trunc":          {1, 1, trunc},
-	"sqrt":           {1, 1, onDoubles(doubleType, forms{std: "SQRT({0})"})},
-	"exp":            {1, 1, onDoubles(doubleType, forms{std: "EXP({0})"})},
-	"ln":             {1, 1, onDoubles(doubleType, forms{std: "LN({0})"})},
-	"log log10":      {1, 1, onDoubles(doubleType, forms{std: "LOG10({0})"})},
-	"log2":           {1, 1, onDoubles(doubleType, forms{std: "LOG2({0})", pg: "(LN({0}) / LN(CAST(2 AS DOUBLE PRECISION)))", bq: "LOG({0}, 2)"})},
-	"sin":            {1, 1, onDoubles(doubleType, forms{std: "SIN({0})"})},
-	"cos":            {1, 1, onDoubles(doubleType, forms{std: "COS({0})"})},
-	"tan":            {1, 1, onDoubles(doubleType, forms{std: "TAN({0})"})},
-	"asin":           {1, 1, onDoubles(doubleType, forms{std: "ASIN({0})"})},
-	"acos":           {1, 1, onDoubles(doubleType, forms{std: "ACOS({0})"})},
-	"atan":           {1, 1, onDoubles(doubleType, forms{std: "ATAN({0})"})},
-	"atan2":          {2, 2, onDoubles(doubleType, forms{std: "ATAN2({0}, {1})"})},
-	"radians":        {1, 1, onDoubles(doubleType, forms{std: "RADIANS({0})", bq: "({0} * ACOS(-1) / 180)"})},
-	"degrees":        {1, 1, onDoubles(doubleType, forms{std: "DEGREES({0})", bq: "({0} * 180 / ACOS(-1))"})},
-	"isnan":          {1, 1, onDoubles(boolType, forms{std: "IS_NAN({0})", pg: "({0} = 'NaN')", my: "({0} <> {0})"})},
-	"isinf":          {1, 1, onDoubles(boolType, forms{pg: "(ABS({0}) = 'Infinity')", my: "({0} <> {0})", trino: "IS_INFINITE({0})", bq: "IS_INF({0})"})},
-	"isfinite":       {1, 1, onDoubles(boolType, forms{pg: "(ABS({0}) < 'Infinity')", my: "({0} = {0})", trino: "IS_FINITE({0})", bq: "(NOT (IS_INF({0}) OR IS_NAN({0})))"})},
-	"from_hex unhex": {1, 1, onText(typ{kind: blobKind}, forms{std: "FROM_HEX({0})", pg: "DECODE({0}, 'hex')", my: "UNHEX({0})"})},
+	"sqrt":           {1, 1, onDoubles(doubleType, "sqrt")},
+	"exp":            {1, 1, onDoubles(doubleType, "exp")},
+	"ln":             {1, 1, onDoubles(doubleType, "ln")},
+	"log log10":      {1, 1, onDoubles(doubleType, "log10")},
+	"log2":           {1, 1, onDoubles(doubleType, "log2")},
+	"sin":            {1, 1, onDoubles(doubleType, "sin")},
+	"cos":            {1, 1, onDoubles(doubleType, "cos")},
+	"tan":            {1, 1, onDoubles(doubleType, "tan")},
+	"asin":           {1, 1, onDoubles(doubleType, "asin")},
+	"acos":           {1, 1, onDoubles(doubleType, "acos")},
+	"atan":           {1, 1, onDoubles(doubleType, "atan")},
+	"atan2":          {2, 2, onDoubles(doubleType, "atan2")},
+	"radians":        {1, 1, onDoubles(doubleType, "radians")},
+	"degrees":        {1, 1, onDoubles(doubleType, "degrees")},
+	"isnan":          {1, 1, onDoubles(boolType, "isnan")},
+	"isinf":          {1, 1, onDoubles(boolType, "isinf")},
+	"isfinite":       {1, 1, onDoubles(boolType, "isfinite")},
+	"from_hex unhex": {1, 1, onText(typ{kind: blobKind}, "from_hex")},
 	"pi":             {0, 0, func(p *printer, _ []value) value { return p.double(math.Pi) }},
 	"random":         {0, 0, random},
 
@@ -66,31 +64,30 @@ var functions = byName(map[string]function{
 	"concat_ws":          {2, many, concatWith},
 	"LIKE like_escape":   {2, 3, like(false)},
 	"ILIKE ilike_escape": {2, 3, like(true)},
-	"lower lcase":        {1, 1, onText(textType, forms{std: "LOWER({0})"})},
-	"upper ucase":        {1, 1, onText(textType, forms{std: "UPPER({0})"})},
+	"lower lcase":        {1, 1, onText(textType, "lower")},
+	"upper ucase":        {1, 1, onText(textType, "upper")},
 	"length len char_length character_length": {1, 1, func(p *printer, args []value) value { return length(p, p.text(args[0])) }},
-	"strlen":                {1, 1, onText(bigintType, forms{std: "OCTET_LENGTH({0})", trino: "LENGTH(TO_UTF8({0}))"})},
-	"substring substr":      {2, 3, substring},
-	"left":                  {2, 2, end("LEFT")},
-	"right":                 {2, 2, end("RIGHT")},
-	"trim":                  {1, 2, trim(true, true)},
-	"ltrim":                 {1, 2, trim(true, false)},
-	"rtrim":                 {1, 2, trim(false, true)},
-	"lpad":                  {3, 3, pad("LPAD")},
-	"rpad":                  {3, 3, pad("RPAD")},
-	"repeat":                {2, 2, repeat},
-	"replace":               {3, 3, replace},
-	"split_part":            {3, 3, splitPart},
-	"strpos instr position": {2, 2, onText(bigintType, forms{std: "STRPOS({0}, {1})", my: "INSTR({0}, {1})"})},
-	"contains":              {2, 2, onText(boolType, forms{std: "(STRPOS({0}, {1}) > 0)", my: "(INSTR({0}, {1}) > 0)"})},
-	"starts_with prefix ^@": {2, 2, onText(boolType, forms{std: "STARTS_WITH({0}, {1})", my: "(LEFT({0}, CHAR_LENGTH({1})) = {1})"})},
-	"ends_with suffix": {2, 2, onText(boolType, forms{
-		std: "(RIGHT({0}, CHAR_LENGTH({1})) = {1})", trino: "STARTS_WITH(REVERSE({0}), REVERSE({1}))", bq: "ENDS_WITH({0}, {1})",
-	})},
-	"md5": {1, 1, onText(textType, forms{std: "MD5({0})", trino: "LOWER(TO_HEX(MD5(TO_UTF8({0}))))", bq: "TO_HEX(MD5({0}))"})},
-	"sha256": {1, 1, onText(textType, forms{
-		pg: "ENCODE(SHA256(CONVERT_TO({0}, 'UTF8')), 'hex')", my: "SHA2({0}, 256)", trino: "LOWER(TO_HEX(SHA256(TO_UTF8({0}))))", bq: "TO_HEX(SHA256({0}))",
-	})},
+	"strlen":                         {1, 1, onText(bigintType, "strlen")},
+	"substring substr":               {2, 3, substring},
+	"left":                           {2, 2, end("left")},
+	"right":                          {2, 2, end("right")},
+	"trim":                           {1, 2, trim("trim")},
+	"ltrim":                          {1, 2, trim("ltrim")},
+	"rtrim":                          {1, 2, trim("rtrim")},
+	"lpad":                           {3, 3, pad("LPAD")},
+	"rpad":                           {3, 3, pad("RPAD")},
+	"repeat":                         {2, 2, repeat},
+	"replace":                        {3, 3, replace},
+	"split_part":                     {3, 3, splitPart},
+	"strpos instr position":          {2, 2, onText(bigintType, "strpos")},
+	"contains":                       {2, 2, onText(boolType, "contains")},
+	"starts_with prefix ^@":          {2, 2, onText(boolType, "starts_with")},
+	"ends_with suffix":               {2, 2, onText(boolType, "ends_with")},
+	"md5":                            {1, 1, onText(textType, "md5")},
+	"sha256":                         {1, 1, onText(textType, "sha256")},
+	"json_extract json_extract_path": {2, 2, func(p *printer, args []value) value { return p.extract(args[0], args[1]) }},
+	"json_extract_string json_extract_path_text": {2, 2, func(p *printer, args []value) value { return p.jsonText(p.extract(args[0], args[1])) }},
+
 	"regexp_matches":    {2, 3, regexpMatches(false)},
 	"regexp_full_match": {2, 3, regexpMatches(true)},
 	"regexp_extract":    {2, 4, regexpExtract},
@@ -120,6 +117,8 @@ var functions = byName(map[string]function{
 	"strftime":               {2, 2, strftime},
 	"dayname":                {1, 1, formatted("%A")},
 	"monthname":              {1, 1, formatted("%B")},
+	"timezone":               {2, 2, atTimeZone},
+	"time_bucket":            {2, 2, timeBucket},
 	"last_day":               {1, 1, lastDay},
 	"make_date":              {3, 3, makeDate},
 	"to_years":               {1, 1, intervalOf("year")},
@@ -144,22 +143,22 @@ func byName[T any](table map[string]T) map[string]T {
 	return out
 }
 
-func simple(t typ, f forms) rule {
-	return func(p *printer, args []value) value { return p.form(f, t, args...) }
+func simple(t typ, form string) rule {
+	return func(p *printer, args []value) value { return p.form(form, t, args...) }
 }
 
-func onText(t typ, f forms) rule {
-	return func(p *printer, args []value) value { return p.form(f, t, each(args, p.text)...) }
+func onText(t typ, form string) rule {
+	return func(p *printer, args []value) value { return p.form(form, t, each(args, p.text)...) }
 }
 
-func onDoubles(t typ, f forms) rule {
+func onDoubles(t typ, form string) rule {
 	return func(p *printer, args []value) value {
-		return p.form(f, t, each(args, func(v value) value { return p.toNumber(v, doubleType) })...)
+		return p.form(form, t, each(args, func(v value) value { return p.toNumber(v, doubleType) })...)
 	}
 }
 
 func random(p *printer, _ []value) value {
-	v := p.form(forms{std: "RAND()", pg: "RANDOM()"}, doubleType)
+	v := p.form("random", doubleType)
 	v.volatile = true
 	return v
 }
@@ -180,7 +179,7 @@ func round(p *printer, args []value) value {
 		places = p.whole(args[1], -38, "number of places")
 	}
 	args, t := p.numbers(args[0])
-	if p.to == sqltree.Postgres || p.to == sqltree.MySQL {
+	if p.differs("round float") {
 		p.require(args...)
 	}
 	p.hint(args...)
@@ -199,17 +198,19 @@ func round(p *printer, args []value) value {
 	return p.rescaled(p.fill("ROUND({0}, {1})", t, args[0], integer(places)))
 }
 
-// rescaled gives a rounded number its proper type. Trino keeps a decimal's old
-// scale, and MariaDB would store a float in a column of 17 digits.
+// rescaled gives a rounded number its proper type.
 func (p *printer) rescaled(v value) value {
-	if p.to == sqltree.Trino && v.kind == decimalKind || p.to == sqltree.MySQL && v.kind == floatKind {
-		return p.plainCast(v, v.typ)
+	switch v.kind {
+	case decimalKind:
+		return p.adjust("after rounding a decimal", v, raw(p.spell(v.typ)))
+	case floatKind:
+		return p.adjust("after rounding a float", v, raw(p.spell(v.typ)))
 	}
 	return v
 }
 
 // toWhole is floor or ceil, which give a DOUBLE for an integer.
-func toWhole(f forms) rule {
+func toWhole(form string) rule {
 	return func(p *printer, args []value) value {
 		args, t := p.numbers(args...)
 		p.hint(args...)
@@ -219,7 +220,7 @@ func toWhole(f forms) rule {
 		case decimalKind:
 			t.precision, t.scale = 38, 0
 		}
-		return p.rescaled(p.form(f, t, args...))
+		return p.rescaled(p.form(form, t, args...))
 	}
 }
 
@@ -227,7 +228,7 @@ func trunc(p *printer, args []value) value {
 	if args[0].kind == intKind {
 		return args[0]
 	}
-	return toWhole(forms{std: "TRUNC({0})", my: "TRUNCATE({0}, 0)", trino: "TRUNCATE({0})"})(p, args)
+	return toWhole("trunc")(p, args)
 }
 
 func coalesce(p *printer, args []value) value {
@@ -255,7 +256,7 @@ func choose(p *printer, args []value) value {
 	return p.fill("CASE WHEN {0} THEN {1} ELSE {2} END", t, p.toBool(args[0]), results[0], results[1])
 }
 
-// extreme is greatest or least, which skip NULLs only in DuckDB and PostgreSQL.
+// extreme is greatest or least, which skip NULLs.
 func extreme(name string) rule {
 	return func(p *printer, args []value) value {
 		args, t := p.unify(args...)
@@ -263,31 +264,25 @@ func extreme(name string) rule {
 			return args[0]
 		}
 		terms := each(args, p.ordered)
-		if p.to != sqltree.Postgres {
+		if !p.GreatestSkipsNulls {
 			terms = each(args, func(v value) value { return p.fill("COALESCE({0}, {1})", t, v, list(args, ", ")) })
 		}
 		return p.unordered(p.fill(name+"({0})", t, list(terms, ", ")))
 	}
 }
 
+// replace needs the target's own form only where an argument may be empty or NULL.
 func replace(p *printer, args []value) value {
-	f := forms{std: "REPLACE({0}, {1}, {2})"}
-	if args[1].text == "" {
-		// Trino finds the empty string between every two characters.
-		f.trino = "REPLACE({0}, {1}, IF({1} = '', SUBSTR({2}, 1, 0), {2}))"
+	if args[1].isString() && args[1].text != "" && args[2].isString() {
+		return p.fill(standardForms["replace"], textType, each(args, p.text)...)
 	}
-	return onText(textType, f)(p, args)
+	return onText(textType, "replace")(p, args)
 }
 
 func lastDay(p *printer, args []value) value {
-	return p.form(forms{
-		std: "LAST_DAY({0})", pg: "CAST(DATE_TRUNC('month', {0}) + INTERVAL '1 month -1 day' AS DATE)", trino: "LAST_DAY_OF_MONTH({0})",
-	}, dateType, p.timestamp(args[0]))
+	return p.form("last_day", dateType, p.timestamp(args[0]))
 }
 
 func makeDate(p *printer, args []value) value {
-	return p.form(forms{
-		pg: "MAKE_DATE({0}, {1}, {2})", my: "CAST(CONCAT({0}, '-', {1}, '-', {2}) AS DATE)", bq: "DATE({0}, {1}, {2})",
-		trino: "CAST(CAST({0} AS VARCHAR) || '-' || CAST({1} AS VARCHAR) || '-' || CAST({2} AS VARCHAR) AS DATE)",
-	}, dateType, each(args, p.count)...)
+	return p.form("make_date", dateType, each(args, p.count)...)
 }

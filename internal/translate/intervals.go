@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
@@ -68,7 +67,7 @@ func intervalOf(unit string) rule {
 	}
 }
 
-// interval keeps its steps for shift. Only PostgreSQL has a type that can hold them.
+// interval keeps its steps for shift. Few targets have a type that can hold them.
 func (p *printer) interval(steps ...step) value {
 	terms := make([]value, len(steps))
 	for i, s := range steps {
@@ -119,11 +118,11 @@ func (p *printer) shift(at, interval value, op string) value {
 	if at.kind == instantKind {
 		t = instantType
 	}
-	if p.to == sqltree.Postgres {
-		if at.kind == nullKind {
-			at = p.plainCast(at, t)
+	if p.hasIntervals() {
+		if at.kind == nullKind || at.kind == instantKind { // days are added in UTC
+			at = p.plainCast(at, timestampType)
 		}
-		return p.fill("({0} "+op+" {1})", t, at, interval)
+		return p.cast(p.fill("({0} "+op+" {1})", timestampType, at, interval), t)
 	}
 	if interval.steps == nil {
 		return p.refuse("an interval that is not written out")
@@ -152,16 +151,17 @@ func (p *printer) shift(at, interval value, op string) value {
 }
 
 func (p *printer) addStep(at value, s step) value {
-	if p.to == sqltree.Trino && s.unit == "microsecond" {
-		// Trino adds nothing finer than milliseconds.
+	form := "add interval"
+	if s.unit == "microsecond" && p.has("add microseconds") {
+		form = "add microseconds"
+	} else if s.unit == "microsecond" {
 		n, ok := s.count.integer()
-		if !ok || time.Duration(n)*time.Microsecond%time.Millisecond != 0 {
+		if !ok || n%1000 != 0 {
 			return p.refuse("an interval of microseconds")
 		}
 		s = step{integer(n / 1000), "millisecond"}
 	}
-	return p.form(forms{my: "({0} + INTERVAL {1} {3})", trino: "DATE_ADD('{2}', {1}, {0})", bq: "DATETIME_ADD({0}, INTERVAL {1} {3})"},
-		timestampType, at, s.count, raw(s.unit), raw(strings.ToUpper(s.unit)))
+	return p.form(form, timestampType, at, s.count, raw(s.unit), raw(strings.ToUpper(s.unit)))
 }
 
 // shiftDays is a date plus or minus an integer.
@@ -173,7 +173,5 @@ func (p *printer) shiftDays(date, days value, op string) value {
 	if op == "-" {
 		days = p.negate(days)
 	}
-	return p.form(forms{
-		pg: "({0} + CAST({1} AS INTEGER))", my: "({0} + INTERVAL {1} DAY)", trino: "DATE_ADD('day', {1}, {0})", bq: "DATE_ADD({0}, INTERVAL {1} DAY)",
-	}, dateType, date, days)
+	return p.form("add days", dateType, date, days)
 }

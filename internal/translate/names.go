@@ -10,7 +10,7 @@ import (
 // or "" if it is not known or the target could not keep it.
 func (p *printer) defaultName(e sqltree.Expr) string {
 	name, ok := spelling(e)
-	if !ok || len(name) > maxName-3 || p.to == sqltree.BigQuery {
+	if !ok || len(name) > maxName-3 || p.PlainColumnNames {
 		return ""
 	}
 	return name

@@ -3,23 +3,20 @@ package translate
 import (
 	"strings"
 
-	"github.com/interlace-go/interlace/internal/sqltree"
+	"github.com/interlace-go/interlace/engine"
 )
 
 func (p *printer) compare(op string, a, b value) value {
+	if a.padded != b.padded { // two such columns compare rightly as they are
+		a = p.unpadded(a)
+		b = p.unpadded(b)
+	}
 	args, _ := p.unify(a, b)
 	switch op {
 	case "<", "<=", ">", ">=":
 		args = each(args, p.ordered)
-	case "IS DISTINCT FROM":
-		// COALESCE hides these from Trino's dynamic filters, which can drop rows that match on NULL.
-		return p.form(forms{
-			std: "({0} IS DISTINCT FROM {1})", my: "(NOT ({0} <=> {1}))", trino: "COALESCE({0} IS DISTINCT FROM {1}, TRUE)",
-		}, boolType, args...)
-	case "IS NOT DISTINCT FROM":
-		return p.form(forms{
-			std: "({0} IS NOT DISTINCT FROM {1})", my: "({0} <=> {1})", trino: "COALESCE({0} IS NOT DISTINCT FROM {1}, FALSE)",
-		}, boolType, args...)
+	case "IS DISTINCT FROM", "IS NOT DISTINCT FROM":
+		return p.form(strings.ToLower(op), boolType, args...)
 	}
 	return p.fill("({0} "+op+" {1})", boolType, args...)
 }
@@ -41,12 +38,12 @@ func (p *printer) arithmetic(op string, args ...value) value {
 	if op == "*" && t.kind == decimalKind {
 		t.scale = combineScales(args[0].scale, args[1].scale, args[0].scale+args[1].scale)
 	}
-	if op == "*" && t.kind == decimalKind && t.scale > 9 && p.to == sqltree.BigQuery {
-		args[0] = p.plainCast(args[0], t) // NUMERIC would round the product
+	if op == "*" && t.kind == decimalKind && t.scale > 9 {
+		args[0] = p.adjust("fine factor", args[0], raw(p.spell(t)))
 	}
 	out := p.fill("({0} "+op+" {1})", t, args...)
-	if t == realType && p.to == sqltree.MySQL {
-		return p.plainCast(out, t) // it computes in DOUBLE
+	if t == realType {
+		return p.adjust("after real arithmetic", out)
 	}
 	return out
 }
@@ -72,15 +69,16 @@ func plus(p *printer, args []value) value {
 	return p.arithmetic("+", a, b)
 }
 
-// maybeDate requires v's type where it could be a date, which MySQL would
+// maybeDate requires v's type where it could be a date, which some targets would
 // quietly take for a number.
 func (p *printer) maybeDate(v, other value) {
 	if other.kind == decimalKind || other.kind == floatKind {
 		return
 	}
-	if p.to == sqltree.MySQL {
+	switch p.Dates {
+	case engine.DatesBecomeNumbers:
 		p.require(v)
-	} else if p.to != sqltree.Postgres {
+	case engine.DatesRefuseNumbers:
 		p.hint(v)
 	}
 }
@@ -96,7 +94,7 @@ func minus(p *printer, args []value) value {
 	case a.kind == dateKind && (b.kind == dateKind || b.isString()):
 		return p.daysBetween(p.cast(b, dateType), a)
 	case a.kind.temporal() && b.kind.temporal():
-		if p.to != sqltree.Postgres {
+		if !p.hasIntervals() {
 			return p.refuse("the difference of two timestamps", "use date_diff")
 		}
 		return p.fill("({0} - {1})", typ{kind: intervalKind}, a, b)
@@ -134,12 +132,10 @@ func times(p *printer, args []value) value {
 func divide(p *printer, args []value) value {
 	args, t := p.numbers(args...)
 	a, b := p.toNumber(args[0], doubleType), p.toNumber(args[1], doubleType)
-	f := forms{std: "({0} / {1})"}
+	out := p.fill("({0} / {1})", doubleType, a, b)
 	if !b.nonzero {
-		f.pg = "CASE WHEN {1} = 0 THEN {0} * 'Infinity' ELSE {0} / {1} END"
-		f.bq = "IEEE_DIVIDE({0}, {1})"
+		out = p.form("/", doubleType, a, b)
 	}
-	out := p.form(f, doubleType, a, b)
 	if t == realType {
 		return p.plainCast(out, t)
 	}
@@ -157,13 +153,13 @@ func divideWhole(p *printer, args []value) value {
 	case t.kind != intKind:
 		return divide(p, args)
 	}
-	return p.form(forms{std: "({0} / {1})", my: "({0} DIV {1})", bq: "DIV({0}, {1})"}, t, args...)
+	return p.form("//", t, args...)
 }
 
 func modulo(p *printer, args []value) value {
 	args, t := p.numbers(args...)
 	if t.kind == floatKind {
-		return p.form(forms{std: "MOD({0}, {1})", pg: none, bq: none}, t, args...)
+		return p.form("float %", t, args...)
 	}
 	return p.fill("MOD({0}, {1})", t, args...)
 }
@@ -183,12 +179,12 @@ func like(ignoreCase bool) rule {
 		switch {
 		case pattern.isString():
 			pattern = p.likePattern(pattern.text, escape)
-			if strings.Contains(pattern.text, `\`) && p.to == sqltree.Trino {
+			if strings.Contains(pattern.text, `\`) && !p.LikeEscapes {
 				template += ` ESCAPE '\'`
 			}
 		case escape != "":
 			return p.refuse("ESCAPE with a pattern that is not a literal")
-		case p.to != sqltree.Trino:
+		case p.LikeEscapes:
 			pattern = p.fill("REPLACE({0}, {1}, {2})", textType, pattern, p.str(`\`), p.str(`\\`))
 		}
 		if ignoreCase {

@@ -64,10 +64,7 @@ func (p *printer) recursive(cte *sqltree.CTE, union *sqltree.SetOp) string {
 	defer p.at(cte)()
 	defer p.naming("WITH RECURSIVE")()
 	q := cte.Query
-	switch {
-	case p.to == sqltree.MySQL:
-		p.refuse(p.construct, "MariaDB stops a long recursion with only a warning")
-	case len(cte.Key) > 0 || len(union.Operands) != 2 || union.ByName || q.With != nil || q.OrderBy != nil || q.Limit != nil:
+	if len(cte.Key) > 0 || len(union.Operands) != 2 || union.ByName || q.With != nil || q.OrderBy != nil || q.Limit != nil {
 		p.refuse("this form of WITH RECURSIVE")
 	}
 	first := p.query(union.Operands[0])
@@ -85,10 +82,7 @@ func (p *printer) recursive(cte *sqltree.CTE, union *sqltree.SetOp) string {
 		}
 		names = append(names, p.to.Quote(c.name))
 	}
-	name := p.to.Quote(sqltree.Fold(cte.Name))
-	if p.to != sqltree.BigQuery {
-		name += " (" + strings.Join(names, ", ") + ")"
-	}
+	name := p.form("recursive name", typ{}, raw(p.to.Quote(sqltree.Fold(cte.Name))), raw(strings.Join(names, ", "))).sql
 	return name + " AS (" + p.render(first) + p.setOperator(union) + p.render(next) + ")"
 }
 
@@ -104,15 +98,12 @@ func (p *printer) rename(columns []column, names []string) {
 }
 
 func (p *printer) setOperator(s *sqltree.SetOp) string {
-	switch {
-	case s.All && s.Op != sqltree.Union && p.to == sqltree.BigQuery:
-		return p.refuse(string(s.Op) + " ALL").sql
-	case s.All:
-		return "\n" + string(s.Op) + " ALL\n"
-	case p.to == sqltree.BigQuery:
-		return "\n" + string(s.Op) + " DISTINCT\n"
+	name := string(s.Op)
+	if s.All {
+		name += " ALL"
 	}
-	return "\n" + string(s.Op) + "\n"
+	defer p.naming(name)()
+	return "\n" + p.form(strings.ToLower(name), typ{}).sql + "\n"
 }
 
 func (p *printer) setOperation(s *sqltree.SetOp) *block {
@@ -156,7 +147,7 @@ func (p *printer) alignTypes(operands []*block, columns []column) {
 		for _, b := range operands {
 			// Text wins here, unlike in a comparison.
 			if v := b.items[i]; v.kind == textKind || t.kind == textKind {
-				t = textType
+				t = typ{kind: textKind, padded: t.padded || v.padded}
 			} else {
 				t = wider(t, v.typ)
 			}
@@ -164,7 +155,7 @@ func (p *printer) alignTypes(operands []*block, columns []column) {
 		columns[i].typ = t
 		for _, b := range operands {
 			v := p.coerce(b.items[i].value, t)
-			if v.kind == nullKind && t.scale != anyScale && t.spell(p.to) != "" && p.to == sqltree.Postgres {
+			if v.kind == nullKind && t.scale != anyScale && p.spell(t) != "" && p.UntypedLiterals {
 				v = p.plainCast(v, t)
 			}
 			b.set(i, v)

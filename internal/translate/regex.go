@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/interlace-go/interlace/internal/sqltree"
+	"github.com/interlace-go/interlace/engine"
 )
 
 // DuckDB's regular expressions are RE2's, as Go's are. So a pattern is parsed
@@ -56,10 +56,8 @@ func (p *printer) regexRune(r rune) string {
 		return string(r)
 	case r < unicode.MaxASCII && unicode.IsGraphic(r) && r != ' ':
 		return `\` + string(r)
-	case p.to == sqltree.Postgres:
-		return fmt.Sprintf(`\U%08X`, r)
 	}
-	return fmt.Sprintf(`\x{%X}`, r)
+	return p.form("regex rune", typ{}, raw(fmt.Sprintf("%X", r)), raw(fmt.Sprintf("%08X", r))).sql
 }
 
 // class prints pairs of first and last runes.
@@ -89,7 +87,7 @@ func (p *printer) class(ranges []rune) string {
 const wordChar = "[0-9A-Z_a-z]"
 
 func (p *printer) regex(re *syntax.Regexp) string {
-	if p.to == sqltree.BigQuery {
+	if p.Regex == engine.RegexRE2 {
 		return re.String()
 	}
 	subs := make([]string, len(re.Sub))
@@ -110,7 +108,7 @@ func (p *printer) regex(re *syntax.Regexp) string {
 	case syntax.OpBeginText:
 		return `\A`
 	case syntax.OpEndText:
-		return forms{std: `\z`, pg: `\Z`}.pick(p.to)
+		return p.Form("regex end")
 	case syntax.OpBeginLine:
 		return `(?<![^\n])`
 	case syntax.OpEndLine:
@@ -167,7 +165,7 @@ func oneRune(re *syntax.Regexp) bool {
 }
 
 // takesLongest reports whether RE2's first match is sure to be the longest
-// one, which is the one that PostgreSQL takes.
+// one, which is the one that POSIX takes.
 func takesLongest(re *syntax.Regexp) bool {
 	switch re.Op {
 	case syntax.OpAlternate:
@@ -193,8 +191,8 @@ func matchesEmpty(re *syntax.Regexp) bool {
 
 // matched prints a pattern for a function that uses the text of the match.
 func (p *printer) matched(re *syntax.Regexp) string {
-	if p.to == sqltree.Postgres && !takesLongest(re) {
-		p.refuse(p.construct+" with alternatives, or with a lazy or repeated group,", "PostgreSQL may choose another match")
+	if p.Regex == engine.RegexPOSIX && !takesLongest(re) {
+		p.refuse(p.construct+" with alternatives, or with a lazy or repeated group,", "it may choose another match")
 	}
 	return p.regex(re)
 }
@@ -205,8 +203,7 @@ func regexpMatches(whole bool) rule {
 		if whole {
 			re = &syntax.Regexp{Op: syntax.OpConcat, Sub: []*syntax.Regexp{{Op: syntax.OpBeginText}, re, {Op: syntax.OpEndText}}}
 		}
-		return p.form(forms{pg: "({0} ~ {1})", my: "({0} REGEXP {1})", trino: "REGEXP_LIKE({0}, {1})", bq: "REGEXP_CONTAINS({0}, {1})"},
-			boolType, p.text(args[0]), p.str(p.regex(re)))
+		return p.form("regexp_matches", boolType, p.text(args[0]), p.str(p.regex(re)))
 	}
 }
 
@@ -224,17 +221,8 @@ func regexpExtract(p *printer, args []value) value {
 		re = &syntax.Regexp{Op: syntax.OpCapture, Sub: []*syntax.Regexp{re}}
 	}
 	text := p.matched(re)
-	return p.form(forms{
-		pg:    "COALESCE(SUBSTRING({0} FROM {1}), SUBSTR({0}, 1, 0))",
-		my:    "CASE WHEN {0} REGEXP {1} THEN REGEXP_REPLACE({0}, {2}, " + mysqlFirstGroup + ") ELSE SUBSTR({0}, 1, 0) END",
-		trino: "COALESCE(REGEXP_EXTRACT({0}, {1}, 1), SUBSTR({0}, 1, 0))",
-		bq:    "COALESCE(REGEXP_EXTRACT({0}, {1}), SUBSTR({0}, 1, 0))",
-	}, textType, p.text(args[0]), p.str(text), p.str(`\A[\s\S]*?`+text+`[\s\S]*`))
+	return p.form("regexp_extract", textType, p.text(args[0]), p.str(text), p.str(`\A[\s\S]*?`+text+`[\s\S]*`))
 }
-
-// mysqlFirstGroup names a group in a replacement. MariaDB and MySQL spell that
-// differently, and each skips the other's comment.
-const mysqlFirstGroup = `/*M! '\\1' */ /*!80000 '$1' */`
 
 // keepGroup returns re with every group but one made non-capturing.
 func keepGroup(re *syntax.Regexp, group int) *syntax.Regexp {
@@ -255,27 +243,26 @@ func regexpReplace(p *printer, args []value) value {
 	if re.global && matchesEmpty(re.Regexp) {
 		return p.refuse(p.construct + " of every match of a pattern that can match no text")
 	}
-	text, shift := p.matched(re.Regexp), 0
-	if !re.global && p.to != sqltree.Postgres {
-		// These targets replace every match, so only the first is allowed to be one.
-		text, shift = `\A([\s\S]*?)(`+text+`)`, 2
+	form, text, shift := "regexp_replace all", p.matched(re.Regexp), 0
+	if !re.global && p.has("regexp_replace first") {
+		form = "regexp_replace first"
+	} else if !re.global {
+		// Every match is replaced, so only the first is allowed to be one.
+		text = `\A([\s\S]*?)(` + text + `)`
+		shift = 2
 	}
-	replacement := func(d sqltree.Dialect) value { return p.str(p.replacement(with, shift, d)) }
-	return p.form(forms{
-		std: "REGEXP_REPLACE({0}, {1}, {2})",
-		pg:  "REGEXP_REPLACE({0}, {1}, {2}" + map[bool]string{true: ", 'g'"}[re.global] + ")",
-		my:  "REGEXP_REPLACE({0}, {1}, /*M! {2} */ /*!80000 {3} */)",
-	}, textType, p.text(args[0]), p.str(text), replacement(p.to), replacement(sqltree.Trino))
+	return p.form(form, textType, p.text(args[0]), p.str(text), p.str(p.replacement(with, shift, '\\')), p.str(p.replacement(with, shift, '$')))
 }
 
-// replacement respells \1 and its like. With a shift, the groups have moved
+// replacement respells \1 and its like, with mark before a group's number.
+// With a shift, the groups have moved
 // along, and the first holds the text before the match.
-func (p *printer) replacement(with string, shift int, d sqltree.Dialect) string {
+func (p *printer) replacement(with string, shift int, mark byte) string {
 	group := func(n int) string {
-		if d == sqltree.Postgres && n == 0 {
+		if p.Regex == engine.RegexPOSIX && n == 0 {
 			return `\&`
 		}
-		return fmt.Sprintf(forms{std: `\%d`, trino: "$%d"}.pick(d), n)
+		return fmt.Sprintf("%c%d", mark, n)
 	}
 	var b strings.Builder
 	afterGroup := shift > 0
@@ -294,13 +281,13 @@ func (p *printer) replacement(with string, shift int, d sqltree.Dialect) string 
 				return p.refuse("the replacement " + with).sql
 			}
 		}
-		if c == '\\' || d == sqltree.Trino && (c == '$' || afterGroup && isDigit(c)) {
+		if c == '\\' || mark == '$' && (c == '$' || afterGroup && isDigit(c)) {
 			b.WriteByte('\\')
 		}
 		b.WriteByte(c)
 		afterGroup = false
 	}
-	if p.to == sqltree.MySQL && strings.Contains(with, "*/") {
+	if strings.Contains(p.Form("regexp_replace all"), "/*") && strings.Contains(with, "*/") {
 		return p.refuse("the replacement " + with).sql
 	}
 	return b.String()

@@ -41,9 +41,9 @@ func (p *printer) selectBlock(s *sqltree.Select, order []sqltree.Order) *block {
 		on[i].value = p.outputOr(e, b.items)
 	}
 	if s.Having != nil {
-		// In HAVING, MySQL cannot see the columns inside a grouped expression.
+		computed := func(v value) bool { return v.sql[0] != p.to.Quote("c")[0] }
 		having := p.condition(s.Having)
-		if p.to == sqltree.MySQL && p.scope.uses.windows == 0 && slices.ContainsFunc(groups, func(v value) bool { return v.sql[0] != '`' }) {
+		if p.HavingNeedsColumns && p.scope.uses.windows == 0 && slices.ContainsFunc(groups, computed) {
 			filters = append(filters, having)
 		} else {
 			b.from += "\nHAVING " + having.sql
@@ -90,7 +90,7 @@ func (p *printer) fromWhere(from joined) string {
 	switch {
 	case from.sql != "":
 		sql = "\nFROM " + from.sql
-	case len(from.filters) > 0 && (p.to == sqltree.MySQL || p.to == sqltree.BigQuery):
+	case len(from.filters) > 0 && p.WhereNeedsFrom:
 		sql = "\nFROM (SELECT 1) AS " + p.to.Quote(p.freshAlias("_q"))
 	}
 	if len(from.filters) > 0 {
@@ -149,11 +149,11 @@ func (p *printer) ordinal(e sqltree.Expr, items []column) (value, bool) {
 		return value{}, false
 	}
 	defer p.at(e)()
-	switch n := digits(c.Value); {
+	switch n, err := strconv.Atoi(c.Value); {
 	case len(opened(items)) > 0:
 		p.need("a column's number after *")
 		return null, true
-	case n < 1 || n > len(items):
+	case err != nil || n < 1 || n > len(items):
 		return p.fail("the select list has no column number " + c.Value), true
 	default:
 		return items[n-1].value, true
@@ -238,9 +238,7 @@ func (p *printer) groupBy(s *sqltree.Select, groups []value, items []column) str
 }
 
 func (p *printer) groupingSets(sets [][]int, groups []value) string {
-	if p.to == sqltree.MySQL {
-		p.refuse("ROLLUP, CUBE or GROUPING SETS")
-	}
+	defer p.naming("ROLLUP, CUBE or GROUPING SETS")()
 	terms := make([]string, len(sets))
 	for i, set := range sets {
 		var members []value
@@ -249,5 +247,5 @@ func (p *printer) groupingSets(sets [][]int, groups []value) string {
 		}
 		terms[i] = "(" + list(members, ", ").sql + ")"
 	}
-	return "\nGROUP BY GROUPING SETS (" + strings.Join(terms, ", ") + ")"
+	return "\nGROUP BY " + p.form("grouping sets", typ{}, raw(strings.Join(terms, ", "))).sql
 }

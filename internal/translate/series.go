@@ -35,12 +35,8 @@ func (p *printer) series(f *sqltree.TableFunc) joined {
 		p.count(stop)
 	}
 	var sql value
-	if p.to == sqltree.Postgres {
-		template := `(SELECT "n" AS {3} FROM GENERATE_SERIES({0}, {1}, {2}) AS "_s" ("n")`
-		if name == "range" {
-			template += ` WHERE "n" <> {1}`
-		}
-		sql = p.fill(template+")", t, p.plainCast(p.cast(start, t), t), p.cast(stop, t), by, raw(p.to.Quote(name)))
+	if p.has(name) {
+		sql = p.form(name, t, p.plainCast(p.cast(start, t), t), p.cast(stop, t), by, raw(p.to.Quote(name)))
 	} else {
 		sql = p.counted(start, stop, by, name)
 	}
@@ -68,18 +64,16 @@ func (p *printer) counted(start, stop, by value, name string) value {
 
 // rowNumbers returns sources whose product numbers at least n rows from zero.
 func (p *printer) rowNumbers(n int) (from string, index value) {
-	base, digit := 10, "(SELECT 0 AS n UNION ALL SELECT "+strings.Join(strings.Split("123456789", ""), " UNION ALL SELECT ")+") AS _d%d"
-	switch p.to {
-	case sqltree.BigQuery:
-		return fmt.Sprintf("UNNEST(GENERATE_ARRAY(0, %d)) AS n", n), value{sql: "n", typ: bigintType}
-	case sqltree.Trino:
-		base = min(max(n, 2), 10_000) // the longest sequence that Trino makes
-		digit = fmt.Sprintf("UNNEST(SEQUENCE(0, %d)) AS _d%%d (n)", base-1)
+	base, digits := 10, "(SELECT 0 AS n UNION ALL SELECT "+strings.Join(strings.Split("123456789", ""), " UNION ALL SELECT ")+") AS {1}"
+	if p.has("numbers") {
+		base = min(max(n, 2), 10_000)
+		digits = p.Form("numbers")
 	}
 	var sources, terms []string
 	for place := 1; place < n || place == 1; place *= base {
-		terms = append(terms, fmt.Sprintf("_d%d.n * %d", len(sources), place))
-		sources = append(sources, fmt.Sprintf(digit, len(sources)))
+		alias := fmt.Sprint("_d", len(sources))
+		terms = append(terms, fmt.Sprintf("%s.n * %d", alias, place))
+		sources = append(sources, p.fill(digits, typ{}, integer(base-1), raw(alias)).sql)
 	}
 	return strings.Join(sources, " CROSS JOIN "), value{sql: "(" + strings.Join(terms, " + ") + ")", typ: bigintType}
 }

@@ -26,6 +26,11 @@ var tables = map[string]string{
 		(5, 'y', ' Bé b\ 5%', 2, 1000.45, 3.5, false, '1969-12-31', '1969-07-20 20:17:40.000001'),
 		(6, 'x', '', -1, 10.00, -0.125, true, '2024-12-30', '2025-01-01 00:00:10')
 	) AS v (id, g, "Name", n, price, f, ok, d, ts)`,
+	"words": `SELECT * FROM (VALUES (' 1 '), ('1.5'), ('-2.5'), ('1e2'), ('1_000'), ('+7'), ('.5'), ('3.'), ('-'), (''), ('1e'), ('1__0'), ('Yes'), ('n/a'), (NULL),
+		('127.4'), ('127.5'), ('999.96'), ('3000000000'), ('9223372036854775808'), ('1e50'), ('2024-02-29'), ('2023-02-29'), ('2024/1/2'), ('01/02/2024'),
+		('2024-13-01'), ('0000-00-00'), ('2024-01-02 25:00'), ('2024-01-02 x'), (' 2024-01-02T03:04:05.5Z'), ('2024-01-02 23:00:00-05:00'), ('2024-01-02 3:04')) AS v (s)`,
+	"docs": `SELECT * FROM (VALUES (1, '{"a": "x \"y\" é", "b": {"c": [1, "two words", 1.5]}}'), (2, '{"a": 1.50, "b": {"c": 5}}'), (3, '{"a": null, "b": 100}'),
+		(4, '{"a": true, "0": "null"}'), (5, '[10, "1.50"]'), (6, '7.00'), (7, NULL)) AS v (id, j)`,
 	"u": `SELECT * FROM (VALUES (1, 7, 'one'), (2, NULL, 'Two'), (9, 2, NULL)) AS v (id, k, label)`,
 }
 
@@ -79,12 +84,12 @@ func TestSameRowsAsDuckDB(t *testing.T) {
 				rows.Release()
 				copies[table] = translate.Table{SQL: d.Table(name), Columns: must(target.Describe(ctx, "SELECT * FROM "+d.Table(name)))(t)}
 			}
-			opts := translate.Options{To: d.SQL, Table: func(name []string) translate.Table { return copies[sqltree.Fold(name[0])] }}
+			opts := translate.Options{To: d, Table: func(name []string) translate.Table { return copies[sqltree.Fold(name[0])] }}
 			for _, q := range queries(t) {
 				t.Run(fmt.Sprint("line", q.line), func(t *testing.T) {
 					tree := must(duck.Parse(ctx, q.sql))(t)
 					sql, err := translate.Print(tree, opts)
-					if q.refusedBy == server.Name {
+					if strings.Contains(q.refusedBy, server.Name) {
 						if !errors.As(err, new(*sqltree.Error)) {
 							t.Fatalf("got %q, %v; want a refusal", sql, err)
 						}
@@ -111,14 +116,14 @@ func TestCaseInsensitiveColumnOnMySQL(t *testing.T) {
 	must(target.Exec(ctx, "INSERT INTO "+schema+".t VALUES ('a'), ('A'), ('a ')"))(t)
 	table := translate.Table{SQL: schema + ".t", Columns: must(target.Describe(ctx, "SELECT * FROM "+schema+".t"))(t)}
 	tree := must(openDuckDB(t).Parse(ctx, "SELECT count(DISTINCT s) AS a, count_if(s = 'a') AS b FROM t"))(t)
-	sql := must(translate.Print(tree, translate.Options{To: sqltree.MySQL, Table: func([]string) translate.Table { return table }}))(t)
+	sql := must(translate.Print(tree, translate.Options{To: target.Dialect(), Table: func([]string) translate.Table { return table }}))(t)
 	compare(t, fetch(t, target, sql, true), [][]string{{"a", "b"}, {"3", "1"}})
 }
 
 func TestSumThatOverflowsFailsOnMySQL(t *testing.T) {
 	target := testserver.MySQL.Open(t)
 	tree := must(openDuckDB(t).Parse(t.Context(), "SELECT sum(n) AS s FROM (VALUES (9223372036854775807), (1)) AS v (n)"))(t)
-	sql := must(translate.Print(tree, translate.Options{To: sqltree.MySQL}))(t)
+	sql := must(translate.Print(tree, translate.Options{To: target.Dialect()}))(t)
 	if _, err := target.Exec(t.Context(), sql); err == nil {
 		t.Errorf("%s gave a number", sql)
 	}
@@ -127,8 +132,69 @@ func TestSumThatOverflowsFailsOnMySQL(t *testing.T) {
 func TestDecimalKeepsItsScaleInPostgresTable(t *testing.T) {
 	target := testserver.Postgres.Open(t)
 	tree := must(openDuckDB(t).Parse(t.Context(), "SELECT coalesce(v, 0) AS v FROM (VALUES (1.25), (NULL)) AS p (v) GROUP BY 1 ORDER BY 1"))(t)
-	must(target.Exec(t.Context(), "CREATE TABLE stored AS "+must(translate.Print(tree, translate.Options{To: sqltree.Postgres}))(t)))(t)
+	must(target.Exec(t.Context(), "CREATE TABLE stored AS "+must(translate.Print(tree, translate.Options{To: target.Dialect()}))(t)))(t)
 	compare(t, fetch(t, target, "SELECT '$' || v AS v FROM stored", false), [][]string{{"v"}, {"$0.00"}, {"$1.25"}})
+}
+
+// ownTable compares a query over one table that the server's own SQL has made with the rows wanted.
+func ownTable(t *testing.T, server *testserver.Server, setup []string, query string, want ...string) {
+	t.Helper()
+	target, ctx := server.Open(t), t.Context()
+	schema := server.Schema(t)
+	for _, sql := range append([]string{"CREATE SCHEMA ~"}, setup...) {
+		must(target.Exec(ctx, strings.ReplaceAll(sql, "~", schema)))(t)
+	}
+	table := translate.Table{SQL: schema + ".t", Columns: must(target.Describe(ctx, "SELECT * FROM "+schema+".t"))(t)}
+	table.Original = []engine.Column{{Name: "copied", Type: "TIMESTAMP WITH TIME ZONE"}}
+	tree := must(openDuckDB(t).Parse(ctx, query))(t)
+	sql := must(translate.Print(tree, translate.Options{To: target.Dialect(), Table: func([]string) translate.Table { return table }}))(t)
+	if got := fetch(t, target, sql, true)[1]; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestMySQLsOwnTypes(t *testing.T) {
+	ownTable(t, testserver.MySQL, []string{
+		"CREATE TABLE ~.t (flag tinyint(1), seen timestamp, copied datetime(6), j json)",
+		`INSERT INTO ~.t VALUES (5, '2024-01-01 10:00:00', '2024-01-01 11:00:00', '{"a": "x"}')`,
+	}, "SELECT flag::int, flag = 5, flag::varchar, count_if(flag) OVER (), seen::varchar, copied::varchar, j->>'a' FROM t",
+		"5", "1", "true", "1", "2024-01-01 10:00:00+00", "2024-01-01 11:00:00+00", "x")
+}
+
+func TestPostgresOwnTypes(t *testing.T) {
+	setup := []string{
+		"CREATE TYPE ~.mood AS ENUM ('ok')", "CREATE TABLE ~.t (c char(5), m ~.mood, j jsonb, ip inet, id uuid)",
+		`INSERT INTO ~.t VALUES ('ab', 'ok', '{"a": 1}', '10.0.0.1', '00000000-0000-0000-0000-00000000000a')`,
+	}
+	ownTable(t, testserver.Postgres, setup, "SELECT concat(c, '|'), c LIKE '%b', c = 'ab ', strlen(c), m::text, upper(m), j::text, j->>'a', ip || '' FROM t",
+		"ab|", "1", "0", "2", "ok", "OK", `{"a": 1}`, "1", "10.0.0.1")
+	ownTable(t, testserver.Postgres, setup, "SELECT any_value(id)::text, max(id)::text, any_value(j)::text FROM t",
+		"00000000-0000-0000-0000-00000000000a", "00000000-0000-0000-0000-00000000000a", `{"a": 1}`)
+}
+
+func TestPostgresViewIgnoresItsReadersSettings(t *testing.T) {
+	target, duck := testserver.Postgres.Open(t), openDuckDB(t)
+	const query = `SELECT d::text AS a, ts::text AS b, ts::timestamptz::text AS c, (ts::timestamptz + INTERVAL 1 DAY)::date::text AS e
+		FROM (VALUES (DATE '2024-03-01', TIMESTAMP '2024-03-09 23:30:00.5')) AS v (d, ts)`
+	sql := must(translate.Print(must(duck.Parse(t.Context(), query))(t), translate.Options{To: target.Dialect()}))(t)
+	reader := must(target.Begin(t.Context(), engine.TxOptions{}))(t)
+	must(reader.Exec(t.Context(), "SET LOCAL DateStyle = German; SET LOCAL TimeZone = 'America/Chicago'"))(t)
+	compare(t, fetch(t, reader, sql, true), fetch(t, duck, query, true))
+	must(0, reader.Rollback())(t)
+}
+
+func TestTryCastFailsOnWhatOnlyDuckDBReads(t *testing.T) {
+	for _, server := range testserver.All {
+		t.Run(server.Name, func(t *testing.T) {
+			target, duck := server.Open(t), openDuckDB(t)
+			for text, to := range map[string]string{"0x1F": "INT", "inf": "DOUBLE", "24-1-2": "DATE"} {
+				tree := must(duck.Parse(t.Context(), "SELECT TRY_CAST(s AS "+to+") FROM (VALUES ('"+text+"'), ('')) AS v (s)"))(t)
+				if _, err := target.Exec(t.Context(), must(translate.Print(tree, translate.Options{To: target.Dialect()}))(t)); err == nil {
+					t.Errorf("%s as %s gave a value", text, to)
+				}
+			}
+		})
+	}
 }
 
 func compare(t *testing.T, got, want [][]string) {
@@ -146,7 +212,7 @@ func compare(t *testing.T, got, want [][]string) {
 }
 
 // fetch returns the folded column names, and then the rows in a form that all drivers share.
-func fetch(t *testing.T, e engine.Engine, sql string, ordered bool) [][]string {
+func fetch(t *testing.T, e engine.Session, sql string, ordered bool) [][]string {
 	t.Helper()
 	rows := must(e.Query(t.Context(), sql))(t)
 	defer rows.Close()

@@ -1,15 +1,14 @@
 package translate
 
 import (
+	"slices"
 	"strings"
-
-	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // text checks that an argument is text, as DuckDB would.
 func (p *printer) text(v value) value {
 	switch {
-	case v.kind == nullKind:
+	case v.kind == nullKind, v.padded, v.kind == otherKind && !v.nested:
 		return p.toText(v)
 	case v.kind.known() && v.kind != textKind:
 		return p.refuse(p.construct + " on " + v.kind.String())
@@ -18,20 +17,22 @@ func (p *printer) text(v value) value {
 }
 
 // count checks that an argument is an integer, and gives it the size that
-// PostgreSQL's functions take.
+// the target's functions take.
 func (p *printer) count(v value) value {
 	switch {
 	case v.kind > nullKind && v.kind != intKind:
 		return p.refuse(p.construct + " with " + v.kind.String() + " for an integer")
-	case v.kind == nullKind, p.to == sqltree.Postgres && !v.narrow:
+	case v.kind == nullKind:
 		return p.plainCast(v, intType)
+	case !v.narrow && p.differs("bigint count"):
+		return p.form("bigint count", intType, v)
 	}
 	return v
 }
 
 // concatenate is ||, which gives NULL for any NULL.
 func concatenate(p *printer, args []value) value {
-	return p.form(forms{std: "({0} || {1})", my: "CONCAT({0}, {1})"}, textType, each(args, p.toText)...)
+	return p.form("||", textType, each(args, p.toText)...)
 }
 
 // concat skips NULLs.
@@ -41,11 +42,11 @@ func concat(p *printer, args []value) value {
 
 func concatWith(p *printer, args []value) value {
 	args = each(args, p.toText)
-	return p.form(forms{std: "CONCAT_WS({0}, {1})", bq: "ARRAY_TO_STRING([{1}], {0})"}, textType, args[0], list(args[1:], ", "))
+	return p.form("concat_ws", textType, args[0], list(args[1:], ", "))
 }
 
 func length(p *printer, v value) value {
-	return p.form(forms{std: "LENGTH({0})", my: "CHAR_LENGTH({0})"}, bigintType, v)
+	return p.form("length", bigintType, v)
 }
 
 // substring counts a negative start from the end, and a negative length backwards.
@@ -74,38 +75,35 @@ func (p *printer) atLeast(v value, least int) value {
 	if n, ok := v.integer(); ok {
 		return integer(max(n, least))
 	}
-	return p.form(forms{std: "GREATEST({0}, {1})", pg: "CAST(CASE WHEN {0} < {1} THEN {1} ELSE {0} END AS INTEGER)"}, intType, v, integer(least))
+	return p.form("at least", intType, v, integer(least))
 }
 
 // end is left or right, which leave out that many characters when given a negative count.
 func end(name string) rule {
 	return func(p *printer, args []value) value {
 		s, n := p.text(args[0]), p.count(args[1])
-		if known, ok := n.integer(); p.to != sqltree.Postgres && (!ok || known < 0) {
+		if p.has("signed " + name) {
+			return p.form("signed "+name, textType, s, n)
+		}
+		if known, ok := n.integer(); !ok || known < 0 {
 			n = p.fill("CASE WHEN {0} < 0 THEN GREATEST({0} + {1}, 0) ELSE {0} END", bigintType, n, length(p, s))
 		}
-		trino := "SUBSTR({0}, 1, {1})"
-		if name == "RIGHT" {
-			trino = "SUBSTR({0}, GREATEST(LENGTH({0}) - {1}, 0) + 1)"
-		}
-		return p.form(forms{std: name + "({0}, {1})", trino: trino}, textType, s, n)
+		return p.form(name, textType, s, n)
 	}
 }
 
 // spaces are what DuckDB trims by default: Unicode's space separators.
 const spaces = " \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
 
-func trim(left, right bool) rule {
+func trim(name string) rule {
 	return func(p *printer, args []value) value {
 		args = each(args, p.text)
 		if len(args) == 1 {
 			args = append(args, p.str(spaces))
 		}
-		if p.to != sqltree.MySQL {
-			name := map[[2]bool]string{{true, true}: "TRIM", {true, false}: "LTRIM", {false, true}: "RTRIM"}[[2]bool{left, right}]
-			return p.fill(name+"({0}, {1})", textType, args...)
+		if p.has(name) {
+			return p.form(name, textType, args...)
 		}
-		// MySQL's TRIM removes a string, not a set of characters.
 		var set strings.Builder
 		for _, r := range p.constant(args[1], "set of characters") {
 			set.WriteString(p.regexRune(r))
@@ -114,13 +112,13 @@ func trim(left, right bool) rule {
 			return args[0]
 		}
 		var ends []string
-		if left {
+		if name != "rtrim" {
 			ends = append(ends, `\A[`+set.String()+`]+`)
 		}
-		if right {
-			ends = append(ends, `[`+set.String()+`]+\z`)
+		if name != "ltrim" {
+			ends = append(ends, `[`+set.String()+`]+`+p.Form("regex end"))
 		}
-		return p.fill("REGEXP_REPLACE({0}, {1}, '')", textType, args[0], p.str(strings.Join(ends, "|")))
+		return p.form("regexp_replace all", textType, args[0], p.str(strings.Join(ends, "|")), p.str(""), p.str(""))
 	}
 }
 
@@ -131,20 +129,37 @@ func pad(name string) rule {
 }
 
 func repeat(p *printer, args []value) value {
-	return p.form(forms{std: "REPEAT({0}, {1})", trino: "(ARRAY_JOIN(REPEAT({0}, CAST({1} AS INTEGER)), '') || SUBSTR({0}, 1, 0))"},
-		textType, p.text(args[0]), p.atLeast(p.count(args[1]), 0))
+	return p.form("repeat", textType, p.text(args[0]), p.atLeast(p.count(args[1]), 0))
 }
 
 // splitPart gives an empty string for a part that is not there.
 func splitPart(p *printer, args []value) value {
-	if p.constant(args[1], "separator") == "" {
+	text, separator := p.text(args[0]), []rune(p.constant(args[1], "separator"))
+	n, ok := args[2].integer()
+	switch {
+	case len(separator) == 0:
 		return p.refuse("split_part with an empty separator")
+	case !ok || n == 0:
+		return p.refuse("split_part with a position that is zero, or not a literal,")
+	case n > 0:
+		return p.nthPart(text, separator, n)
+	case overlapsItself(separator):
+		return p.refuse("split_part from the end, with a separator that can overlap itself,")
 	}
-	n := p.whole(args[2], 1, "position")
-	return p.form(forms{
-		pg:    "SPLIT_PART({0}, {1}, {2})",
-		my:    "SUBSTRING_INDEX(SUBSTR({0}, CHAR_LENGTH(SUBSTRING_INDEX({0}, {1}, {3})) + {4}), {1}, 1)",
-		trino: "COALESCE(SPLIT_PART({0}, {1}, {2}), SUBSTR({0}, 1, 0))",
-		bq:    "COALESCE(SPLIT({0}, {1})[SAFE_ORDINAL({2})], SUBSTR({0}, 1, 0))",
-	}, textType, p.text(args[0]), args[1], args[2], integer(n-1), integer(1+min(n-1, 1)*len([]rune(args[1].text))))
+	slices.Reverse(separator)
+	return p.form("reverse", textType, p.nthPart(p.form("reverse", textType, text), separator, -n))
+}
+
+func (p *printer) nthPart(text value, separator []rune, n int) value {
+	return p.form("split_part", textType, text, p.str(string(separator)), integer(n), integer(n-1), integer(1+min(n-1, 1)*len(separator)))
+}
+
+// overlapsItself reports whether a text can be cut in other places when it is searched from the end.
+func overlapsItself(separator []rune) bool {
+	for n := 1; n < len(separator); n++ {
+		if slices.Equal(separator[:n], separator[len(separator)-n:]) {
+			return true
+		}
+	}
+	return false
 }

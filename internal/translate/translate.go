@@ -11,8 +11,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
@@ -25,14 +25,16 @@ type Table struct {
 	// SQL is a quoted name or a parenthesised query. Empty means the name as written.
 	SQL string
 	// Columns have the target's spellings of their types, or none. Nil means unknown.
-	Columns []sqltree.Column
+	Columns []engine.Column
+	// Original, if the table is a copy from another engine, has the types that the columns had there.
+	Original []engine.Column
 }
 
 // Options configures Print.
 type Options struct {
 	// From is the statement's dialect. Empty means DuckDB.
 	From sqltree.Dialect
-	To   sqltree.Dialect
+	To   *engine.Dialect
 	// Table, if set, is asked about every name in FROM that is not a CTE's.
 	Table func(name []string) Table
 }
@@ -58,11 +60,11 @@ func Print(s *sqltree.Statement, opts Options) (string, error) {
 	return p.finish(p.render(b))
 }
 
-// declareScales gives computed decimals their scale on PostgreSQL. There each
+// declareScales gives computed decimals their scale, where each
 // value would keep one of its own, and later models would print 0 for 0.00.
 func (p *printer) declareScales(b *block) {
 	scaled := func(c column) bool { return c.kind == decimalKind && c.scale != anyScale }
-	if p.to != sqltree.Postgres || len(opened(b.items)) > 0 || !slices.ContainsFunc(b.items, scaled) {
+	if !p.LooseDecimals || len(opened(b.items)) > 0 || !slices.ContainsFunc(b.items, scaled) {
 		return
 	}
 	p.nest(b) // GROUP BY and DISTINCT refer to the items as they are
@@ -75,7 +77,7 @@ func (p *printer) declareScales(b *block) {
 
 // Macro returns a macro for models that are written in the target's dialect.
 // Its body must call no other macro.
-func Macro(ctx context.Context, parser sqltree.Parser, m sqltree.Macro, to sqltree.Dialect) (sqltree.Macro, error) {
+func Macro(ctx context.Context, parser sqltree.Parser, m sqltree.Macro, to *engine.Dialect) (sqltree.Macro, error) {
 	out := sqltree.Macro{Name: m.Name, Offset: m.Offset}
 	// The casts go into the body, since the target's own may round differently.
 	print := func(text, returns string, params []sqltree.MacroParam) (string, error) {
@@ -104,7 +106,7 @@ func Macro(ctx context.Context, parser sqltree.Parser, m sqltree.Macro, to sqltr
 	return out, nil
 }
 
-func printExpr(ctx context.Context, parser sqltree.Parser, text string, params []sqltree.MacroParam, to sqltree.Dialect) (string, error) {
+func printExpr(ctx context.Context, parser sqltree.Parser, text string, params []sqltree.MacroParam, to *engine.Dialect) (string, error) {
 	p, err := newPrinter(Options{To: to})
 	if err != nil {
 		return "", err
@@ -127,7 +129,7 @@ func printExpr(ctx context.Context, parser sqltree.Parser, text string, params [
 			v.sql = to.Quote(param.Name)
 		}
 		if param.Type != "" {
-			v = p.plainCast(v, parseType(param.Type, sqltree.DuckDB))
+			v = p.plainCast(v, writtenType(param.Type))
 		}
 		p.params[sqltree.Fold(param.Name)] = v
 	}
@@ -139,37 +141,28 @@ func printExpr(ctx context.Context, parser sqltree.Parser, text string, params [
 }
 
 // Type returns the target's name, in a CAST, for one of DuckDB's types.
-func Type(name string, to sqltree.Dialect) (string, error) {
-	if to == "" || to == sqltree.DuckDB {
+func Type(name string, to *engine.Dialect) (string, error) {
+	if to.SQL == sqltree.DuckDB {
 		return name, nil
 	}
-	if element, ok := strings.CutSuffix(name, "[]"); ok && (to == sqltree.Postgres || to == sqltree.Trino) {
-		spelt, err := Type(element, to)
-		if err != nil {
-			return "", err
-		}
-		return fmt.Sprintf(forms{pg: "%s[]", trino: "ARRAY(%s)"}.pick(to), spelt), nil
+	p, err := newPrinter(Options{To: to})
+	if err != nil {
+		return "", err
 	}
-	if to == sqltree.Postgres {
-		switch sqltree.Fold(name) {
-		case "smallint", "int2", "tinyint":
-			return "SMALLINT", nil
-		case "json":
-			return "JSON", nil
-		}
-	}
-	if spelt := parseType(name, sqltree.DuckDB).spell(to); spelt != "" {
+	if spelt := p.typeName(portable(engine.ParseType(name))); spelt != "" {
 		return spelt, nil
 	}
-	return "", &sqltree.Error{Offset: -1, Message: fmt.Sprintf("the type %s has no faithful form in %s", name, to)}
+	return "", &sqltree.Error{Offset: -1, Message: fmt.Sprintf("the type %s has no faithful form in %s", name, to.SQL)}
 }
 
 // printer holds the state of one translation. After a fault it carries on
 // with placeholders, and the first fault is reported.
 type printer struct {
-	to    sqltree.Dialect
-	table func(name []string) Table
-	scope *scope
+	*engine.Translation
+	dialect *engine.Dialect
+	to      sqltree.Dialect
+	table   func(name []string) Table
+	scope   *scope
 	// params are a macro's, by folded name.
 	params map[string]value
 
@@ -181,17 +174,31 @@ type printer struct {
 }
 
 func newPrinter(opts Options) (*printer, error) {
-	p := &printer{to: opts.To, table: opts.Table, scope: &scope{}, offset: -1}
+	p := &printer{Translation: opts.To.Translation, dialect: opts.To, to: opts.To.SQL, table: opts.Table, scope: &scope{}, offset: -1}
 	if p.table == nil {
 		p.table = func([]string) Table { return Table{} }
 	}
 	switch {
 	case opts.From != "" && opts.From != sqltree.DuckDB:
 		p.fail(fmt.Sprintf("SQL in the %s dialect is not translated: run it on an engine of that kind, or write it in the default dialect", opts.From))
-	case textType.spell(opts.To) == "":
-		p.fail(fmt.Sprintf("there is no translation to the dialect %q", opts.To))
+	case p.Translation == nil:
+		p.fail(fmt.Sprintf("the engine's dialect, %s, has no Translation: write the model in that dialect", p.to))
+	default:
+		p.checkNames(p.Forms)
+		p.checkNames(p.Lacks)
 	}
 	return p, p.err
+}
+
+var standardForms = engine.StandardForms()
+
+// checkNames refuses a misspelt form, in whose place the standard one would be printed.
+func (p *printer) checkNames(forms map[string]string) {
+	for name := range forms {
+		if _, ok := standardForms[name]; !ok {
+			p.fail(fmt.Sprintf("the Translation of %s has a form %q, which is not among engine.StandardForms", p.to, name))
+		}
+	}
 }
 
 func (p *printer) finish(sql string) (string, error) {
@@ -228,7 +235,7 @@ func (p *printer) fail(message string) value {
 }
 
 func (p *printer) refuse(construct string, advice ...string) value {
-	if len(advice) == 0 {
+	if len(advice) == 0 || advice[0] == "" {
 		advice = []string{"rewrite it, or write the model in the engine's own dialect"}
 	}
 	return p.fail(fmt.Sprintf("%s has no faithful form in %s: %s", construct, p.to, advice[0]))

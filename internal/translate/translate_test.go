@@ -8,6 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/engine/bigquery"
+	"github.com/interlace-go/interlace/engine/mysql"
+	"github.com/interlace-go/interlace/engine/postgres"
+	"github.com/interlace-go/interlace/engine/trino"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/translate"
 )
@@ -17,7 +22,7 @@ var update = flag.Bool("update", false, "rewrite testdata/bigquery.golden")
 // No BigQuery server checks this output; the test only shows when it changes.
 func TestBigQueryGolden(t *testing.T) {
 	duck := openDuckDB(t)
-	opts := translate.Options{To: sqltree.BigQuery, Table: func(name []string) translate.Table {
+	opts := translate.Options{To: new(bigquery.Dialect()), Table: func(name []string) translate.Table {
 		columns := must(duck.Describe(t.Context(), "FROM "+name[0]))(t)
 		for i, c := range columns {
 			columns[i].Type = strings.Replace(c.Type, "TIMESTAMP", "DATETIME", 1)
@@ -43,13 +48,13 @@ func TestBigQueryGolden(t *testing.T) {
 
 func TestRefusalsNameAndPlaceTheConstruct(t *testing.T) {
 	duck := openDuckDB(t)
-	opts := translate.Options{To: sqltree.Postgres, Table: func([]string) translate.Table {
+	opts := translate.Options{To: new(postgres.Dialect()), Table: func([]string) translate.Table {
 		return translate.Table{Columns: []sqltree.Column{{Name: "a", Type: "text"}, {Name: "f", Type: "double precision"}}}
 	}}
 	for _, c := range []struct{ sql, at, says string }{
 		{"SELECT 1, levenshtein(a, a) FROM t", "levenshtein", "levenshtein"},
 		{"SELECT a, b FROM t", "b FROM", "column b is not found"},
-		{"SELECT TRY_CAST(a AS INT) FROM t", "TRY_CAST", "TRY_CAST"},
+		{"SELECT TRY_CAST(a AS UUID) FROM t", "TRY_CAST", "TRY_CAST"},
 		{"SELECT CAST(f AS TEXT) FROM t", "CAST", "DOUBLE to VARCHAR"},
 		{"SELECT round(random()) FROM t", "round", "random value"},
 		{"SELECT a FROM read_csv('x.csv')", "read_csv", "read_csv"},
@@ -75,31 +80,31 @@ func TestUnknownColumns(t *testing.T) {
 		"SELECT * FROM t JOIN u USING (a)":           true,
 		"SELECT * FROM t QUALIFY rank() OVER () = 1": true,
 	} {
-		_, err := translate.Print(must(duck.Parse(t.Context(), sql))(t), translate.Options{To: sqltree.MySQL})
+		_, err := translate.Print(must(duck.Parse(t.Context(), sql))(t), translate.Options{To: new(mysql.Dialect())})
 		if errors.Is(err, translate.ErrNeedsColumns) != needs || !needs && err != nil {
 			t.Errorf("%s: got %v", sql, err)
 		}
 	}
-	_, err := translate.Print(must(duck.Parse(t.Context(), "SELECT * EXCLUDE (a), hash(1) FROM t"))(t), translate.Options{To: sqltree.MySQL})
+	_, err := translate.Print(must(duck.Parse(t.Context(), "SELECT * EXCLUDE (a), hash(1) FROM t"))(t), translate.Options{To: new(mysql.Dialect())})
 	if err == nil || errors.Is(err, translate.ErrNeedsColumns) {
 		t.Errorf("a refusal must outrank the want of columns, got %v", err)
 	}
 }
 
 func TestType(t *testing.T) {
-	for to, want := range map[sqltree.Dialect]string{
-		sqltree.Postgres: "DOUBLE PRECISION DECIMAL(18, 3) TEXT", sqltree.MySQL: "DOUBLE DECIMAL(18, 3) CHAR",
-		sqltree.Trino: "DOUBLE DECIMAL(18, 3) VARCHAR", sqltree.BigQuery: "FLOAT64 NUMERIC STRING",
+	for to, want := range map[*engine.Dialect]string{
+		new(postgres.Dialect()): "DOUBLE PRECISION DECIMAL(18, 3) TEXT", new(mysql.Dialect()): "DOUBLE DECIMAL(18, 3) CHAR",
+		new(trino.Dialect()): "DOUBLE DECIMAL(18, 3) VARCHAR", new(bigquery.Dialect()): "FLOAT64 NUMERIC STRING",
 	} {
 		var got []string
 		for _, name := range []string{"double", "NUMERIC", "varchar(3)"} {
 			got = append(got, must(translate.Type(name, to))(t))
 		}
 		if strings.Join(got, " ") != want {
-			t.Errorf("%s: got %q, want %q", to, got, want)
+			t.Errorf("%s: got %q, want %q", to.SQL, got, want)
 		}
 		if _, err := translate.Type("MAP(INT, INT)", to); err == nil {
-			t.Errorf("%s: a MAP was accepted", to)
+			t.Errorf("%s: a MAP was accepted", to.SQL)
 		}
 	}
 }

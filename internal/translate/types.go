@@ -1,13 +1,6 @@
 package translate
 
-import (
-	"fmt"
-	"regexp"
-	"strconv"
-	"strings"
-
-	"github.com/interlace-go/interlace/internal/sqltree"
-)
+import "github.com/interlace-go/interlace/engine"
 
 // kind is a family of types whose members translate alike. The numbers, and
 // the points in time, are each in the order in which DuckDB widens them.
@@ -52,8 +45,10 @@ type typ struct {
 	// narrow marks an integer or a float of at most 32 bits.
 	narrow           bool
 	precision, scale int
-	// collated marks MySQL text that does not compare byte by byte.
-	collated bool
+	// collated marks text that does not compare byte by byte, and padded text that is filled with spaces.
+	collated, padded bool
+	// json and nested tell apart the types of otherKind.
+	json, nested bool
 }
 
 var (
@@ -68,120 +63,103 @@ var (
 	instantType   = typ{kind: instantKind}
 )
 
-var typeNames = func() map[string]typ {
-	names := map[string]typ{}
-	for t, list := range map[typ]string{
-		boolType:                           "boolean,bool,logical",
-		intType:                            "tinyint,smallint,mediumint,integer,int,int1,int2,int4,int16,int32,short,signed,utinyint,usmallint",
-		bigintType:                         "bigint,int8,int64,long,uinteger",
-		{kind: decimalKind, precision: 38}: "hugeint,int128",
-		{kind: decimalKind, precision: 20}: "ubigint",
-		{kind: decimalKind}:                "decimal,numeric,dec,bignumeric",
-		realType:                           "real,float,float4",
-		doubleType:                         "double,double precision,float8,float64",
-		textType:                           "varchar,text,string,char,bpchar,nvarchar,character,character varying,tinytext,mediumtext,longtext",
-		dateType:                           "date",
-		timestampType:                      "timestamp,datetime,timestamp_us,timestamp without time zone",
-		instantType:                        "timestamptz,timestamp with time zone",
-		{kind: timeKind}:                   "time,time without time zone",
-		{kind: intervalKind}:               "interval",
-		{kind: blobKind}:                   "blob,bytea,bytes,binary,varbinary,tinyblob,mediumblob,longblob",
-		{kind: uuidKind}:                   "uuid",
-	} {
-		for name := range strings.SplitSeq(list, ",") {
-			names[name] = t
-		}
+var kinds = map[engine.Kind]kind{
+	engine.KindBoolean: boolKind, engine.KindInteger: intKind, engine.KindDecimal: decimalKind, engine.KindFloat: floatKind,
+	engine.KindDate: dateKind, engine.KindTimestamp: timestampKind, engine.KindTime: timeKind, engine.KindInterval: intervalKind,
+	engine.KindText: textKind, engine.KindBlob: blobKind, engine.KindUUID: uuidKind,
+}
+
+// reduce keeps what translation needs of a type.
+func reduce(t engine.Type) typ {
+	k, ok := kinds[t.Kind]
+	switch {
+	case t.Kind == engine.KindEnum && t.Collated:
+		return typ{kind: textKind, collated: true}
+	case !ok, k == timeKind && t.Zoned, k == timestampKind && t.Scale > 6, t.Bits == 128 && t.Unsigned:
+		return typ{kind: otherKind, json: t.Kind == engine.KindJSON, nested: len(t.Fields) > 0}
+	case t.Zoned:
+		return instantType
+	case t.Bits == 128:
+		return typ{kind: decimalKind, precision: 38}
+	case k == intKind:
+		return typ{kind: k, narrow: t.Bits < 32 || t.Bits == 32 && !t.Unsigned}
+	case k == decimalKind && t.Precision == 0:
+		return typ{kind: k, precision: 38, scale: anyScale}
+	case k == decimalKind:
+		return typ{kind: k, precision: t.Precision, scale: t.Scale}
 	}
-	return names
-}()
+	return typ{kind: k, narrow: t.Bits == 32, collated: t.Collated, padded: t.Padded}
+}
 
-var (
-	typeSize       = regexp.MustCompile(`\s*\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\)`)
-	typeAttributes = regexp.MustCompile(` (unsigned|zerofill|character set|collate)\b.*`)
-)
-
-// parseType reads a type as the dialect spells it.
-func parseType(spelling string, d sqltree.Dialect) typ {
-	full := strings.ReplaceAll(sqltree.Fold(strings.TrimSpace(spelling)), `"`, "")
-	if full == "" {
+// columnType reads the type of a column on the target. original is the type that it was copied from, or "".
+func (p *printer) columnType(name, original string) typ {
+	if name == "" {
 		return typ{}
 	}
-	name := typeSize.ReplaceAllString(typeAttributes.ReplaceAllString(full, ""), "")
-	t, ok := typeNames[name]
-	size := typeSize.FindStringSubmatch(full)
+	t := p.dialect.ParseType(name)
+	if p.Column != nil {
+		t = p.Column(t)
+	}
+	t.Zoned = t.Zoned || t.Kind == engine.KindTimestamp && engine.ParseType(original).Zoned
+	return reduce(t)
+}
+
+// writtenType reads a type in DuckDB's SQL.
+func writtenType(name string) typ { return reduce(portable(engine.ParseType(name))) }
+
+// portable returns the plain type that holds the values of one of DuckDB's.
+func portable(t engine.Type) engine.Type {
 	switch {
-	case d == sqltree.MySQL && strings.HasPrefix(full, "enum("):
-		return typ{kind: textKind, collated: true}
-	case !ok:
-		return typ{kind: otherKind}
-	case d == sqltree.MySQL && full == "tinyint(1)":
-		return boolType
-	case d == sqltree.BigQuery && name == "timestamp":
-		return instantType
-	case t.kind == textKind:
-		t.collated = d == sqltree.MySQL && strings.Contains(full, " collate ") &&
-			!strings.HasSuffix(full, "nopad_bin") && !strings.HasSuffix(full, "0900_bin")
-	case t.kind == decimalKind && size != nil:
-		t.precision, t.scale = digits(size[1]), digits(size[2])
-	case t.kind == decimalKind && t.precision == 0 && d == sqltree.DuckDB:
-		t.precision, t.scale = 18, 3
-	case t.kind == decimalKind && t.precision == 0:
-		t.precision, t.scale = 38, anyScale
-	case d == sqltree.DuckDB && size != nil && t.kind != intKind && (t.kind != timestampKind || size[1] != "6"):
-		return typ{kind: otherKind} // such as TIMESTAMP(3), which rounds
+	case t.Kind == engine.KindList && t.Length == 0:
+		return engine.Type{Kind: t.Kind, Fields: []engine.Field{{Type: portable(t.Fields[0].Type)}}}
+	case t.Kind == engine.KindDecimal && len(t.Args) == 0:
+		return engine.Type{Kind: t.Kind, Precision: 18, Scale: 3}
+	case t.Kind == engine.KindText:
+		return engine.Type{Kind: t.Kind}
+	case t.Bits == 128 && !t.Unsigned:
+		return engine.Type{Kind: engine.KindDecimal, Precision: 38}
+	case t.Bits == 64 && t.Unsigned:
+		return engine.Type{Kind: engine.KindDecimal, Precision: 20}
+	case t.Bits < 64 && t.Unsigned:
+		return engine.Type{Kind: t.Kind, Bits: max(32, 2*t.Bits)}
+	case t.Kind == engine.KindTimestamp && t.Scale == 6, t.Kind == engine.KindDecimal, t.Kind == engine.KindInteger && !t.Unsigned:
+		return t
+	case t.Kind == engine.KindTimestamp, len(t.Args) > 0, len(t.Fields) > 0, t.Zoned, t.Unsigned:
+		return engine.Type{} // such as TIMESTAMP(3), which rounds
 	}
 	return t
 }
 
-// digits reads a run of digits. None, or too many, give zero.
-func digits(s string) int {
-	n, err := strconv.Atoi(s)
-	if err != nil {
-		return 0
+// spell returns the type's name in a CAST, or "" if the target lacks it.
+func (p *printer) spell(t typ) string {
+	full := engine.Type{Precision: t.precision, Scale: t.scale}
+	if t.kind == instantKind {
+		t.kind = timestampKind
+		full.Zoned = true
 	}
-	return n
+	for from, k := range kinds {
+		if k == t.kind {
+			full.Kind = from
+		}
+	}
+	if t.kind == intKind || t.kind == floatKind {
+		full.Bits = 64
+	}
+	if t.narrow {
+		full.Bits = 32
+	}
+	return p.typeName(full)
 }
 
-// spell returns the type's name in a CAST, or "" if the dialect lacks it.
-func (t typ) spell(d sqltree.Dialect) string {
-	var f forms
-	switch t.kind {
-	case boolKind:
-		f = forms{std: "BOOLEAN", my: "SIGNED", bq: "BOOL"}
-	case intKind:
-		f = forms{std: "BIGINT", my: "SIGNED", bq: "INT64"}
-		if t.narrow {
-			f.std = "INTEGER"
-		}
-	case decimalKind:
-		f = forms{std: fmt.Sprintf("DECIMAL(%d, %d)", t.precision, t.scale), bq: "NUMERIC"}
-		if t.scale > 9 || t.precision-t.scale > 29 {
-			f.bq = "BIGNUMERIC"
-		}
-	case floatKind:
-		f = forms{std: "DOUBLE", pg: "DOUBLE PRECISION", bq: "FLOAT64"}
-		if t.narrow {
-			f = forms{std: "REAL", my: "FLOAT", bq: none}
-		}
-	case textKind:
-		f = forms{pg: "TEXT", my: "CHAR", trino: "VARCHAR", bq: "STRING"}
-	case dateKind:
-		f = forms{std: "DATE"}
-	case timestampKind:
-		f = forms{pg: "TIMESTAMP", my: "DATETIME(6)", trino: "TIMESTAMP(6)", bq: "DATETIME"}
-	case instantKind:
-		f = forms{pg: "TIMESTAMPTZ", my: "DATETIME(6)", trino: "TIMESTAMP(6) WITH TIME ZONE", bq: "TIMESTAMP"}
-	case timeKind:
-		f = forms{std: "TIME(6)", bq: "TIME"}
-	case intervalKind:
-		f = forms{pg: "INTERVAL"}
-	case blobKind:
-		f = forms{pg: "BYTEA", my: "BINARY", trino: "VARBINARY", bq: "BYTES"}
-	case uuidKind:
-		f = forms{pg: "UUID", trino: "UUID"}
+func (p *printer) typeName(t engine.Type) string {
+	if p.TypeName != nil {
+		return p.TypeName(t)
 	}
-	return f.pick(d)
+	return engine.StandardTypeName(t)
 }
+
+// hasIntervals reports whether the target can hold an interval as a value.
+func (p *printer) hasIntervals() bool { return p.spell(typ{kind: intervalKind}) != "" }
 
 // wider returns the type in which DuckDB compares or combines a and b.
 func wider(a, b typ) typ {
@@ -198,6 +176,7 @@ func wider(a, b typ) typ {
 		b.precision = 38
 	case a.kind == b.kind:
 		b.narrow = a.narrow && b.narrow
+		b.padded = a.padded || b.padded
 	case b.kind == textKind && a.kind > nullKind:
 		return a
 	}

@@ -1,10 +1,9 @@
 package translate
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
-
-	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // value is a printed expression. Its SQL needs no parentheses around it.
@@ -59,65 +58,57 @@ func list(values []value, separator string) value {
 	return out
 }
 
-// forms holds a template for each target, in which {0} stands for the first
-// argument. A target with no template of its own uses std.
-type forms struct{ std, pg, my, trino, bq string }
+// has reports whether the target has the form.
+func (p *printer) has(name string) bool { return p.Form(name) != "" }
 
-// none marks a target that has no faithful form.
-const none = "-"
+// differs reports whether the target's form is not the standard one.
+func (p *printer) differs(name string) bool { return p.Form(name) != standardForms[name] }
 
-func (f forms) pick(d sqltree.Dialect) string {
-	var own string
-	switch d {
-	case sqltree.Postgres:
-		own = f.pg
-	case sqltree.MySQL:
-		own = f.my
-	case sqltree.Trino:
-		own = f.trino
-	case sqltree.BigQuery:
-		own = f.bq
-	}
-	switch own {
-	case none:
-		return ""
-	case "":
-		return f.std
-	}
-	return own
-}
-
-// form fills in the target's template.
-func (p *printer) form(f forms, t typ, args ...value) value {
-	template := f.pick(p.to)
+// form fills in the target's template of that name.
+func (p *printer) form(name string, t typ, args ...value) value {
+	template := p.Form(name)
 	if template == "" {
-		return p.refuse(p.construct)
+		return p.refuse(p.construct, p.Lacks[name])
 	}
 	return p.fill(template, t, args...)
 }
 
-// fill fills in a template that suits every target.
+// adjust passes a value through a form that most targets do not need, and keeps what is known of it.
+func (p *printer) adjust(name string, v value, more ...value) value {
+	v.sql = p.form(name, v.typ, append([]value{v}, more...)...).sql
+	return v
+}
+
+// fill fills in a template, in which {0} stands for the first argument and {{ for a brace.
 func (p *printer) fill(template string, t typ, args ...value) value {
 	out := value{typ: t}
 	var b strings.Builder
 	var used [10]bool
-	for {
-		before, after, found := strings.Cut(template, "{")
+	for rest := template; ; {
+		before, after, found := strings.Cut(rest, "{")
 		b.WriteString(before)
 		if !found {
 			out.sql = b.String()
 			return out
 		}
+		if rest, found = strings.CutPrefix(after, "{"); found {
+			b.WriteByte('{')
+			continue
+		}
+		if len(after) < 2 || after[1] != '}' || int(after[0]-'0') >= min(len(args), len(used)) {
+			return p.fail(fmt.Sprintf("the Translation of %s has the form %q, which is given only %d arguments", p.to, template, len(args)))
+		}
 		i := after[0] - '0'
 		if args[i].volatile && used[i] {
 			return p.refuse(p.construct+" of a random value", "compute the value in a model of its own")
 		}
-		if b.Len()+len(args[i].sql) > maxExpression {
+		if used[i] && b.Len()+len(args[i].sql) > maxExpression {
 			return p.refuse("an expression nested this deeply", "compute its inner parts in a CTE")
 		}
-		used[i], out.volatile = true, out.volatile || args[i].volatile
+		used[i] = true
+		out.volatile = out.volatile || args[i].volatile
 		b.WriteString(args[i].sql)
-		template = after[2:]
+		rest = after[2:]
 	}
 }
 
@@ -127,18 +118,12 @@ const maxExpression = 4 << 20
 
 // str returns a string literal.
 func (p *printer) str(s string) value {
-	v := value{typ: textType, literal: true, text: s}
-	switch {
-	case p.to == sqltree.BigQuery:
-		v.sql = "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`, "\x00", `\x00`).Replace(s) + "'"
-	case p.to == sqltree.MySQL:
-		v.sql = "'" + strings.NewReplacer(`\`, `\\`, `'`, `''`, "\x00", `\0`).Replace(s) + "'"
-	case p.to == sqltree.Postgres && strings.Contains(s, "\x00"):
-		return p.refuse("a string that holds a zero byte")
-	case p.to == sqltree.Postgres && strings.Contains(s, `\`):
-		v.sql = "E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(s) + "'"
-	default:
-		v.sql = "'" + strings.ReplaceAll(s, `'`, `''`) + "'"
+	v := value{sql: "'" + strings.ReplaceAll(s, `'`, `''`) + "'", typ: textType, literal: true, text: s}
+	if p.String != nil {
+		v.sql = p.String(s)
+	}
+	if v.sql == "" {
+		return p.refuse("the string " + strconv.Quote(s))
 	}
 	return v
 }
@@ -163,33 +148,37 @@ func (p *printer) whole(v value, least int, role string) int {
 
 // ordered makes text sort byte by byte, whatever the database's locale.
 func (p *printer) ordered(v value) value {
-	if p.to != sqltree.Postgres {
+	if !p.differs("bytewise order") {
 		return v
 	}
-	p.hint(v)
-	if v.kind != textKind {
+	if p.hint(v); v.kind != textKind {
 		return v
 	}
-	return p.fill(`({0} COLLATE "C")`, v.typ, v)
+	return p.form("bytewise order", v.typ, v)
 }
 
 // unordered keeps the collation that ordered gave out of a result.
 func (p *printer) unordered(v value) value {
-	if p.to != sqltree.Postgres || v.kind != textKind {
+	if v.kind != textKind {
 		return v
 	}
-	return p.fill(`({0} COLLATE "default")`, v.typ, v)
+	return p.adjust("default order", v)
 }
 
-// binaryCollation is one clause for both servers: each skips the other's comment.
-const binaryCollation = "COLLATE /*M! utf8mb4_nopad_bin */ /*!80017 utf8mb4_0900_bin */"
-
-// uncollated makes a MySQL column compare byte by byte.
+// uncollated makes a column compare byte by byte.
 func (p *printer) uncollated(v value) value {
 	if !v.collated {
 		return v
 	}
-	return p.fill("(CONVERT({0} USING utf8mb4) "+binaryCollation+")", textType, v)
+	return p.form("bytewise column", textType, v)
+}
+
+// unpadded drops the spaces that fill a CHAR(n), as copying it to DuckDB does.
+func (p *printer) unpadded(v value) value {
+	if !v.padded {
+		return v
+	}
+	return p.form("unpadded", textType, v)
 }
 
 func each(values []value, f func(value) value) []value {

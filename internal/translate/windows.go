@@ -32,7 +32,7 @@ func (p *printer) windowFunction(c *sqltree.Call, exprs []sqltree.Expr) value {
 	if !ok || len(exprs) < f.least || len(exprs) > f.most || c.Distinct || c.Filter != nil || c.OrderBy != nil {
 		return p.refuse("this use of " + p.construct + " over a window")
 	}
-	if f.result == doubleType && p.to == sqltree.MySQL {
+	if f.result == doubleType && !p.has("distribution") {
 		return p.fraction(name, c.Over)
 	}
 	args, over := p.exprs(exprs), p.over(c.Over, f.framed)
@@ -48,20 +48,24 @@ func (p *printer) windowFunction(c *sqltree.Call, exprs []sqltree.Expr) value {
 	if len(args) == 3 {
 		args[2] = p.cast(args[2], t)
 	}
+	call := []value{raw(name), list(args, ", "), raw(over)}
 	switch {
-	case c.IgnoreNulls && p.to == sqltree.BigQuery && !f.framed:
-		return p.refuse("IGNORE NULLS")
+	case c.IgnoreNulls && f.framed:
+		defer p.naming("IGNORE NULLS")()
+		return p.form("value ignoring nulls", t, call...)
 	case c.IgnoreNulls:
 		defer p.naming("IGNORE NULLS")()
-		return p.form(forms{trino: name + "({0}) IGNORE NULLS{1}", bq: name + "({0} IGNORE NULLS){1}"}, t, list(args, ", "), raw(over))
-	case len(args) == 3 && p.to == sqltree.MySQL: // MariaDB takes no default
-		return p.fill(fmt.Sprintf("CASE WHEN %s(1, {1}){3} IS NULL THEN {2} ELSE %[1]s({0}, {1}){3} END", name), t, append(args, raw(over))...)
+		return p.form("lag ignoring nulls", t, call...)
+	case len(args) == 3 && p.has("lag with default"):
+		return p.form("lag with default", t, call...)
+	case len(args) == 3:
+		return p.fill("CASE WHEN {4}(1, {1}){3} IS NULL THEN {2} ELSE {4}({0}, {1}){3} END", t, append(args, raw(over), raw(name))...)
+	case f.result == doubleType:
+		return p.form("distribution", t, call...)
+	case f.result == bigintType:
+		return p.adjust("after rank", p.fill("{0}({1}){2}", t, call...))
 	}
-	v := p.fill(name+"({0}){1}", t, list(args, ", "), raw(over))
-	if p.to == sqltree.MySQL && f.result.kind.known() {
-		return p.plainCast(v, t) // MySQL's ranks are unsigned
-	}
-	return v
+	return p.fill("{0}({1}){2}", t, call...)
 }
 
 // anyOrder satisfies the functions that insist on an order.
@@ -81,7 +85,7 @@ func (p *printer) over(w *sqltree.Window, framed bool) string {
 	switch {
 	case framed && w.Frame != nil && w.Frame.Unit == sqltree.FrameRange && (w.Frame.Start.Offset != nil || w.Frame.End.Offset != nil):
 		order = p.rangeOrder(keys, order)
-	case order == "" && !framed && p.to != sqltree.Postgres:
+	case order == "" && !framed:
 		order = anyOrder
 	}
 	var sql string
@@ -95,12 +99,11 @@ func (p *printer) over(w *sqltree.Window, framed bool) string {
 	return " OVER (" + strings.TrimSpace(sql) + ")"
 }
 
-// separateSort works around MariaDB, which shares one sort among windows whose
-// keys start alike and, given three such windows, can compute one over the wrong
-// order. So each gets a first key of its own that is always true. The block's
-// first window needs none, unless it has no key at all and so suits every sort.
+// separateSort keeps windows from sharing a sort, where that can go wrong: each
+// gets a first key of its own that is always true. The block's first window
+// needs none, unless it has no key at all and so suits every sort.
 func (p *printer) separateSort(partition []value, order string) []value {
-	if p.to != sqltree.MySQL {
+	if !p.has("distinct sort") {
 		return partition
 	}
 	sort := list(partition, ", ").sql + order
@@ -111,23 +114,24 @@ func (p *printer) separateSort(partition []value, order string) []value {
 	if i == 0 && sort != "" && sort != anyOrder {
 		return partition
 	}
-	return append([]value{raw(fmt.Sprintf("RAND() < %d", i+2))}, partition...)
+	return append([]value{p.form("distinct sort", typ{}, integer(i+2))}, partition...)
 }
 
-// fraction counts out percent_rank or cume_dist, which MariaDB gives to ten places.
+// fraction counts out percent_rank or cume_dist.
 func (p *printer) fraction(name string, w *sqltree.Window) value {
 	ordered := raw(p.over(&sqltree.Window{PartitionBy: w.PartitionBy, OrderBy: w.OrderBy}, false))
 	whole := raw(p.over(&sqltree.Window{PartitionBy: w.PartitionBy}, true))
+	double := raw(p.spell(doubleType))
 	if name == "cume_dist" {
-		return p.fill("(CAST(COUNT(*){0} AS DOUBLE) / COUNT(*){1})", doubleType, ordered, whole)
+		return p.fill("(CAST(COUNT(*){0} AS {2}) / COUNT(*){1})", doubleType, ordered, whole, double)
 	}
-	return p.fill("(CAST(RANK(){0} - 1 AS DOUBLE) / GREATEST(COUNT(*){1} - 1, 1))", doubleType, ordered, whole)
+	return p.fill("(CAST(RANK(){0} - 1 AS {2}) / GREATEST(COUNT(*){1} - 1, 1))", doubleType, ordered, whole, double)
 }
 
-// rangeOrder orders a RANGE frame, which takes one key, so that MySQL has no
+// rangeOrder orders a RANGE frame, which takes one key, so that there is no
 // room for a second one that places the NULLs.
 func (p *printer) rangeOrder(keys []key, order string) string {
-	if p.to != sqltree.MySQL || len(keys) != 1 {
+	if !p.NullsLeast || len(keys) != 1 {
 		return order
 	}
 	k := keys[0]
@@ -142,15 +146,15 @@ func (p *printer) rangeOrder(keys []key, order string) string {
 
 func (p *printer) frame(f *sqltree.Frame) string {
 	defer p.naming("a window frame")()
-	if f.Exclude != "" && p.to != sqltree.Postgres {
-		p.refuse("EXCLUDE in a window frame")
+	unit := string(f.Unit)
+	if f.Unit == sqltree.FrameGroups {
+		defer p.naming("a GROUPS frame")()
+		unit = p.form("frame groups", typ{}).sql
 	}
-	if f.Unit == sqltree.FrameGroups && p.to != sqltree.Postgres && p.to != sqltree.Trino {
-		p.refuse("a GROUPS frame")
-	}
-	sql := fmt.Sprintf(" %s BETWEEN %s AND %s", f.Unit, p.bound(f.Start), p.bound(f.End))
+	sql := fmt.Sprintf(" %s BETWEEN %s AND %s", unit, p.bound(f.Start), p.bound(f.End))
 	if f.Exclude != "" {
-		sql += " EXCLUDE " + string(f.Exclude)
+		defer p.naming("EXCLUDE in a window frame")()
+		sql += " " + p.form("frame exclude", typ{}, raw(string(f.Exclude))).sql
 	}
 	return sql
 }
@@ -163,9 +167,9 @@ func (p *printer) bound(b sqltree.Bound) string {
 	switch {
 	case v.literal && v.kind.numeric():
 		v.sql = v.text
-	case v.steps != nil && p.to == sqltree.Postgres:
-	case len(v.steps) == 1 && v.steps[0].count.literal && v.steps[0].unit != "microsecond" && p.to == sqltree.Trino:
-		v.sql = "INTERVAL '" + v.steps[0].count.text + "' " + strings.ToUpper(v.steps[0].unit)
+	case v.steps != nil && p.hasIntervals():
+	case len(v.steps) == 1 && v.steps[0].count.literal && v.steps[0].unit != "microsecond" && p.has("interval bound"):
+		v = p.form("interval bound", v.typ, raw(v.steps[0].count.text), raw(strings.ToUpper(v.steps[0].unit)))
 	default:
 		p.refuse("this bound of a window frame")
 	}

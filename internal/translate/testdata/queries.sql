@@ -54,3 +54,18 @@ SELECT id, nullif(n, 2.5) // 2 AS a, nullif(d, ts)::varchar AS b, floor(f * 1e20
 SELECT id, ('2024-01-01 23:59:59.999999' || id)::timestamp AS a, ('2024-01-01 23:59:59.9999999' || id)::date AS b, ('2024-01-01 10:00:0' || id)::timestamp AS c FROM t
 mysql: SELECT id, ('2024-01-01 10:00:00+0' || id || ':00')::timestamptz::timestamp AS a FROM t
 SELECT id, row_number() OVER (PARTITION BY repeat('a', 3000) || (id % 2) ORDER BY id) AS a FROM t ORDER BY repeat('a', 3000) || (9 - id) LIMIT 3
+SELECT id, '$' || CASE WHEN id < 3 THEN price ELSE 0 END AS a, replace(name, 'zz', NULL) AS b, replace(name, 'zz', g) AS c FROM t
+SELECT id, ('2024-01-01 23:00:00-0' || id || ':00')::date AS a, ('2024-01-01 01:00:00.5+0' || id || ':30')::timestamp AS b, ('2024-01-0' || id)::date AS c FROM t
+SELECT id, split_part(name, ' ', -1) AS a, split_part(name, 'an', -2) AS b, split_part(name, 'n', -9) AS c FROM t
+SELECT id, time_bucket(INTERVAL 15 MINUTE, ts) AS a, time_bucket(INTERVAL '2 weeks', d) AS b, time_bucket(INTERVAL '5 months', ts) AS c, time_bucket(INTERVAL 7 HOUR, d) AS e, time_bucket(INTERVAL 1 DAY, ts::timestamptz)::text AS f FROM t
+mysql: SELECT id, ts::timestamptz AT TIME ZONE 'America/New_York' AS a, (ts AT TIME ZONE 'UTC' AT TIME ZONE 'Asia/Kolkata')::date AS b FROM t
+mysql,trino: SELECT (ts AT TIME ZONE 'America/New_York')::text AS a FROM (VALUES (TIMESTAMP '2024-11-03 01:30:00'), (TIMESTAMP '2024-03-10 02:30:00')) AS v (ts)
+mysql: SELECT percentile_cont(0.3) WITHIN GROUP (ORDER BY n) AS a, percentile_cont(0.3) WITHIN GROUP (ORDER BY f DESC) AS b, percentile_disc(0.5) WITHIN GROUP (ORDER BY name) FILTER (id > 1) AS c FROM t
+SELECT g, arg_max(name, id) AS a, arg_min(price, n) AS b, max_by(ts, name) AS c, min_by(f, d) FILTER (id > 1) AS e, arg_max(ok, id) AS h, arg_max(nullif(id, 6), ts) AS i FROM t GROUP BY g
+mysql: SELECT array_agg(id) FILTER (id = 1) = array_agg(id - 1) FILTER (id = 2) AS a, array_agg(id ORDER BY id) = array_agg(7 - id ORDER BY id DESC) AS b, array_agg(n) FILTER (id = 4) IS NULL AS c, array_agg(DISTINCT g ORDER BY g) FILTER (id = 0) IS NULL AS e FROM t
+SELECT id, (g, n) IN (('x', 7), (NULL, NULL), ('y', 3)) AS a, (g, n) NOT IN (('x', -7)) AS b FROM t
+SELECT id, (id, n) IN (SELECT id, k FROM u) AS a, (id, n) NOT IN (SELECT id, k FROM u) AS b FROM t
+SELECT id, j->>'a' AS a, j->>'b' AS b, j->'b'->'c'->>1 AS c, j->>'$.b.c[0]' AS e, '|' || (j->>1) AS f, j->>0 AS g, j->>'0' AS h, '|' || json_extract_string(j::json, '$') AS i, '|' || (j->>'a') AS k FROM docs
+SELECT s, TRY_CAST(s AS INT) AS a, TRY_CAST(s AS TINYINT) AS b, TRY_CAST(s AS BIGINT) AS c, TRY_CAST(s AS DECIMAL(4, 1)) AS e, TRY_CAST(s AS DOUBLE) AS f, TRY_CAST(s AS BOOLEAN) AS g FROM words
+SELECT s, TRY_CAST(s AS DATE) AS a, TRY_CAST(s AS TIMESTAMP) AS b FROM words
+SELECT id, TRY_CAST(n * 10 AS TINYINT) AS a, TRY_CAST(price AS DECIMAL(3, 1)) AS b, TRY_CAST(f * 1e9 AS INT) AS c, TRY_CAST(n AS UTINYINT) AS e FROM t
