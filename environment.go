@@ -10,6 +10,7 @@ import (
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/publish"
+	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 // Environment is a set of views. It exists from its first apply until it is dropped.
@@ -80,7 +81,8 @@ type RollbackOptions struct {
 
 // Rollback points the project's views at the tables of an earlier generation,
 // and records that as a new one. It builds nothing, and does not undo what a
-// refresh has written to those tables. Its Number is zero if nothing had to move.
+// refresh has written to those tables. It never brings back a dropped tenant, or
+// takes away a new one. Its Number is zero if nothing had to move.
 func (w *Warehouse) Rollback(ctx context.Context, opts RollbackOptions) (Generation, error) {
 	env, err := model.Env(opts.Env)
 	if err != nil {
@@ -94,6 +96,9 @@ func (w *Warehouse) Rollback(ctx context.Context, opts RollbackOptions) (Generat
 	if err != nil {
 		return Generation{}, err
 	}
+	w.core.Seen.Forget(func(in, scope string) bool {
+		return in == env && (opts.Namespace == "" || scope == sqltree.Fold(opts.Namespace))
+	})
 	return Generation{Number: number, At: p.Now, Models: models}, nil
 }
 
@@ -111,11 +116,13 @@ func (w *Warehouse) DropEnvironment(ctx context.Context, env string) error {
 	if err != nil {
 		return err
 	}
+	defer w.core.Seen.Forget(func(in, _ string) bool { return in == env })
 	return p.DropEnvironment(ctx, env)
 }
 
 // DropNamespace drops a namespace's views in every environment, and consents to
-// [Warehouse.GC] dropping its tables, history and all. Remove it from the
+// [Warehouse.GC] dropping its tables, history and all. Unsent pushes and buffered
+// events go at once, so that a new tenant of that name starts empty. Remove it from the
 // registry first, or the next apply builds it again.
 func (w *Warehouse) DropNamespace(ctx context.Context, name string) error {
 	if err := model.CheckNamespace(name); err != nil {
@@ -125,6 +132,7 @@ func (w *Warehouse) DropNamespace(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+	defer w.core.Seen.Forget(func(_, scope string) bool { return scope == sqltree.Fold(name) })
 	return p.DropNamespace(ctx, name)
 }
 
@@ -135,8 +143,8 @@ type GCOptions struct {
 	Grace time.Duration
 	// DryRun only reports.
 	DryRun bool
-	// DiscardHistory names the removed models whose last table may go although
-	// it holds history. "*" names all.
+	// DiscardHistory names the models whose unpublished tables may go although
+	// they hold history, or rows that were never pushed. "*" names all.
 	DiscardHistory []string
 }
 
@@ -182,7 +190,7 @@ func (w *Warehouse) GC(ctx context.Context, opts GCOptions) (*GCResult, error) {
 var errReadOnly = model.Invalid("the warehouse was opened read-only")
 
 func (w *Warehouse) publisher() (publish.Publisher, error) {
-	p := publish.Publisher{Engines: w.core.Engines, Store: w.core.Store, Project: w.core.Project, Now: w.Now()}
+	p := publish.Publisher{Engines: w.core.Engines, Store: w.core.Store, Project: w.core.Project, Revision: w.core.Revision, Now: w.Now()}
 	if w.readOnly {
 		return p, errReadOnly
 	}

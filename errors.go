@@ -23,6 +23,8 @@ var (
 	ErrHistory = model.ErrHistory
 	// ErrStalePlan means that another apply has overtaken the plan. Plan again.
 	ErrStalePlan = model.ErrStalePlan
+	// ErrSuperseded means that another process has newer definitions. See [SupersededError].
+	ErrSuperseded = def.ErrSuperseded
 	// ErrPanic means that a model, hook, check or materializer panicked.
 	ErrPanic = model.ErrPanic
 	// ErrNewerState means that the warehouse was written by a later version of Interlace.
@@ -32,6 +34,10 @@ var (
 // ModelError is one model's failure. When several models fail, their errors
 // are joined; [ModelErrors] lists them.
 type ModelError = def.ModelError
+
+// SupersededError names a scope that was left alone, because another process has
+// replaced its definitions. PlanOptions.TakeOver overrides it.
+type SupersededError = def.SupersededError
 
 // ModelErrors returns every ModelError that err holds.
 func ModelErrors(err error) []*ModelError {

@@ -1,15 +1,18 @@
 package interlace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/internal/execute"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/plan"
 )
 
 // ExecutorOptions configures an [Executor].
@@ -48,44 +51,67 @@ func NewExecutor(wh *Warehouse, opts ExecutorOptions) *Executor {
 	return e
 }
 
-// Apply builds and checks a plan's models, and then moves their views in one
-// transaction. If a model fails, no view moves; data that a refresh had already
-// committed to other models stays.
+// Apply builds, checks and publishes a plan's models. Each unit, which is a
+// namespace or a connected group of root models, becomes visible in one commit.
+// A failure publishes nothing of its unit, and stops only the units that read it.
 //
-// Once it has started on the models it returns a Result, even with an error. It
-// returns [ErrStalePlan], having done nothing, if another apply has overtaken the plan.
+// Once it has started on the models it returns a Result, even with an error. If
+// another apply has changed a unit since the plan was made, the error is
+// [ErrStalePlan], and nothing of that unit has been done.
 func (e *Executor) Apply(ctx context.Context, p *Plan) (*Result, error) {
 	if p == nil || p.plan == nil || p.wh != e.wh {
 		return nil, errNotPlanned
 	}
-	if e.wh.readOnly && !p.plan.ChecksOnly {
+	done, err := e.apply(ctx, p.plan)
+	if done == nil {
+		return nil, err
+	}
+	return &Result{RunID: done.RunID, Env: p.Env, Generation: done.Generation, Models: append(done.Models, done.Stale...)}, errors.Join(err, done.StaleErr)
+}
+
+func (e *Executor) apply(ctx context.Context, p *plan.Plan) (*execute.Result, error) {
+	if e.wh.readOnly && !p.ChecksOnly {
 		return nil, errReadOnly
 	}
 	opts := e.opts
 	opts.Now = e.wh.Now()
-	done, err := execute.Apply(ctx, p.plan, opts)
-	if done == nil {
-		return nil, err
-	}
-	return &Result{RunID: done.RunID, Env: p.plan.Env, Generation: done.Generation, Models: done.Models}, err
+	return execute.Apply(ctx, p, opts)
 }
 
-// Build plans and applies, and plans again if another apply gets in between. It
-// is for a caller that has no need to see the plan. If planning fails, the Result is nil.
+// Build plans and applies, and plans again for the units on which another apply
+// gets in between. It is for a caller that has no need to see the plan, so a
+// tenant's broken model fails only that tenant. If planning fails, the Result is nil.
 func (e *Executor) Build(ctx context.Context, reg *Registry, opts PlanOptions) (*Result, error) {
-	return e.planAndApply(ctx, func() (*Plan, error) { return NewPlanner(e.wh, reg).Plan(ctx, opts) })
+	return e.build(ctx, reg, plan.Options{PlanOptions: opts, Unattended: true})
 }
 
-func (e *Executor) planAndApply(ctx context.Context, makePlan func() (*Plan, error)) (*Result, error) {
+func (e *Executor) build(ctx context.Context, reg *Registry, opts plan.Options) (res *Result, failures error) {
+	opts.Done = map[string]bool{}
+	// Each stale plan means that another apply has got through, so this ends.
 	for {
-		p, err := makePlan()
+		p, err := plan.Make(ctx, e.wh.core, reg.snapshot, opts)
 		if err != nil {
-			return nil, err
+			return res, errors.Join(failures, err)
 		}
-		// Each stale plan means that another apply has got through, so this ends.
-		if res, err := e.Apply(ctx, p); res != nil || !errors.Is(err, ErrStalePlan) {
-			return res, err
+		done, err := e.apply(ctx, p)
+		if done == nil && errors.Is(err, ErrStalePlan) {
+			continue
 		}
+		if failures = errors.Join(failures, err); done == nil {
+			return res, failures
+		}
+		res = cmp.Or(res, &Result{RunID: done.RunID, Env: p.Env, Models: []ModelResult{}})
+		res.Generation = max(res.Generation, done.Generation)
+		if len(res.Models) > 0 { // a definition may have changed again meanwhile
+			res.Models = slices.DeleteFunc(res.Models, func(m ModelResult) bool {
+				return slices.ContainsFunc(done.Models, func(again ModelResult) bool { return again.Model == m.Model })
+			})
+		}
+		res.Models = append(res.Models, done.Models...)
+		if done.StaleErr == nil {
+			return res, failures
+		}
+		maps.Copy(opts.Done, done.Done)
 	}
 }
 

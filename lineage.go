@@ -195,7 +195,7 @@ func trace(ctx context.Context, graph *plan.Plan, n *compile.Node) (ModelLineage
 
 // inspect returns the graph and its selected, unbroken nodes, with the faults of the others.
 func (p *Planner) inspect(ctx context.Context, selectors []string) (*plan.Plan, []*compile.Node, error) {
-	graph, err := plan.Open(ctx, p.wh.core, p.reg.snapshot(), plan.Options{})
+	graph, err := plan.Open(ctx, p.wh.core, p.reg.snapshot, plan.Options{})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -23,6 +23,8 @@ type Plan struct {
 	Changes []Change `json:"changes"`
 	// Deltas has each selected model that has set Delta, changed or not.
 	Deltas []DeltaPlan `json:"deltas,omitempty"`
+	// Notes say where a commit is split, and which scopes are left alone.
+	Notes []string `json:"notes,omitempty"`
 
 	wh   *Warehouse
 	plan *plan.Plan
@@ -83,19 +85,34 @@ func newPlan(wh *Warehouse, made *plan.Plan) *Plan {
 		p.Deltas = append(p.Deltas, newDeltaPlan(n))
 	}
 	for _, e := range made.Removed {
-		p.Changes = append(p.Changes, Change{Model: e.Model, Kind: Removed, Class: Breaking, Reason: "it is no longer defined"})
+		c := Change{Model: e.Model, Kind: Removed, Class: Breaking, Reason: "it is no longer defined"}
+		if made.State.TableOf(e).HasHistory() && !e.Discard {
+			c.Reason += "; its table holds history, which is hidden until the model comes back"
+		}
+		p.Changes = append(p.Changes, c)
+	}
+	for _, s := range made.Splits() {
+		p.Notes = append(p.Notes, s.Node.Name+" is read once it is delivered, so the models above it and those below commit apart")
+	}
+	for _, err := range made.Superseded {
+		p.Notes = append(p.Notes, err.Error())
 	}
 	return p
 }
 
-// Breaking returns the modified models that a person should agree to before the
-// plan is applied; Apply itself does not ask. Removals are not among them, since
-// a rollback undoes those, nor are changes that ForwardOnly has asked for.
+// Breaking returns the models whose change, or removal from prod, a person should
+// agree to before the plan is applied; Apply itself does not ask. Changes that
+// ForwardOnly has asked for are not among them.
 func (p *Plan) Breaking() []string {
 	var names []string
 	for _, s := range p.steps() {
 		if s.Changed && s.Old != nil && s.Class == Breaking && !s.Accepted {
 			names = append(names, s.Node.Name)
+		}
+	}
+	if p != nil && p.plan != nil && p.plan.Env == Prod {
+		for _, e := range p.plan.Removed {
+			names = append(names, e.Model)
 		}
 	}
 	return names
@@ -143,6 +160,9 @@ func (p *Plan) String() string {
 				fmt.Fprintf(&b, "    %s: %s\n", s.Node.Name, newDeltaPlan(s.Node).Reason)
 			}
 		}
+	}
+	for _, note := range p.Notes {
+		fmt.Fprintf(&b, "    %s\n", note)
 	}
 	if refreshed > 0 {
 		summary += fmt.Sprintf("; %d to refresh if there is new data", refreshed)

@@ -28,7 +28,7 @@ func (p *Planner) Plan(ctx context.Context, opts PlanOptions) (*Plan, error) {
 }
 
 func (p *Planner) plan(ctx context.Context, opts plan.Options) (*Plan, error) {
-	made, err := plan.Make(ctx, p.wh.core, p.reg.snapshot(), opts)
+	made, err := plan.Make(ctx, p.wh.core, p.reg.snapshot, opts)
 	if err != nil {
 		return nil, err
 	}

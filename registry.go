@@ -55,13 +55,15 @@ func (r *Registry) Clone() *Registry {
 //
 // The registry holds a namespace from its first successful Register or Set, and
 // a plan leaves alone those that it does not hold. That call also refuses a name
-// that cannot work. Params, unless nil, replace the namespace's earlier ones.
+// that cannot work. Params, unless nil, replace the namespace's earlier ones;
+// those come back if the first change through the Scope fails.
 func (r *Registry) Namespace(name string, params Params) *Scope {
 	s := &Scope{reg: r, name: name, named: true, params: model.CloneParams(params)}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if c := r.namespaces[sqltree.Fold(name)]; c != nil && name != "" && c.name == name && params != nil {
-		c.params, c.frozen = s.params, nil
+		s.replaced = new(c.params)
+		c.params, c.paramsFrom, c.frozen = s.params, s, nil
 	}
 	return s
 }

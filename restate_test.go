@@ -56,7 +56,7 @@ func TestFailedBatchDoesNotMakeAllOfAnUpstreamStale(t *testing.T) {
 	f.apply(refresh)
 	f.file("s.csv", "id,v", "2,1", "3,1", "4,-1")
 	f.fails(refresh, nil, "range_v")
-	f.file("s.csv", "id,v", "4,1")
+	f.file("s.csv", "id,v", "2,1", "3,1", "4,1")
 	f.apply(refresh)
 	f.rows(`SELECT id FROM down`, "1", "2", "3", "4")
 }

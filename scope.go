@@ -17,6 +17,9 @@ type Scope struct {
 	name   string
 	named  bool
 	params Params
+	// replaced are the params that Namespace put params in place of, until a
+	// change through this Scope has succeeded. Registry.mu guards it.
+	replaced *Params
 }
 
 // Register adds models. A name that is taken gives [ErrDuplicate].
@@ -140,10 +143,10 @@ func (s *Scope) put(models []Model, mode putMode) error {
 		}
 		added[d.Key] = d
 	}
-	if len(errs) > 0 {
-		return errors.Join(errs...)
-	}
 	return s.edit(func(c *contents) error {
+		if len(errs) > 0 {
+			return errors.Join(errs...)
+		}
 		if err := s.conflicts(c, added, mode); err != nil {
 			return err
 		}
@@ -151,7 +154,7 @@ func (s *Scope) put(models []Model, mode putMode) error {
 			clear(c.models)
 		}
 		maps.Copy(c.models, added)
-		c.held = true
+		c.whole = c.whole || len(added) > 0
 		return nil
 	})
 }
@@ -180,6 +183,11 @@ func (s *Scope) edit(change func(*contents) error) error {
 	if err == nil {
 		c.frozen = nil
 		s.reg.namespaces[sqltree.Fold(s.name)] = c
+	} else if c != nil && s.replaced != nil && c.paramsFrom == s {
+		c.params, c.frozen = *s.replaced, nil
+	}
+	if err == nil && c.paramsFrom == s {
+		c.params, s.replaced = s.params, nil
 	}
 	return err
 }
@@ -188,22 +196,25 @@ func (s *Scope) edit(change func(*contents) error) error {
 type contents struct {
 	name   string
 	params Params
-	models map[string]*model.Def
-	macros map[string]sqltree.Macro
-	spared []string
-	// held is false while a namespace has only macros: it is still being loaded.
-	held   bool
+	// paramsFrom is the Scope that gave them last.
+	paramsFrom *Scope
+	models     map[string]*model.Def
+	macros     map[string]sqltree.Macro
+	spared     []string
+	// whole is false until the scope has had a model: it may still be loading,
+	// so the models that it lacks stay published.
+	whole  bool
 	frozen *model.Scope
 }
 
 func newContents(name string) *contents {
-	return &contents{name: name, held: name == "", models: map[string]*model.Def{}, macros: map[string]sqltree.Macro{}}
+	return &contents{name: name, models: map[string]*model.Def{}, macros: map[string]sqltree.Macro{}}
 }
 
 func (c *contents) freeze() *model.Scope {
 	if c.frozen == nil {
 		c.frozen = model.NewScope(c.name, c.params, slices.Collect(maps.Values(c.models)), maps.Clone(c.macros))
-		c.frozen.Held, c.frozen.Spared = c.held, c.spared
+		c.frozen.Whole, c.frozen.Spared = c.whole, c.spared
 	}
 	return c.frozen
 }

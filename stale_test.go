@@ -25,10 +25,15 @@ func TestChecksOfViewsAndEphemeralsGuardTheirReaders(t *testing.T) {
 			f.apply(options{})
 			f.file("s.csv", "id", "10")
 			f.fails(options{Refresh: true, Select: []string{"raw", "v"}}, nil, "range_id")
-			f.fails(options{Refresh: true, Select: []string{"down"}}, nil, "its input v", "range_id")
+			f.rows(`FROM raw, down`, "1|1")
+			if name != "view of a table" { // nothing holds back a file
+				f.fails(options{Refresh: true, Select: []string{"down"}}, nil, "its input v", "range_id")
+			}
 			f.set(sql("down", `SELECT id + 1 AS id FROM inner_step`))
-			f.fails(options{}, nil, "its input v")
-			f.rows(`FROM down`, "1")
+			if name != "view of a table" {
+				f.fails(options{}, nil, "its input v")
+				f.rows(`FROM down`, "1")
+			}
 			f.file("s.csv", "id", "2")
 			f.apply(options{Refresh: true, Select: []string{"raw", "down"}})
 			f.rows(`FROM down`, "3")

@@ -50,6 +50,10 @@ type Config struct {
 	// Project tells apart programs that share a warehouse: each removes and
 	// rolls back only its own models.
 	Project string
+	// Revision is a number that rises with each deploy, such as a commit's time.
+	// A process leaves alone the definitions that a higher one has published, so
+	// an old replica that restarts does not undo a deploy.
+	Revision int64
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
 	// Now is the clock. It defaults to time.Now.
@@ -98,7 +102,10 @@ func Open(ctx context.Context, cfg Config) (_ *Warehouse, err error) {
 		return nil, err
 	}
 	compiler := compile.New(compile.Config{Engines: engines, Store: store, Parser: w.Parser, Parsers: maps.Clone(cfg.Parsers), Dir: cfg.Dir})
-	w.core = plan.Warehouse{Engines: engines, Store: store, Compiler: compiler, Types: &contract.Types{}, Project: cfg.Project, Dir: cfg.Dir}
+	w.core = plan.Warehouse{
+		Engines: engines, Store: store, Compiler: compiler, Types: &contract.Types{}, Seen: &plan.Seen{},
+		Project: cfg.Project, Revision: cfg.Revision, Dir: cfg.Dir,
+	}
 	return w, nil
 }
 
@@ -185,7 +192,6 @@ type CheckOptions struct {
 // Check runs the models' checks on the tables that an environment publishes.
 // It builds nothing, and goes on past failures.
 func (w *Warehouse) Check(ctx context.Context, reg *Registry, opts CheckOptions) (*Result, error) {
-	return NewExecutor(w, ExecutorOptions{}).planAndApply(ctx, func() (*Plan, error) {
-		return NewPlanner(w, reg).plan(ctx, plan.Options{PlanOptions: PlanOptions{Env: opts.Env, Select: opts.Select, KeepGoing: true}, ChecksOnly: true})
-	})
+	checks := plan.Options{PlanOptions: PlanOptions{Env: opts.Env, Select: opts.Select, KeepGoing: true}, ChecksOnly: true}
+	return NewExecutor(w, ExecutorOptions{}).build(ctx, reg, checks)
 }

@@ -1,6 +1,7 @@
 package def
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 )
@@ -29,3 +30,24 @@ func (e *ModelError) Error() string {
 }
 
 func (e *ModelError) Unwrap() error { return e.Err }
+
+// ErrSuperseded is what a [SupersededError] is, for errors.Is.
+var ErrSuperseded = errors.New("another process has replaced these definitions")
+
+// SupersededError means that a scope was left alone, because its definitions in
+// the warehouse, or those of the root models that it reads, are newer than the registry's.
+type SupersededError struct {
+	Env string
+	// Namespace is empty for the root.
+	Namespace string
+}
+
+func (e *SupersededError) Error() string {
+	scope := "the root models"
+	if e.Namespace != "" {
+		scope = "the namespace " + e.Namespace
+	}
+	return fmt.Sprintf("left %s alone in %s: %v; run the newer code, or take over to undo that", scope, e.Env, ErrSuperseded)
+}
+
+func (e *SupersededError) Unwrap() error { return ErrSuperseded }

@@ -34,6 +34,10 @@ type Hook struct {
 	// Func runs in place of SQL. Before the write it may return interlace.Skip or SkipHard.
 	Func    func(ctx context.Context, hc *HookContext) error
 	Version string
+	// Environments, if set, are the only ones in which the hook runs, and there it
+	// may write anywhere. Without them it runs in all, but outside prod its SQL
+	// may write only to {{this}} and to temporary tables.
+	Environments []string
 }
 
 // HookContext is what a Go hook works with. It is valid until the hook returns.

@@ -35,8 +35,12 @@ type PlanOptions struct {
 	// AllowSchemaChange confirms changes of columns that a strategy holds back.
 	AllowSchemaChange bool
 
-	// KeepGoing confines a failure, in planning or in applying, to the models
-	// below it. Each namespace without a failure is published.
+	// TakeOver applies the registry although another process has replaced its
+	// definitions since, as after a canary has died or a deploy is reverted.
+	TakeOver bool
+
+	// KeepGoing confines a failure to the models below it, and to those whose rows
+	// a failed check has judged. Without it, the failed model's unit publishes nothing.
 	KeepGoing bool
 	// SkipBinding does for every model what Model.SkipBinding does for one.
 	SkipBinding bool

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/internal/reuse"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/push"
 )
@@ -28,15 +28,15 @@ func Since(d *engine.Dialect, t *state.Table, version string) (string, bool) {
 
 // Trim takes out of every log the changes that all its consumers have, whichever
 // environment or process they belong to. It passes over models that are in use.
-func Trim(ctx context.Context, store *state.Store) error {
-	st, err := store.Load(ctx)
+func Trim(ctx context.Context, records *state.Store) error {
+	st, err := records.Load(ctx)
 	if err != nil {
 		return err
 	}
-	return trimModels(ctx, store, slices.Sorted(maps.Keys(trimmed(st))))
+	return trimModels(ctx, records, slices.Sorted(maps.Keys(trimmed(st))))
 }
 
-func trimModels(ctx context.Context, store *state.Store, keys []string) (err error) {
+func trimModels(ctx context.Context, records *state.Store, keys []string) (err error) {
 	if len(keys) == 0 {
 		return nil
 	}
@@ -44,22 +44,22 @@ func trimModels(ctx context.Context, store *state.Store, keys []string) (err err
 	for i, key := range keys {
 		locks[i] = state.ModelLock(key, false)
 	}
-	unlock, err := store.Home().TryLock(ctx, locks)
+	unlock, err := records.Home().TryLock(ctx, locks)
 	switch {
 	case errors.Is(err, engine.ErrLocked) && len(keys) == 1:
 		return nil // whoever has it trims when they have finished
 	case errors.Is(err, engine.ErrLocked):
-		return errors.Join(trimModels(ctx, store, keys[:len(keys)/2]), trimModels(ctx, store, keys[len(keys)/2:]))
+		return errors.Join(trimModels(ctx, records, keys[:len(keys)/2]), trimModels(ctx, records, keys[len(keys)/2:]))
 	case err != nil:
 		return err
 	}
 	defer func() { err = errors.Join(err, unlock()) }()
-	st, err := store.Load(ctx)
+	st, err := records.Load(ctx)
 	if err != nil {
 		return err
 	}
 	byModel := trimmed(st)
-	return state.InTx(ctx, store.Home(), engine.TxOptions{}, func(tx engine.Tx) error {
+	return store.InTx(ctx, records.Home(), engine.TxOptions{}, func(tx engine.Tx) error {
 		var batch state.Batch
 		for _, key := range keys {
 			for _, t := range byModel[key] {
@@ -130,8 +130,8 @@ func positions(st *state.State) map[position]bool {
 			if up == nil || t == nil {
 				continue
 			}
-			for _, reads := range reuse.Reads(t, e) {
-				held[position{up.Table, reads[reuse.ModelInput(key)]}] = true
+			for _, reads := range []state.Versions{t.LastRead(e), t.Reads} {
+				held[position{up.Table, reads[state.ModelInput(key)]}] = true
 			}
 		}
 	}

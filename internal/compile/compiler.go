@@ -96,6 +96,7 @@ func (c *Compiler) link(ctx context.Context, units []*Unit) error {
 		return err
 	}
 	for _, u := range units {
+		c.linkDeliveries(u)
 		u.order()
 		for _, n := range u.Nodes {
 			n.seal()

@@ -32,6 +32,8 @@ type Unit struct {
 	byKey   map[string]*Node
 	macros  *macroSet
 	catalog string
+	// deliveries are its models that write outside the warehouse's own tables.
+	deliveries []*Node
 }
 
 // Node is a compiled model.
@@ -57,6 +59,9 @@ type Node struct {
 	// CheckParents maps the index of a check to the other models that it reads.
 	CheckParents map[int][]*Node
 	CheckQueries []*Query
+	// Deliverers are the models that write a file or table which it reads by that name.
+	// They come first, but are no part of its fingerprint.
+	Deliverers []*Node
 
 	Identity
 }
@@ -95,6 +100,9 @@ func (g *Graph) DAG() *dag.Graph {
 	return dag.New(parents)
 }
 
+// Node returns the unit's model with that key, or nil.
+func (u *Unit) Node(key string) *Node { return u.byKey[key] }
+
 // Has reports whether the unit holds a model with that key.
 func (u *Unit) Has(key string) bool { return u.byKey[key] != nil }
 
@@ -112,6 +120,22 @@ func (n *Node) AllCheckParents() []*Node {
 		return nil
 	}
 	return distinct(slices.Concat(slices.Collect(maps.Values(n.CheckParents))...))
+}
+
+// Above returns the models that n would rather come after. Only its Parents always do.
+func (n *Node) Above() []*Node { return slices.Concat(n.Parents, n.AllCheckParents(), n.Deliverers) }
+
+// Inputs returns the models whose rows n reads: its parents, and what lies behind those that store none.
+func (n *Node) Inputs() []*Node {
+	inputs := slices.Clone(n.Parents)
+	for i := 0; i < len(inputs); i++ {
+		for _, up := range inputs[i].Parents {
+			if inputs[i].Virtual() && !slices.Contains(inputs, up) {
+				inputs = append(inputs, up)
+			}
+		}
+	}
+	return inputs
 }
 
 // NameOf returns a parent's name as n would write it.
@@ -171,18 +195,18 @@ func (n *Node) Lookup(name []string) *Node {
 // LookupName is Lookup for a dotted name.
 func (n *Node) LookupName(name string) *Node { return n.Lookup(strings.Split(name, ".")) }
 
-// order sorts the nodes, and faults those in a cycle. The models that a check
-// reads come first too, except where that would make a cycle.
+// order sorts the nodes, and faults those in a cycle. All that is Above a
+// node comes first, except where that would make a cycle.
 func (u *Unit) order() {
 	edges := make(map[string][]string, len(u.Nodes))
 	for _, n := range u.Nodes {
-		edges[n.Key] = keys(slices.Concat(n.Parents, n.AllCheckParents()))
+		edges[n.Key] = keys(n.Above())
 	}
 	order, cycles := sortKeys(edges)
 	if len(cycles) > 0 {
 		for _, group := range cycles {
 			for _, key := range group {
-				outside := slices.DeleteFunc(keys(u.byKey[key].AllCheckParents()), func(k string) bool { return slices.Contains(group, k) })
+				outside := slices.DeleteFunc(keys(u.byKey[key].Above()), func(k string) bool { return slices.Contains(group, k) })
 				edges[key] = append(keys(u.byKey[key].Parents), outside...)
 			}
 		}

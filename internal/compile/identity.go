@@ -103,6 +103,9 @@ func (n *Node) hookParts(phases ...def.Phase) []string {
 				code = canonical
 			}
 		}
+		if len(h.Environments) > 0 {
+			code += fmt.Sprintf("\x00%q", h.Environments)
+		}
 		parts = append(parts, strconv.Itoa(int(h.Phase)), code)
 	}
 	return parts

@@ -18,9 +18,10 @@ import (
 
 // build is one write of one model.
 type build struct {
-	r *run
-	t *task
-	n *compile.Node
+	r       *run
+	t       *task
+	n       *compile.Node
+	storage storage
 	// start is the table that the write continues, or nil.
 	start   *state.Table
 	inPlace bool
@@ -32,7 +33,8 @@ type build struct {
 	// record describes the target. stored is true once state has it.
 	record *state.Table
 	stored bool
-	intent *state.Intent
+	// shared is the transaction that it writes in, unless it has one of its own.
+	shared *sharedTx
 	m      *materialize.Build
 	// output is the columns of the query or function, if they are known.
 	output  []engine.Column
@@ -46,14 +48,16 @@ type build struct {
 	delta   delta
 }
 
-// run writes, checks and commits. If it fails, the published table is as it
-// was at the start, or at the strategy's last checkpoint.
+// run writes and checks the model, and commits unless it shares a transaction.
 func (b *build) run(ctx context.Context) (err error) {
+	if err := b.r.checkInputs(ctx, b.n); err != nil {
+		return err
+	}
 	if err := b.prepare(ctx); err != nil {
 		return err
 	}
 	defer func() { err = b.cleanUp(ctx, err) }()
-	if err := b.begin(ctx); err != nil {
+	if err := b.storage.begin(ctx, b); err != nil {
 		return err
 	}
 	if err := b.openTarget(ctx); err != nil {
@@ -65,20 +69,23 @@ func (b *build) run(ctx context.Context) (err error) {
 	if err := b.readSource(ctx); err != nil {
 		return err
 	}
-	if err := b.rehearse(ctx); err != nil {
-		return err
-	}
-	if err := b.openLog(ctx); err != nil {
-		return err
-	}
-	outcome, err := b.strategy().Write(ctx, b.m)
+	outcome, err := b.write(ctx)
 	if err != nil {
 		return err
 	}
 	if err := b.commit(ctx, outcome, true); err != nil {
 		return err
 	}
-	return b.warn(ctx)
+	b.t.warnings, b.t.wrote = b.r.checksOf(b.t, warnStage), true
+	if b.r.tx == nil {
+		b.r.warn(ctx, b.t)
+	}
+	return nil
+}
+
+func (b *build) openTarget(ctx context.Context) error {
+	b.m.Target, b.m.State, b.m.Existing = b.record.Name, b.record.StateCopy(), nil
+	return b.storage.open(ctx, b)
 }
 
 // prepare does all that needs other connections, before the transaction takes its snapshot.
@@ -86,14 +93,13 @@ func (b *build) prepare(ctx context.Context) (err error) {
 	r, n := b.r, b.n
 	b.m = &materialize.Build{
 		Run: r.info, Model: n.Name, Params: n.Bound, Declared: n.DeclaredColumns(), Dir: r.Dir, Log: b.t.log,
-		FullRefresh: b.t.Scratch, QueryChanged: b.start != nil && b.t.Action == plan.Rebuild,
+		FullRefresh: b.t.Scratch, QueryChanged: b.start != nil && b.t.Action == plan.Rebuild && !b.t.TakesUp(),
 		Progress: func(done, total int, message string) {
 			r.emit(def.Event{Kind: def.EventProgress, Model: n.Name, Done: done, Total: total, Message: message})
 		},
 		Provider: r.providers.get, Render: b.render, Scratch: b.newScratch, Companion: b.companion,
 		CheckDelta: b.checkDelta, Checkpoint: b.checkpoint, Inputs: map[string]string{},
 	}
-	b.m.Stale, b.m.StaleRanges = b.rewritten()
 	for _, up := range n.Parents {
 		// A Go model reads other engines directly, so nothing is copied for it.
 		if up.Readable() && (up.Engine == n.Engine || n.Query != nil && slices.Contains(n.Query.Reads(), up)) {
@@ -103,7 +109,8 @@ func (b *build) prepare(ctx context.Context) (err error) {
 		}
 	}
 	if n.Query != nil {
-		if b.m.Source, err = b.render(ctx, materialize.RenderOptions{}); err != nil {
+		rendered, err := r.Compiler.Render(ctx, n.Query, r.binding(n, b.uses))
+		if b.m.Source = rendered.SQL; err != nil {
 			return err
 		}
 	}
@@ -114,7 +121,7 @@ func (b *build) prepare(ctx context.Context) (err error) {
 			}
 		}
 	}
-	return b.chooseTarget(ctx)
+	return b.storage.reserve(ctx, b)
 }
 
 // inputName is the name by which the strategy knows a parent.
@@ -157,16 +164,10 @@ func (b *build) render(ctx context.Context, opts materialize.RenderOptions) (sql
 	return rendered.SQL, err
 }
 
-func (b *build) begin(ctx context.Context) (err error) {
-	if g := b.t.group; g != nil {
-		b.m.Tx = g.tx
-		return nil
-	}
-	if err := b.declareIntent(ctx); err != nil {
-		return err
-	}
-	// Only our own strategies are known to leave nothing on the connection.
-	tx, err := b.n.DB.Begin(ctx, engine.TxOptions{Discard: b.n.HasHooks(def.BeforeWrite, def.AfterWrite) || !b.n.Builtin()})
+// beginOwn starts a transaction for this build alone.
+func (b *build) beginOwn(ctx context.Context, opts engine.TxOptions) error {
+	opts.Discard = b.t.mayAlterSession()
+	tx, err := b.n.DB.Begin(ctx, opts)
 	if err == nil {
 		b.m.Tx = tx
 	}
@@ -184,7 +185,7 @@ func (b *build) readSource(ctx context.Context) (err error) {
 	if n.Is(materialize.OutputStatement) {
 		return nil
 	}
-	if n.Func == nil && b.start == nil && n.Traits.Overwrites && n.Contract != def.ContractExact && n.Builtin() && !n.Delivery() {
+	if n.Func == nil && b.start == nil && n.Traits.Overwrites && n.Contract != def.ContractExact && n.Builtin() && n.HasView() {
 		return nil // the table will show them
 	}
 	if b.output, err = b.m.Tx.Describe(ctx, b.m.Source); err != nil {
@@ -193,12 +194,7 @@ func (b *build) readSource(ctx context.Context) (err error) {
 	if err := b.r.Types.Verify(ctx, n.DB, n.Def, b.output, nil); err != nil {
 		return err
 	}
-	// Views over a table are made for its columns, so new ones need a new table.
-	if b.inPlace && !n.Delivery() && !b.record.Partial && !slices.Equal(b.output, b.start.Output()) {
-		b.inPlace, b.stored, b.record = false, false, b.fork()
-		return b.openTarget(ctx)
-	}
-	return nil
+	return b.storage.fit(ctx, b)
 }
 
 func (b *build) newScratch() engine.Name {
@@ -206,10 +202,7 @@ func (b *build) newScratch() engine.Name {
 	d := b.n.DB.Dialect()
 	name := engine.Name{Table: "x" + b.r.info.ID + "_" + b.n.Fingerprint[:8] + state.NewID()[:6] + strconv.Itoa(b.serial)}
 	if !d.TempTables {
-		name.Schema = model.SnapshotSchema(d, b.n.View)
-		if !b.n.Delivery() {
-			name = b.record.Private(d, "t"+strconv.Itoa(b.serial))
-		}
+		name = b.storage.scratch(b, name.Table)
 	}
 	b.scratch = append(b.scratch, name)
 	return name
@@ -222,11 +215,7 @@ func (b *build) companion(label string) engine.Name {
 	if b.record.Companions == nil {
 		b.record.Companions = map[string]engine.Name{}
 	}
-	name := b.record.Private(b.n.DB.Dialect(), "c_"+label)
-	if b.n.Delivery() { // beside the destination, since a transaction stays in one database
-		name = b.record.Name
-		name.Table = b.n.DB.Dialect().Fit(name.Table, "__"+label)
-	}
+	name := b.storage.companion(b, label)
 	b.record.Companions[label] = name
 	return name
 }
@@ -244,7 +233,7 @@ func (b *build) dropScratch(ctx context.Context, s engine.Session) error {
 // cleanUp ends the transaction. Where that undoes nothing, it drops what a failed write has left.
 func (b *build) cleanUp(ctx context.Context, cause error) error {
 	var errs []error
-	if b.m.Tx != nil && b.t.group == nil {
+	if b.m.Tx != nil && b.shared == nil {
 		errs = append(errs, b.m.Tx.Rollback())
 	}
 	if cause == nil || ctx.Err() != nil { // gc collects what a cancelled build leaves

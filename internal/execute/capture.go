@@ -10,6 +10,7 @@ import (
 	"github.com/interlace-go/interlace/internal/changes"
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/materialize"
 )
 
@@ -22,7 +23,7 @@ type capture struct {
 
 // readConsumed returns the keys of the models whose changes anything consumes,
 // in this registry or in any environment.
-func (r *run) readConsumed() map[string]bool {
+func (a *apply) readConsumed(st *state.State) map[string]bool {
 	keys := map[string]bool{}
 	add := func(key string, pushes bool, follows []string) {
 		if pushes {
@@ -32,10 +33,10 @@ func (r *run) readConsumed() map[string]bool {
 			keys[up] = true
 		}
 	}
-	for n := range r.Graph.Nodes() {
-		add(n.Key, n.Pushes(r.Env), n.Follows())
+	for n := range a.Graph.Nodes() {
+		add(n.Key, n.Pushes(a.Env), n.Follows())
 	}
-	for e := range r.st.Entries() {
+	for e := range st.Entries() {
 		add(e.Key, e.Pushes, e.Follows)
 	}
 	return keys
@@ -64,7 +65,7 @@ func (b *build) openLog(ctx context.Context) error {
 		d.Cast("NULL", types.Text), materialize.ChangeTypeColumn, d.Cast("NULL", types.BigInt), materialize.ChangeIDColumn, d.Table(m.Target)))
 	var last int64
 	if err == nil {
-		err = state.QueryRow(ctx, m.Tx, "SELECT coalesce(max("+materialize.ChangeIDColumn+"), 0) FROM "+log, nil, &last)
+		err = store.QueryRow(ctx, m.Tx, "SELECT coalesce(max("+materialize.ChangeIDColumn+"), 0) FROM "+log, nil, &last)
 	}
 	if err != nil {
 		return fmt.Errorf("open the change log: %w", err)

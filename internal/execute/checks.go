@@ -10,10 +10,10 @@ import (
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/checks"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/plan"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/relation"
 )
 
 // stage is a set of points at which checks run.
@@ -77,7 +77,7 @@ func (r *run) check(ctx context.Context, t *task, s engine.Session, this compile
 		rendered, err := r.Compiler.Render(ctx, q, bind)
 		return rendered.SQL, err
 	}
-	target := check.Target{
+	target := checks.Target{
 		Columns: this.Columns,
 		Changed: t.Counts.Inserted + t.Counts.Updated + t.Counts.Deleted,
 		Query: func(ctx context.Context, sql string) (engine.Rows, error) {
@@ -88,20 +88,18 @@ func (r *run) check(ctx context.Context, t *task, s engine.Session, this compile
 			return s.Query(ctx, sql)
 		},
 		NormalizeType: func(ctx context.Context, typ string) (string, error) { return r.Types.Normalize(ctx, n.DB, typ) },
-		Relation: func() *relation.Relation {
-			return relation.New(n.Name, func(ctx context.Context) (array.RecordReader, error) {
-				sql, err := render(ctx, "SELECT * FROM "+check.This)
-				if err != nil {
-					return nil, err
-				}
-				return s.Read(ctx, sql)
-			})
+		Read: func(ctx context.Context, sql string) (array.RecordReader, error) {
+			sql, err := render(ctx, sql)
+			if err != nil {
+				return nil, err
+			}
+			return s.Read(ctx, sql)
 		},
 	}
 	if t.old != nil {
 		target.Previous = t.old.Measures
 	}
-	results := check.Run(ctx, target, list)
+	results := checks.Run(ctx, target, list)
 	for i, res := range results {
 		results[i].Message = n.Redact(res.Message)
 		for j, row := range res.Sample {
@@ -112,7 +110,7 @@ func (r *run) check(ctx context.Context, t *task, s engine.Session, this compile
 		}
 	}
 	t.keepResults(results)
-	return results, check.Blocking(results)
+	return results, checks.Blocking(results)
 }
 
 // keepResults keeps one result for a check that runs several times: its first
@@ -151,7 +149,7 @@ func (r *run) this(ctx context.Context, t *task) (src compile.Source, output []e
 	}
 	sql, err := r.selectFrom(ctx, t.n, t.n, nil)
 	if err == nil {
-		src.Columns, err = t.n.DB.Describe(ctx, sql)
+		src.Columns, err = r.session(t.n).Describe(ctx, sql)
 	}
 	return src, src.Columns, err
 }
@@ -166,6 +164,9 @@ func (r *run) recheck(ctx context.Context, t *task, force bool) error {
 	if n.ChecksHash == "" || !force && !t.Recheck && !ages && !r.anyMoved(earlier) || t.table == nil && !n.Is(materialize.OutputNone) {
 		return nil
 	}
+	if r.peeking {
+		return errPending
+	}
 	this, output, err := r.this(ctx, t)
 	if err != nil {
 		return err
@@ -177,8 +178,50 @@ func (r *run) recheck(ctx context.Context, t *task, force bool) error {
 	if n.Retains().None && !n.Delivery() { // the table is one write's rows
 		stages |= deltaStage
 	}
-	_, err = r.check(ctx, t, n.DB, this, r.checksOf(t, stages))
+	return r.checkTable(ctx, t, this, r.checksOf(t, stages))
+}
+
+// checkTable runs checks on a finished table. In the unit's transaction it leaves
+// those that cannot block until after the commit, which a failed query would undo.
+func (r *run) checkTable(ctx context.Context, t *task, this compile.Source, list []check.Check) error {
+	var now []check.Check
+	for _, c := range list {
+		if r.tx != nil && c.Severity != check.Error {
+			t.warnings, t.inTx = append(t.warnings, c), true
+		} else {
+			now = append(now, c)
+		}
+	}
+	_, err := r.check(ctx, t, r.session(t.n), this, now)
 	return err
+}
+
+// warn runs the checks that waited for a commit. The write stands, so nothing
+// here may pass for its failure and have it repeated.
+func (r *run) warn(ctx context.Context, t *task) {
+	list := t.warnings
+	if t.warnings = nil; len(list) == 0 || !t.publishable() {
+		return
+	}
+	err := guarded(func() error {
+		this, _, err := r.this(ctx, t)
+		if err != nil {
+			return err
+		}
+		results, err := r.check(ctx, t, t.n.DB, this, list)
+		if err != nil || !t.wrote {
+			return err
+		}
+		record := t.table.Clone()
+		if record.Measures = measures(record.Measures, results); maps.Equal(record.Measures, t.table.Measures) {
+			return nil
+		}
+		t.table = record
+		return r.Store.PutTable(ctx, record)
+	})
+	if err != nil {
+		t.log.WarnContext(ctx, "could not finish the checks that only warn", "error", t.n.Redact(err.Error()))
+	}
 }
 
 // looksOutside reports whether a check may end differently on the same rows.
@@ -200,39 +243,60 @@ func (r *run) anyMoved(nodes []*compile.Node) bool {
 	return slices.ContainsFunc(nodes, func(n *compile.Node) bool { return r.byNode[n] != nil && r.byNode[n].moved })
 }
 
-// lastChecks runs what had to wait for every model: the checks that read one
-// further down, and the new checks of a delivery that will not be repeated.
-func (r *run) lastChecks(ctx context.Context) {
-	for _, t := range r.tasks {
-		if len(t.n.Checks) == 0 || t.Status == def.Failed || t.Status == def.Blocked || t.held || t.n.Broken || t.n.Gated(r.Env) {
-			continue
-		}
-		if err := r.lastChecksOf(ctx, t); err != nil && ctx.Err() == nil {
-			r.fail(t, err)
-		}
+// lastChecksOf returns the checks that wait for every model of the unit: those
+// that read one further down, and the new checks of a delivery that will not be repeated.
+func (r *run) lastChecksOf(t *task) []check.Check {
+	if len(t.n.Checks) == 0 || !t.publishable() || t.n.Broken || t.n.Gated(r.Env) {
+		return nil
 	}
+	if r.Delivers(t.Step) && t.Status == "" {
+		if t.Recheck && t.Action != plan.Rebuild {
+			return t.n.Checks
+		}
+		return nil
+	}
+	if !t.Recheck && !t.Refresh && !t.moved && !r.anyMoved(t.n.AllCheckParents()) {
+		return nil
+	}
+	return r.checksOf(t, lastStage)
 }
 
-func (r *run) lastChecksOf(ctx context.Context, t *task) error {
-	if t.late {
-		if t.Recheck && t.Action != plan.Rebuild {
-			return r.recheck(ctx, t, true)
+// lastChecks runs those of lastChecksOf whose models are all prepared by this
+// stage, and reports whether they passed.
+func (r *run) lastChecks(ctx context.Context, stage int) (passed bool) {
+	passed = true
+	for _, t := range r.tasks {
+		list, due := r.lastChecksOf(t), t.Stage
+		if len(list) == 0 {
+			continue
 		}
-		return nil
-	}
-	list, parents := r.checksOf(t, lastStage), t.n.AllCheckParents()
-	if len(list) == 0 || !t.Recheck && !t.Refresh && !t.moved && !r.anyMoved(parents) {
-		return nil
-	}
-	for _, up := range parents {
-		if other := r.byNode[up]; other != nil && (other.Status == def.Failed || other.Status == def.Blocked) {
-			t.Status, t.why = def.Blocked, "a check reads "+up.Name+", which is "+string(other.Status)
-			return nil
+		for _, up := range t.n.AllCheckParents() {
+			if other := r.byNode[up]; other != nil && other.Unit == r.unit && t.Status != "" {
+				due = max(due, other.Stage)
+				if other.Status == def.Failed || other.Status == def.Blocked {
+					t.settle(def.Blocked, "a check reads "+up.Name+", which is "+string(other.Status))
+					t.broken = true
+				}
+			}
 		}
+		if due == stage && !t.broken {
+			r.conclude(ctx, t, guarded(func() error { return r.runLastChecks(ctx, t, list) }))
+		}
+		if t.broken && r.tx != nil {
+			return false
+		}
+		passed = passed && !t.broken
+	}
+	return passed
+}
+
+func (r *run) runLastChecks(ctx context.Context, t *task, list []check.Check) error {
+	if t.Status == "" {
+		return r.recheck(ctx, t, true)
 	}
 	this, _, err := r.this(ctx, t)
-	if err == nil {
-		_, err = r.check(ctx, t, t.n.DB, this, list)
+	if err != nil {
+		return err
 	}
-	return err
+	return r.checkTable(ctx, t, this, list)
 }

@@ -1,183 +1,175 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
+	"github.com/interlace-go/interlace/internal/contract"
+	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/plan"
+	"github.com/interlace-go/interlace/internal/publish"
 	"github.com/interlace-go/interlace/internal/state"
-	"github.com/interlace-go/interlace/materialize"
 )
 
-func (b *build) checkDelta(ctx context.Context, delta engine.Name) error {
-	b.deltaChecked = true
-	list := b.r.checksOf(b.t, deltaStage)
-	if len(list) == 0 || b.delta.fresh != nil && b.delta.fresh.Count == 0 { // no rows are no fault in a delta
-		return nil
+// commit is what a stage publishes.
+type commit struct {
+	publish.Request
+	// entries has every task that it covers, moved or not.
+	entries map[*task]*state.Entry
+}
+
+func (c *commit) empty() bool { return len(c.Moves)+len(c.Tables) == 0 }
+
+// newCommit gathers the entries of the tasks up to a stage. Changes of definition
+// publish together, so in a unit that has any, all wait for the last stage.
+func (r *run) newCommit(stage int, last bool) *commit {
+	c := &commit{entries: map[*task]*state.Entry{}}
+	c.Env, c.Generation = r.Env, &r.generation
+	if r.tx != nil {
+		c.Tables = maps.Clone(r.tx.records)
 	}
-	columns, err := describe(ctx, b.m.Tx, delta)
+	redefines := r.removing && (len(r.unit.Removed) > 0 || slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Changed }))
+	if redefines && !last {
+		return c
+	}
+	byEntry := map[*state.Entry]*task{}
+	c.Table = func(e *state.Entry) *state.Table { return byEntry[e].table }
+	c.OnView = func(ctx context.Context, tx engine.Tx, e *state.Entry) error {
+		return r.onView(ctx, tx, byEntry[e], e.View)
+	}
+	for _, t := range r.tasks {
+		if t.Stage > stage || t.Published || !t.publishable() || t.Fault != nil || t.n.Broken || t.Status == "" && slices.ContainsFunc(t.after, (*task).lost) {
+			continue
+		}
+		e := r.entryOf(t)
+		if c.entries[t] = e; !reflect.DeepEqual(e, t.Old) {
+			byEntry[e], c.Hooks = t, c.Hooks || t.n.HasHooks(def.OnPublish)
+			r.addMove(c, t, state.Move{Old: t.Old, New: e})
+		}
+	}
+	for _, e := range r.unit.Removed {
+		if r.removing {
+			c.Moves = append(c.Moves, state.Move{Old: e})
+			c.Guard(r.st, state.Move{Old: e})
+		}
+	}
+	if stored := r.st.Scope(r.unit.Scope).Revision(r.Env, r.Project); redefines && (stored < r.Revision || stored > r.Revision && r.TakeOver) {
+		c.Revised = map[string]bool{r.unit.Scope: true}
+	}
+	return c
+}
+
+// addMove also keeps the marks on the model's tables in step with who publishes them.
+func (r *run) addMove(c *commit, t *task, m state.Move) {
+	c.Moves = append(c.Moves, m)
+	for _, old := range t.Replaced {
+		if old.OrphanOf(r.Env) && m.New.Covers(old) {
+			c.Put(old.Released())
+		}
+	}
+	c.Guard(r.st, m)
+	if t.table != nil && t.table.Kind == state.KindTable && !t.table.Shared && t.table.Env != r.Env && t.table.Env != model.Prod {
+		record := cmp.Or(c.Tables[t.table.ID], t.table).Clone()
+		record.Shared = true
+		c.Put(record)
+	}
+}
+
+// commit ends the unit's transaction. It asks for a replay if a model failed as its view moved.
+func (r *run) commit(ctx context.Context, c *commit) (replay bool, err error) {
+	var moving []*plan.Step
+	for t := range c.entries {
+		moving = append(moving, t.Step)
+	}
+	taken, err := r.Taken(ctx, moving) // someone may have made a table since the plan
+	for s, fault := range taken {
+		r.byNode[s.Node].fail(fault)
+	}
+	if err != nil || len(taken) > 0 {
+		return true, err
+	}
+	committed, err := r.publisher.Commit(ctx, r.tx.Tx, &c.Request)
+	if committed {
+		r.markPublished(c)
+		r.Moved(r.st, r.unit.Scope, c.Moves)
+		r.mu.Lock()
+		r.outdated = r.outdated || r.unit.Scope == ""
+		r.mu.Unlock()
+		return false, err
+	}
+	for t := range c.entries {
+		if t.broken {
+			return true, nil
+		}
+	}
+	return false, err
+}
+
+func (r *run) markPublished(c *commit) {
+	for t, e := range c.entries {
+		t.Published, t.entry = true, e
+	}
+	r.published = true
+}
+
+// entryOf returns what the environment is to record of a task.
+func (r *run) entryOf(t *task) *state.Entry {
+	n := t.n
+	var e state.Entry
+	if t.Changed {
+		e = state.Entry{
+			Env: r.Env, Scope: n.Unit.Key, Key: n.Key, Model: n.Name, Project: r.Project, Engine: n.Engine, View: r.View(n),
+			Fingerprint: n.Fingerprint, Code: n.Code, Settings: n.SettingsHash, Params: n.ParamHashes, Upstreams: n.Upstreams, Priors: t.Priors,
+			Checks: n.ChecksHash, Meta: n.MetaHash, Discard: n.Discards(), Restarted: t.Restarted(), Follows: n.Follows(), Pushes: n.Pushes(r.Env),
+		}
+		if n.Query != nil && len(n.Secrets) == 0 {
+			e.SQL = n.Query.Text.SQL
+		}
+	} else {
+		e = *t.Old
+	}
+	e.Provisional = t.provisional
+	t.target.commit(r, t, &e)
+	return &e
+}
+
+// onView finishes a view that has just been made.
+func (r *run) onView(ctx context.Context, tx engine.Tx, t *task, view engine.Name) error {
+	err := comment(ctx, tx, t.n, view, t.table.Columns)
 	if err == nil {
-		_, err = b.r.check(ctx, b.t, b.m.Tx, compile.Source{SQL: b.m.Tx.Dialect().Table(delta), Columns: columns}, list)
+		err = guarded(func() error { return r.hooks(ctx, t, def.OnPublish, tx, view) })
 	}
-	return err
-}
-
-func (b *build) checkpoint(ctx context.Context, sofar materialize.Outcome) error {
-	if err := b.commit(ctx, sofar, false); err != nil {
-		return err
-	}
-	b.deltaChecked = false
-	return b.begin(ctx)
-}
-
-// commit checks the target, and commits it together with its record.
-func (b *build) commit(ctx context.Context, outcome materialize.Outcome, final bool) error {
-	b.t.Counts = outcome
-	record := b.record.Clone()
-	if err := b.inspect(ctx, record, outcome, final); err != nil {
-		return err
-	}
-	if err := b.noteAppended(ctx, record); err != nil {
-		return err
-	}
-	if final && b.m.Staged != (engine.Name{}) {
-		b.scratch = append(b.scratch, b.m.Staged)
-	}
-	if err := b.dropScratch(ctx, b.m.Tx); err != nil {
-		return err
-	}
-	b.describeWrite(record, outcome, final)
-	if err := b.closeLog(ctx, record); err != nil {
-		return err
-	}
-	if err := b.store(ctx, record); err != nil {
-		return err
-	}
-	b.record, b.stored = record.Clone(), true
-	if record.Complete() {
-		b.t.table, b.t.moved = record, record.Version != versionOf(b.t.old)
+	if err != nil {
+		t.fail(err)
+		return t.Err
 	}
 	return nil
 }
 
-// inspect runs the contract, the blocking checks and the hooks that follow them.
-func (b *build) inspect(ctx context.Context, record *state.Table, outcome materialize.Outcome, final bool) (err error) {
-	r, t, n, tx := b.r, b.t, b.n, b.m.Tx
-	if n.Readable() {
-		if record.Columns, err = describe(ctx, tx, b.m.Target); err != nil {
-			return err
+func comment(ctx context.Context, tx engine.Tx, n *compile.Node, view engine.Name, columns []engine.Column) error {
+	d := tx.Dialect()
+	set := func(on, text string) error {
+		if text == "" || d.NoViewComments {
+			return nil
 		}
-		if err := r.Types.Verify(ctx, n.DB, n.Def, b.output, record.Columns); err != nil {
-			return err
+		literal, err := d.SQL.Literal(text)
+		if err == nil {
+			_, err = tx.Exec(ctx, "COMMENT ON "+on+" IS "+literal)
 		}
-		stages := blockStage
-		if !b.deltaChecked && !outcome.Unchanged {
-			stages |= deltaStage
-		}
-		list := r.checksOf(t, stages)
-		if !final { // a rule about the whole table cannot judge a part of it that nobody reads yet
-			if b.record.Partial || !b.inPlace {
-				list = r.checksOf(t, stages&deltaStage)
+		return err
+	}
+	for _, declared := range n.Columns {
+		if c, ok := contract.Find(columns, declared.Name); ok {
+			if err := set("COLUMN "+d.Table(view)+"."+d.Quote(c.Name), declared.Description); err != nil {
+				return err
 			}
 		}
-		results, err := r.check(ctx, t, tx, compile.Source{SQL: tx.Dialect().Table(b.m.Target), Columns: record.Columns}, list)
-		if err != nil {
-			return err
-		}
-		record.Measures = measures(record.Measures, results)
 	}
-	if !final || !n.HasHooks(def.AfterWrite) {
-		return nil
-	}
-	if err := r.hooks(ctx, t, def.AfterWrite, tx, b.m.Target); err != nil || !n.Readable() {
-		return err
-	}
-	record.Columns, err = describe(ctx, tx, b.m.Target)
-	return err
-}
-
-// describeWrite brings the record up to date with what was written.
-func (b *build) describeWrite(record *state.Table, outcome materialize.Outcome, final bool) {
-	n := b.n
-	unchanged := outcome.Unchanged && b.start != nil && record.Version == b.start.Version &&
-		slices.Equal(record.Columns, b.start.Columns) && !n.HasHooks(def.BeforeWrite, def.AfterWrite)
-	if !unchanged {
-		record.Version = state.NextVersion(record.Version)
-		record.Rewrites = addRewrite(record.Rewrites, state.Rewrite{
-			Seq: state.Seq(record.Version), Windows: union(slices.Concat(outcome.Windows, b.m.Stale)), Ranges: widest(outcome.Ranges, b.m.StaleRanges),
-		})
-	}
-	record.Env, record.Fingerprint, record.Strategy, record.BuiltAt = b.r.Env, n.Fingerprint, n.Settings.Kind, b.r.info.Now
-	record.Origin, record.Uses, record.State = b.origin, b.uses, maps.Clone(b.m.State)
-	record.Companions, record.Orphan = maps.Clone(b.record.Companions), false
-	if record.Source = b.output; slices.Equal(b.output, record.Columns) {
-		record.Source = nil
-	}
-	record.History = n.Retains()
-	if record.History.None && b.usedThis {
-		record.History = materialize.History{}
-	}
-	record.Checks, record.KnewEnv = n.ChecksHash, record.KnewEnv || b.usedEnv || slices.ContainsFunc(n.Hooks, writesInGo)
-	record.Reads, record.Began, record.Earlier, record.Partial = nil, nil, nil, !final && (record.Partial || !b.inPlace)
-	if record.Partial {
-		record.Began = b.inputs
-	} else if !final {
-		record.Began = b.lastRead()
-	}
-	if final {
-		record.Reads, record.Pending = b.inputs, false
-	}
-}
-
-func writesInGo(h def.Hook) bool { return h.Func != nil && h.Phase != def.OnPublish }
-
-// store commits the transaction and the record: together if they are in one
-// database, and otherwise in an order that a crash cannot make wrong.
-func (b *build) store(ctx context.Context, record *state.Table) error {
-	if g := b.t.group; g != nil {
-		g.records.AddTable(record)
-		return nil
-	}
-	tx := b.m.Tx
-	var batch state.Batch
-	if b.stored {
-		batch.DeleteTable(record)
-	}
-	batch.AddTable(record)
-	together := b.n.Engine == "" && b.intent == nil
-	var err error
-	switch {
-	case together:
-		err = batch.Write(ctx, tx)
-	case b.intent != nil:
-		err = state.Mark(ctx, tx, b.intent, record)
-	}
-	if err == nil {
-		err = tx.Commit()
-	}
-	if err != nil || together {
-		return err
-	}
-	return b.r.Store.Commit(context.WithoutCancel(ctx), &batch)
-}
-
-// warn runs the checks that cannot block.
-func (b *build) warn(ctx context.Context) error {
-	t := b.t
-	this := compile.Source{SQL: b.n.DB.Dialect().Table(t.table.Name), Columns: t.table.Columns}
-	results, err := b.r.check(ctx, t, b.n.DB, this, b.r.checksOf(t, warnStage))
-	measured := measures(maps.Clone(t.table.Measures), results)
-	if err != nil || maps.Equal(measured, t.table.Measures) {
-		return err
-	}
-	record := t.table.Clone()
-	record.Measures, t.table = measured, record
-	// The write stands, so this must not pass for its failure and have it repeated.
-	if err := b.r.Store.PutTable(ctx, record); err != nil {
-		t.log.WarnContext(ctx, "could not record what the checks measured", "error", err)
-	}
-	return nil
+	return set("VIEW "+d.Table(view), n.Description)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,46 +12,24 @@ import (
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/plan"
-	"github.com/interlace-go/interlace/internal/reuse"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/store"
 )
 
-// confirm tests a proof against the data. The proof is about SQL, but an
-// upstream may have been rebuilt from newer rows. It returns why the model must
-// be built after all, or "".
-func (r *run) confirm(ctx context.Context, t *task, inputs state.Versions) (string, error) {
+// disprove tests a proof against the data, given the versions that the table read
+// of the inputs that have moved. It returns why the model must be built after all, or "".
+func (r *run) disprove(ctx context.Context, t *task, moved map[string]string) (string, error) {
 	if up := r.surprise(t.n, map[*compile.Node]bool{}); up != nil {
 		return "upstream " + up.Name + " came out with other columns than planned", nil
 	}
-	if reuse.Matches(t.table, t.Old, inputs) {
-		return "", nil
-	}
-	reads := reuse.Reads(t.table, t.Old)
-	if len(reads) == 0 {
-		return "its last build did not finish", nil
-	}
-	was := reads[0]
-	var moved []*compile.Node
-	for input, version := range inputs {
-		before, had := was[input]
-		key, isModel := reuse.InputModel(input)
-		switch {
-		case had && before == version:
-		case had && isModel:
-			moved = append(moved, r.Graph.Node(key))
-		default:
-			return r.describe(was, inputs), nil
-		}
-	}
-	slices.SortFunc(moved, func(a, b *compile.Node) int { return strings.Compare(a.Key, b.Key) })
-	for _, up := range moved {
-		same, err := r.sameFor(ctx, t.n, up, was[reuse.ModelInput(up.Key)])
+	for _, key := range slices.Sorted(maps.Keys(moved)) {
+		up := r.Graph.Node(key)
+		same, err := r.sameFor(ctx, t.n, up, moved[key])
 		if err != nil || !same {
 			return "upstream " + up.Name + " has new data", err
 		}
 	}
-	t.confirmed = inputs
 	return "", nil
 }
 
@@ -107,17 +86,26 @@ func (r *run) sameFor(ctx context.Context, reader, up *compile.Node, version str
 	if !slices.ContainsFunc(sets, func(set []engine.Column) bool { return slices.Equal(set, columns) }) {
 		sets = [][]engine.Column{columns}
 	}
-	same, err := do(&r.comparisons, [3]string{then.ID, now.ID, fmt.Sprintf("%q", sets)}, func() ([]bool, error) {
+	same, err := do(r.comparisonsOf(up), [4]string{then.ID, now.ID, now.Version, fmt.Sprintf("%q", sets)}, func() ([]bool, error) {
 		ordered, err := r.ordered(ctx, up)
 		if err != nil {
 			return nil, err
 		}
-		return compare(ctx, up.DB, then, now, sets, ordered)
+		return compare(ctx, r.session(up), then, now, sets, ordered)
 	})
 	if err != nil {
 		return false, fmt.Errorf("compare the old and new %s: %w", up.Name, err)
 	}
 	return same[slices.IndexFunc(sets, func(set []engine.Column) bool { return slices.Equal(set, columns) })], nil
+}
+
+// comparisonsOf returns where to keep answers about a model's tables. Those about
+// a root model serve every namespace that reads it.
+func (r *run) comparisonsOf(up *compile.Node) *once {
+	if up.Unit.Key != r.unit.Scope {
+		return &r.rootComparisons
+	}
+	return &r.comparisons
 }
 
 // needs returns the columns of up that reach reader, in the table's order.
@@ -139,10 +127,10 @@ const maxSets = 100
 // columnSets returns what each of up's proved readers needs of it, so that one
 // scan of each table answers them all.
 func (r *run) columnSets(ctx context.Context, up *compile.Node, then *state.Table) ([][]engine.Column, error) {
-	type key struct{ up, then string }
-	return do(&r.comparisons, key{up.Key, then.ID}, func() (sets [][]engine.Column, err error) {
+	type key struct{ now, then string }
+	return do(r.comparisonsOf(up), key{r.tableOf(up).ID, then.ID}, func() (sets [][]engine.Column, err error) {
 		for _, s := range r.Steps {
-			if s.Action != plan.Reuse || s.Node.Virtual() || s.Table == nil || s.Table.Reads[reuse.ModelInput(up.Key)] == "" || len(sets) == maxSets {
+			if s.Action != plan.Reuse || s.Node.Virtual() || s.Table == nil || s.Table.Reads[state.ModelInput(up.Key)] == "" || len(sets) == maxSets {
 				continue
 			}
 			columns, err := r.needs(ctx, s.Node, up)
@@ -170,7 +158,7 @@ func (r *run) ordered(ctx context.Context, n *compile.Node) (bool, error) {
 var position = engine.Column{Name: "_interlace_position", Type: "BIGINT"}
 
 // compare reports, for each set of columns, whether two tables hold the same rows in them.
-func compare(ctx context.Context, db engine.Engine, then, now *state.Table, sets [][]engine.Column, ordered bool) ([]bool, error) {
+func compare(ctx context.Context, db engine.Session, then, now *state.Table, sets [][]engine.Column, ordered bool) ([]bool, error) {
 	d := db.Dialect()
 	var sums [2][]sql.NullString
 	for side, table := range []*state.Table{then, now} {
@@ -193,7 +181,7 @@ func compare(ctx context.Context, db engine.Engine, then, now *state.Table, sets
 		if ordered {
 			from = "(SELECT row_number() OVER () AS " + d.Quote(position.Name) + ", * FROM " + from + ")"
 		}
-		if err := state.QueryRow(ctx, db, "SELECT "+strings.Join(items, ", ")+" FROM "+from, nil, dest...); err != nil {
+		if err := store.QueryRow(ctx, db, "SELECT "+strings.Join(items, ", ")+" FROM "+from, nil, dest...); err != nil {
 			return nil, err
 		}
 	}

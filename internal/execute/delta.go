@@ -11,8 +11,8 @@ import (
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/plan"
-	"github.com/interlace-go/interlace/internal/reuse"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/materialize"
 )
 
@@ -85,23 +85,23 @@ func (b *build) driver() (up *compile.Node, log, why string) {
 	switch {
 	case b.start == nil || b.m.Existing == nil:
 		return nil, "", "it is built from nothing"
-	case b.t.Action != plan.Keep || b.t.Overtaken():
+	case b.t.Action != plan.Keep || b.t.BelowRebuild:
 		return nil, "", "its definition, or one above it, has changed"
 	case b.start.Reads == nil || b.record.Partial:
 		return nil, "", "its last build did not finish"
 	case !b.inputs.Known():
 		return nil, "", "it reads data that has no version"
-	case reuse.Expired(b.n, b.start, b.r.info.Now):
+	case plan.Expired(b.n, b.start, b.r.info.Now):
 		return nil, "", "it is rebuilt whether or not its inputs change"
 	case !slices.Equal(b.output, b.start.Output()):
 		return nil, "", "its columns have changed"
 	}
-	was := reuse.Reads(b.start, b.t.Old)[0]
-	changed := slices.DeleteFunc(slices.Collect(maps.Keys(b.inputs)), func(input string) bool { return was[input] == b.inputs[input] })
+	was := b.start.LastRead(b.t.Old)
+	changed := slices.DeleteFunc(slices.Collect(maps.Keys(b.inputs)), func(input string) bool { return state.SameVersion(was[input], b.inputs[input]) })
 	if len(changed) != 1 || len(was) != len(b.inputs) {
 		return nil, "", fmt.Sprintf("%d of its inputs have changed, not one", len(changed))
 	}
-	key, isModel := reuse.InputModel(changed[0])
+	key, isModel := state.InputModel(changed[0])
 	if !isModel {
 		return nil, "", "its external data has changed"
 	}
@@ -150,7 +150,7 @@ func (b *build) outnumbers(ctx context.Context, log string, input *state.Table) 
 }
 
 func (b *build) count(ctx context.Context, from string) (n int64, err error) {
-	err = state.QueryRow(ctx, b.m.Tx, "SELECT count(*) FROM "+from, nil, &n)
+	err = store.QueryRow(ctx, b.m.Tx, "SELECT count(*) FROM "+from, nil, &n)
 	return n, err
 }
 
@@ -220,7 +220,7 @@ func (b *build) minus(ctx context.Context, came, gone *materialize.Rows, on []ch
 }
 
 func (b *build) exists(ctx context.Context, query string) (found bool, err error) {
-	err = state.Each(ctx, b.m.Tx, query, nil, []any{new(int64)}, func() error { found = true; return nil })
+	err = store.Each(ctx, b.m.Tx, query, nil, []any{new(int64)}, func() error { found = true; return nil })
 	return found, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/materialize"
 )
 
@@ -141,7 +142,7 @@ func (b *build) unfilled(ctx context.Context, c engine.Column) (bool, error) {
 		return false, nil
 	}
 	var rows, values int64
-	if err := state.QueryRow(ctx, b.m.Tx, "SELECT count(*), count("+d.Quote(c.Name)+") FROM "+d.Table(b.m.Target), nil, &rows, &values); err != nil {
+	if err := store.QueryRow(ctx, b.m.Tx, "SELECT count(*), count("+d.Quote(c.Name)+") FROM "+d.Table(b.m.Target), nil, &rows, &values); err != nil {
 		return false, err
 	}
 	added, err := b.count(ctx, d.Table(fresh.Table)+" WHERE "+d.Quote(source.Name)+" IS NOT NULL")

@@ -14,29 +14,9 @@ import (
 	"github.com/interlace-go/interlace/internal/plan"
 )
 
-// before returns the tasks that must finish before t starts.
-func (r *run) before(t *task) []*task {
-	var tasks []*task
-	above := slices.Concat(t.n.Parents, t.n.AllCheckParents())
-	for i := 0; i < len(above); i++ {
-		up := above[i]
-		switch parent := r.byNode[up]; {
-		case !up.Before(t.n):
-		case parent != nil:
-			tasks = append(tasks, parent)
-		case up.Virtual(): // t reads through it
-			for _, next := range up.Parents {
-				if !slices.Contains(above, next) {
-					above = append(above, next)
-				}
-			}
-		}
-	}
-	return tasks
-}
-
-// drive performs the chosen tasks on a bounded pool, each after those before it.
-func (r *run) drive(ctx context.Context, chosen func(*task) bool) {
+// drive prepares the chosen tasks outside the unit's transaction, in parallel,
+// each after those above it. It leaves those that are pending, and all below them.
+func (r *run) drive(ctx context.Context, workers int, chosen func(*task) bool) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	waiting, children := map[*task]int{}, map[*task][]*task{}
@@ -45,7 +25,7 @@ func (r *run) drive(ctx context.Context, chosen func(*task) bool) {
 		if !chosen(t) || t.Status != "" {
 			continue
 		}
-		for _, parent := range r.before(t) {
+		for _, parent := range t.after {
 			if parent.Status == "" {
 				waiting[t]++
 				children[parent] = append(children[parent], t)
@@ -57,17 +37,22 @@ func (r *run) drive(ctx context.Context, chosen func(*task) bool) {
 	}
 	finished := make(chan []*task)
 	for running := 0; running > 0 || len(ready) > 0; running-- {
-		for ; running < r.opts.Workers && len(ready) > 0; running++ {
-			n := r.take(ready)
-			go r.work(ctx, slices.Clone(ready[:n]), finished)
-			ready = ready[n:]
+		for ; running < workers && len(ready) > 0; running++ {
+			batch := slices.Clone(ready[:r.take(ready)])
+			ready = ready[len(batch):]
+			go func() {
+				r.workers.with(func() { r.prepare(ctx, batch) })
+				finished <- batch
+			}()
 		}
 		for _, t := range <-finished {
 			if t.Status == "" {
-				ready = append(ready, t)
+				if !t.pending {
+					ready = append(ready, t)
+				}
 				continue
 			}
-			if t.Status == def.Failed && !r.KeepGoing {
+			if r.report(t); t.broken && !r.KeepGoing {
 				cancel()
 			}
 			for _, child := range children[t] {
@@ -79,129 +64,142 @@ func (r *run) drive(ctx context.Context, chosen func(*task) bool) {
 	}
 }
 
-func (r *run) work(ctx context.Context, tasks []*task, finished chan<- []*task) {
-	returned := false
-	defer func() {
-		for _, t := range tasks {
-			if !returned && t.Status == "" { // runtime.Goexit, as t.Fatal in a hook calls
-				r.fail(t, errAbandoned)
-			}
-		}
-		finished <- tasks
-	}()
-	if t := tasks[0]; len(tasks) > 1 {
-		r.workGroup(ctx, tasks)
-	} else if r.start(ctx, t) {
-		status, reason, err := r.attempts(ctx, t)
-		r.conclude(ctx, t, status, reason, err)
+func (r *run) prepare(ctx context.Context, tasks []*task) {
+	t := tasks[0]
+	if len(tasks) > 1 {
+		r.prepareGroup(ctx, tasks)
+		return
 	}
-	returned = true
+	if !r.start(ctx, t) {
+		return
+	}
+	err := r.attempt(ctx, t)
+	for errors.Is(err, errInputsMoved) || r.retry(ctx, t, err) && sleep(ctx, t.pause()) == nil {
+		err = r.attempt(ctx, t)
+	}
+	r.conclude(ctx, t, err)
 }
 
-// start reports whether a task can run, and finishes it if not.
+// start reports whether a task can run, and settles it if not.
 func (r *run) start(ctx context.Context, t *task) bool {
 	if t.Fault != nil {
-		r.fail(t, t.Fault)
+		t.fail(t.Fault)
 		return false
 	}
-	if why := r.blocker(ctx, t); why != "" {
-		r.finish(t, def.Blocked, why)
+	if r.blocked(ctx, t) {
 		return false
 	}
+	r.announce(t)
+	return true
+}
+
+func (r *run) announce(t *task) {
 	if t.listed() && !t.started {
 		r.emit(def.Event{Kind: def.EventStarted, Model: t.n.Name})
 	}
 	t.started = true
-	return true
 }
 
-func (r *run) conclude(ctx context.Context, t *task, status def.Status, reason string, err error) {
-	var skip *model.Skip
-	switch {
-	case errors.As(err, &skip):
-		t.table, t.held, t.Published = t.old, true, false // a delivery runs after the publish
-		t.halts = skip.Hard || t.old == nil && t.n.HasView() || t.old != nil && t.old.Engine != t.n.Engine
-		r.finish(t, def.Skipped, skip.Reason)
-	case err != nil && ctx.Err() != nil:
-		r.finish(t, def.Blocked, "the apply stopped first")
-	case err != nil:
-		r.fail(t, err)
-	default:
-		r.finish(t, status, reason)
+// blocked reports whether something keeps a task from running, and then settles it.
+func (r *run) blocked(ctx context.Context, t *task) bool {
+	block := func(why string, broken bool) bool {
+		t.settle(def.Blocked, why)
+		t.broken = broken
+		return true
 	}
-}
-
-func (r *run) blocker(ctx context.Context, t *task) string {
-	for _, parent := range r.before(t) {
-		if parent.Status == def.Failed || parent.Status == def.Blocked || parent.halts {
-			return fmt.Sprintf("upstream %s is %s", parent.n.Name, parent.Status)
-		}
-		if slices.Contains(t.n.Parents, parent.n) && (parent.provisional || parent.held && parent.Action != plan.Keep) {
+	for _, parent := range t.after {
+		switch {
+		case parent.Status == def.Failed || parent.Status == def.Blocked || parent.halts():
+			return block(fmt.Sprintf("upstream %s is %s", parent.n.Name, parent.Status), parent.broken || parent.excluded)
+		case parent.excluded:
+			return block("upstream "+parent.n.Name+" was not published", true)
+		case slices.Contains(t.n.Parents, parent.n) && (parent.provisional || parent.skip != nil && parent.Action != plan.Keep):
 			t.provisional = true
 		}
 	}
 	switch {
 	case ctx.Err() != nil:
-		return "the apply stopped first"
+		return block("the apply stopped first", true)
 	case t.n.Broken || slices.ContainsFunc(t.n.AllCheckParents(), func(up *compile.Node) bool { return up.Broken }):
-		return "a model that it reads cannot be compiled"
+		return block("a model that it reads cannot be compiled", true)
 	}
-	return ""
+	return false
+}
+
+// conclude settles a task whose last attempt has ended with err.
+func (r *run) conclude(ctx context.Context, t *task, err error) {
+	switch {
+	case err == nil:
+	case errors.Is(err, errPending):
+		t.Status, t.pending = "", true
+	case errors.As(err, &t.skip):
+		t.settle(def.Skipped, t.skip.Reason)
+		t.table, t.moved, t.Published = t.old, false, false // a delivery runs after the commit
+	case ctx.Err() != nil:
+		t.settle(def.Blocked, "the apply stopped first")
+		t.broken = true
+	default:
+		t.fail(err)
+	}
+}
+
+// retry reports whether a task is to be tried again after err, and counts that.
+func (r *run) retry(ctx context.Context, t *task, err error) bool {
+	if err == nil || t.retries >= t.n.Retries || !transient(err) || ctx.Err() != nil {
+		return false
+	}
+	t.retries++
+	t.log.WarnContext(ctx, "retrying", "attempt", t.retries, "error", t.n.Redact(err.Error()))
+	return true
 }
 
 // The pause before a retry starts at firstPause, and doubles up to lastPause.
 const firstPause, lastPause = 100 * time.Millisecond, 30 * time.Second
 
-func (r *run) attempts(ctx context.Context, t *task) (status def.Status, reason string, err error) {
-	defer func(began time.Time) { t.Duration = time.Since(began) }(time.Now())
-	for try, pause := 0, firstPause; ; try, pause = try+1, min(2*pause, lastPause) {
-		status, reason, err = r.attempt(ctx, t)
-		if err == nil || try >= t.n.Retries || !transient(err) || ctx.Err() != nil {
-			return status, reason, err
-		}
-		t.log.WarnContext(ctx, "retrying", "attempt", try+1, "error", t.n.Redact(err.Error()))
-		select {
-		case <-ctx.Done():
-			return "", "", ctx.Err()
-		case <-time.After(pause):
-		}
+func (t *task) pause() time.Duration { return min(firstPause<<min(t.retries-1, 16), lastPause) }
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
 	}
 }
 
-func (r *run) attempt(ctx context.Context, t *task) (status def.Status, reason string, err error) {
+func (r *run) attempt(ctx context.Context, t *task) error {
+	defer func(began time.Time) { t.Duration += time.Since(began) }(time.Now())
 	limited := ctx
 	if t.n.Timeout > 0 {
 		var cancel context.CancelFunc
 		limited, cancel = context.WithTimeout(ctx, t.n.Timeout)
 		defer cancel()
 	}
-	t.Checks = nil
-	err = model.Safely(func() (err error) {
-		status, reason, err = r.perform(limited, t)
-		return err
-	})
+	t.Checks, t.warnings = nil, nil
+	err := guarded(func() error { return r.perform(limited, t) })
 	if err != nil && ctx.Err() == nil && limited.Err() != nil {
 		err = fmt.Errorf("it ran past its time-out of %s (%w): %w", t.n.Timeout, context.DeadlineExceeded, err)
 	}
-	return status, reason, err
+	return err
+}
+
+var errAbandoned = errors.New("its goroutine exited without returning")
+
+// guarded calls the host's code, which may panic, or call runtime.Goexit as t.Fatal does.
+func guarded(f func() error) error {
+	done := make(chan error)
+	go func() {
+		err := errAbandoned
+		defer func() { done <- err }()
+		err = model.Safely(f)
+	}()
+	return <-done
 }
 
 // transient reports whether another attempt might end differently.
 func transient(err error) bool {
 	var skip *model.Skip
 	var failed *check.FailedError
-	return !errors.As(err, &skip) && !errors.As(err, &failed) &&
+	return !errors.As(err, &skip) && !errors.As(err, &failed) && !errors.Is(err, errPending) && !errors.Is(err, model.ErrStalePlan) &&
 		!errors.Is(err, model.ErrContract) && !errors.Is(err, model.ErrHistory) && !errors.Is(err, model.ErrInvalid)
-}
-
-func (r *run) fail(t *task, err error) {
-	t.Err = t.n.Fail(err)
-	r.finish(t, def.Failed, "")
-}
-
-func (r *run) finish(t *task, status def.Status, reason string) {
-	t.Status, t.why = status, t.n.Redact(reason)
-	if t.listed() || status == def.Built || status == def.Failed {
-		r.emit(def.Event{Kind: def.EventFinished, Model: t.n.Name, Result: new(t.result())})
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -14,64 +15,133 @@ import (
 	"github.com/interlace-go/interlace/internal/hidden"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/relation"
 )
 
-// stage runs a Go model, and loads its output into a table that becomes the source.
+// fetched is a Go model's output, kept until the unit's transaction loads it.
+type fetched struct {
+	rows *spool
+	call *hidden.Call
+}
+
+func (f *fetched) close(ctx context.Context, log *slog.Logger) {
+	if f == nil {
+		return
+	}
+	if err := f.rows.remove(); err != nil {
+		log.WarnContext(ctx, "could not remove a spool file", "error", err)
+	}
+}
+
+// fetch does, ahead of the unit's transaction, the part of a write that may wait
+// on a network: it copies inputs from other engines, and runs a Go model.
+func (r *run) fetch(ctx context.Context, t *task, previous *state.Table) error {
+	n := t.n
+	if err := r.checkInputs(ctx, n); err != nil {
+		return err
+	}
+	if n.Query != nil && len(r.Engines.Others) > 0 {
+		_, err := r.Compiler.Render(ctx, n.Query, r.binding(n, nil))
+		return err
+	}
+	if n.Func == nil || t.fetched != nil || n.HasHooks(def.BeforeWrite) {
+		return nil
+	}
+	var rows *spool
+	call, err := r.callFunc(ctx, t, previous, n.DB, func(output array.RecordReader) (err error) {
+		rows, err = newSpool(ctx, output)
+		return err
+	})
+	if rows != nil {
+		if t.fetched = (&fetched{rows, call}); err != nil {
+			t.fetched.close(ctx, t.log)
+			t.fetched = nil
+		}
+	}
+	return err
+}
+
+// stage loads a Go model's output into a table that becomes the source.
 func (b *build) stage(ctx context.Context) (err error) {
-	call, err := b.newCall(ctx)
-	if err != nil {
-		return err
-	}
-	rows, err := invoke(ctx, b.n.Func, call)
-	if rows == nil {
-		return err
-	}
-	defer func() { err = errors.Join(release(call, rows), err) }()
 	d := b.n.DB.Dialect()
 	b.m.Staged = b.record.Private(d, "staged")
 	b.m.Source = "SELECT * FROM " + d.Table(b.m.Staged)
-	if _, err := b.m.Tx.Load(ctx, b.m.Staged, rows); err != nil {
+	load := func(rows array.RecordReader) error {
+		_, err := b.m.Tx.Load(ctx, b.m.Staged, rows)
 		return err
 	}
-	b.usedThis, b.usedEnv = call.UsedThis.Load(), call.UsedEnv.Load()
-	return rows.Err()
+	var call *hidden.Call
+	switch f := b.t.fetched; {
+	case b.record.Partial:
+		call, err = b.r.callFunc(ctx, b.t, b.record, b.m.Tx, load)
+	case f == nil:
+		call, err = b.r.callFunc(ctx, b.t, b.start, b.m.Tx, load)
+	default:
+		call, err = f.call, f.rows.read(load)
+	}
+	if err == nil {
+		b.usedThis, b.usedEnv = call.UsedThis.Load(), call.UsedEnv.Load()
+	}
+	return err
 }
 
-func (b *build) newCall(ctx context.Context) (*hidden.Call, error) {
-	n := b.n
-	call := &hidden.Call{Model: n.Name, Env: b.r.Env, Now: b.r.info.Now, Params: model.CloneParams(n.Bound), Log: b.t.log, Relations: map[string]*relation.Relation{}}
+// callFunc runs a Go model, and has consume read its output to the end.
+func (r *run) callFunc(ctx context.Context, t *task, previous *state.Table, s engine.Session, consume func(array.RecordReader) error) (_ *hidden.Call, err error) {
+	n := t.n
+	call := &hidden.Call{Model: n.Name, Env: r.Env, Now: r.info.Now, Params: model.CloneParams(n.Bound), Log: t.log, Relations: map[string]*relation.Relation{}}
 	for name, up := range n.Declared {
 		if !up.Readable() {
 			continue
 		}
-		sql, err := b.r.selectFrom(ctx, up, up, n.ReadsOf(up))
+		sql, err := r.selectFrom(ctx, up, up, n.ReadsOf(up))
 		if err != nil {
 			return nil, err
 		}
-		call.Relations[name] = handle(up.Name, up.DB, sql)
+		if call.Relations[name] = handle(up.Name, up.DB, sql); r.tx == nil || up.Engine != "" {
+			continue
+		}
+		// The transaction runs one statement at a time, and the function may read several inputs at once.
+		input, err := spoolQuery(ctx, r.tx.Tx, sql)
+		if err != nil {
+			return nil, fmt.Errorf("read %s: %w", up.Name, err)
+		}
+		defer (&fetched{rows: input}).close(ctx, t.log)
+		call.Relations[name] = relation.New(up.Name, func(context.Context) (array.RecordReader, error) { return input.open() })
 	}
-	previous := b.start
-	if b.record.Partial {
-		previous = b.record
+	if err := addPrevious(ctx, call, n, previous, s); err != nil {
+		return nil, err
 	}
+	rows, err := invoke(ctx, n.Func, call)
+	if rows == nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(release(call, rows), err) }()
+	if err := consume(rows); err != nil {
+		return nil, err
+	}
+	return call, rows.Err()
+}
+
+// addPrevious tells a call of the model's previous build, if there is one.
+func addPrevious(ctx context.Context, call *hidden.Call, n *compile.Node, previous *state.Table, s engine.Session) error {
 	if previous == nil {
-		return call, nil
+		return nil
 	}
 	d := n.DB.Dialect()
 	call.BuiltAt = previous.BuiltAt
 	call.This = handle(n.Name, n.DB, selectSQL(d, compile.Source{SQL: d.Table(previous.Name)}, nil))
 	if n.Cursor == "" {
-		return call, nil
+		return nil
 	}
 	if err := contract.Require(previous.Columns, []string{n.Cursor}, "Cursor", "its previous build"); err != nil {
-		return nil, err
+		return err
 	}
 	column, _ := contract.Find(previous.Columns, n.Cursor)
-	if err := state.QueryRow(ctx, b.m.Tx, "SELECT max("+d.Quote(column.Name)+") FROM "+d.Table(previous.Name), nil, &call.Cursor); err != nil {
-		return nil, fmt.Errorf("read the cursor: %w", err)
+	if err := store.QueryRow(ctx, s, "SELECT max("+d.Quote(column.Name)+") FROM "+d.Table(previous.Name), nil, &call.Cursor); err != nil {
+		return fmt.Errorf("read the cursor: %w", err)
 	}
-	return call, nil
+	return nil
 }
 
 func handle(name string, db engine.Engine, sql string) *relation.Relation {

@@ -2,7 +2,6 @@ package execute
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/plan"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/materialize"
 )
 
@@ -23,17 +23,11 @@ const (
 	groupTime = 150 * time.Millisecond
 )
 
-// group is the transaction that several builds share, with their records.
-type group struct {
-	tx      engine.Tx
-	records state.Batch
-}
-
 // groupable reports whether a task does nothing but make a new table at home.
 func (r *run) groupable(t *task) bool {
 	n := t.n
 	_, replaces := n.Materialize.(materialize.Replace)
-	return replaces && t.Action == plan.Rebuild && t.History == "" && !t.alone && t.Fault == nil && !n.Broken && n.Query != nil &&
+	return replaces && t.Action == plan.Rebuild && t.History == "" && !t.alone && !r.ChecksOnly && t.Fault == nil && !n.Broken && n.Query != nil &&
 		len(r.Engines.Others) == 0 && len(n.Hooks)+n.Retries == 0 && n.Timeout == 0 && len(r.checksOf(t, warnStage|lastStage)) == 0
 }
 
@@ -47,17 +41,13 @@ func (r *run) take(ready []*task) int {
 	return max(n, 1)
 }
 
-// workGroup builds tasks in one transaction. Those that it leaves without a
+// prepareGroup builds tasks in one transaction. Those that it leaves without a
 // status are to be tried again.
-func (r *run) workGroup(ctx context.Context, tasks []*task) {
-	type result struct {
-		t      *task
-		status def.Status
-		reason string
-	}
-	var done []result
-	err := state.InTx(ctx, r.Engines.Home, engine.TxOptions{}, func(tx engine.Tx) error {
-		g, began := &group{tx: tx}, time.Now()
+func (r *run) prepareGroup(ctx context.Context, tasks []*task) {
+	var done []*task
+	failed := false
+	err := store.InTx(ctx, r.Engines.Home, engine.TxOptions{}, func(tx engine.Tx) error {
+		group, began := &sharedTx{Tx: tx, records: map[string]*state.Table{}}, time.Now()
 		for _, t := range tasks {
 			if len(done) > 0 && time.Since(began) > groupTime {
 				break
@@ -65,30 +55,29 @@ func (r *run) workGroup(ctx context.Context, tasks []*task) {
 			if !r.start(ctx, t) {
 				continue
 			}
-			t.group = g
-			status, reason, err := r.attempts(ctx, t)
+			t.group = group
+			err := r.attempt(ctx, t)
 			if t.group = nil; err != nil {
-				r.conclude(ctx, t, status, reason, err)
-				return errNeighbour
+				r.conclude(ctx, t, err)
+				failed = true
+				return err
 			}
-			done = append(done, result{t, status, reason})
+			done = append(done, t)
 		}
-		return g.records.Write(ctx, tx)
+		var records state.Batch
+		for _, record := range group.records {
+			records.AddTable(record)
+		}
+		return records.Write(ctx, tx)
 	})
 	if err == nil {
-		for _, res := range done {
-			r.conclude(ctx, res.t, res.status, res.reason, nil)
-		}
 		return
 	}
-	for _, res := range done {
-		res.t.table, res.t.moved, res.t.confirmed, res.t.alone = res.t.old, false, nil, true
+	if !failed { // on its own, each will meet the fault and report it
+		done = slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.Status == def.Blocked })
 	}
-	if !errors.Is(err, errNeighbour) { // on its own, each will meet the fault and report it
-		for _, t := range tasks {
-			t.alone = true
-		}
+	for _, t := range done {
+		t.reset()
+		t.alone = true
 	}
 }
-
-var errNeighbour = errors.New("another model of the group failed")

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/store"
 )
 
 func historyError(what string) error {
@@ -18,37 +18,55 @@ func historyError(what string) error {
 // mayReplace refuses, before the work of a rebuild, a table whose history the
 // data cannot vouch for.
 func (r *run) mayReplace(ctx context.Context, t *task) error {
-	if t.History != def.HistoryVerified || r.verifiable(t) {
+	for _, old := range t.Verify {
+		if err := r.mayReplaceTable(ctx, t, old); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) mayReplaceTable(ctx context.Context, t *task, old *state.Table) error {
+	if verifiable(t, old) {
 		return nil
 	}
-	db, err := r.Engines.Get(t.old.Engine)
+	db, err := r.Engines.Get(old.Engine)
 	if err != nil {
 		return err
 	}
 	var rows int64
-	if err := state.QueryRow(ctx, db, "SELECT count(*) FROM "+db.Dialect().Table(t.old.Name), nil, &rows); err != nil || rows == 0 {
+	if err := store.QueryRow(ctx, db, "SELECT count(*) FROM "+db.Dialect().Table(old.Name), nil, &rows); err != nil || rows == 0 {
 		return err
 	}
 	return historyError(fmt.Sprintf("a rebuild would replace %d rows that its inputs may not give again", rows))
 }
 
-func (r *run) verifiable(t *task) bool {
-	h := t.old.History
-	return t.n.HasView() && t.old.Engine == t.n.Engine && (len(h.Key) > 0 || h.Time != "")
+func verifiable(t *task, old *state.Table) bool {
+	h := old.History
+	return t.n.HasView() && old.Engine == t.n.Engine && (len(h.Key) > 0 || h.Time != "")
 }
 
 // verifyHistory asks the data whether the new table has lost anything of the old one.
 func (r *run) verifyHistory(ctx context.Context, t *task) error {
-	if t.History != def.HistoryVerified || !r.verifiable(t) {
+	for _, old := range t.Verify {
+		if err := r.verifyCovers(ctx, t, old); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) verifyCovers(ctx context.Context, t *task, old *state.Table) error {
+	if !verifiable(t, old) {
 		return nil
 	}
-	d, h := t.n.DB.Dialect(), t.old.History
+	d, h := t.n.DB.Dialect(), old.History
 	names := h.Key
 	if len(names) == 0 {
 		names = []string{h.Time}
 	}
 	var lists [2][]string
-	for side, table := range []*state.Table{t.old, t.table} {
+	for side, table := range []*state.Table{old, t.table} {
 		for _, name := range names {
 			c, ok := contract.Find(table.Columns, name)
 			if !ok {
@@ -58,7 +76,7 @@ func (r *run) verifyHistory(ctx context.Context, t *task) error {
 		}
 	}
 	before, after := strings.Join(lists[0], ", "), strings.Join(lists[1], ", ")
-	oldTable, newTable := d.Table(t.old.Name), d.Table(t.table.Name)
+	oldTable, newTable := d.Table(old.Name), d.Table(t.table.Name)
 	sql := fmt.Sprintf("SELECT count(*) FROM (SELECT %s FROM %s EXCEPT SELECT %s FROM %s) AS lost", before, oldTable, after, newTable)
 	what := "the rebuilt table lacks %d of the old one's keys"
 	if len(h.Key) == 0 {
@@ -66,7 +84,7 @@ func (r *run) verifyHistory(ctx context.Context, t *task) error {
 		what = "the rebuilt table does not reach as far back as %d of the old one's rows"
 	}
 	var lost int64
-	if err := state.QueryRow(ctx, t.n.DB, sql, nil, &lost); err != nil {
+	if err := store.QueryRow(ctx, r.session(t.n), sql, nil, &lost); err != nil {
 		return fmt.Errorf("%w (%w)", historyError("the rebuilt table cannot be compared with the old one"), err)
 	}
 	if lost > 0 {

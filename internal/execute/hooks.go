@@ -14,9 +14,16 @@ import (
 
 // hooks runs a model's hooks of one phase, in order.
 func (r *run) hooks(ctx context.Context, t *task, phase def.Phase, tx engine.Session, target engine.Name) error {
+	if t.temporary == nil || phase != def.AfterWrite {
+		t.temporary = map[string]bool{}
+	}
 	for i, h := range t.n.Hooks {
-		if h.Phase != phase {
+		if h.Phase != phase || !model.HookRuns(h, r.Env) {
 			continue
+		}
+		tx := tx
+		if r.Env != model.Prod && len(h.Environments) == 0 && !r.Delivers(t.Step) {
+			tx = confinedSession{Session: tx, env: r.Env, target: target, temporary: t.temporary}
 		}
 		err := model.Safely(func() error {
 			if h.Func != nil {

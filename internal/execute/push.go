@@ -1,56 +1,67 @@
 package execute
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"github.com/interlace-go/interlace/def"
-	"github.com/interlace-go/interlace/internal/changes"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/outbox"
 	"github.com/interlace-go/interlace/push"
 )
 
-// handOn pushes what the environment now publishes and trims the change logs. It
-// returns the apply's error with its own. The models' locks have been released,
-// so a slow receiver holds up no build.
-func (r *run) handOn(ctx context.Context, res *Result, applyErr error) error {
-	if res == nil || r.ChecksOnly || ctx.Err() != nil && (applyErr != nil || len(r.Pushers) == 0) {
-		return applyErr
-	}
-	summaries, failures := make([]*push.Summary, len(r.Pushers)), make([]error, len(r.Pushers))
-	var pool errgroup.Group
-	pool.SetLimit(r.opts.Workers)
-	for i, n := range r.Pushers {
-		pool.Go(func() error {
-			summaries[i], failures[i] = outbox.Push(ctx, r.Store, outbox.Job{
-				Def: n.Def, Scope: n.Unit.Key, Fingerprint: n.Fingerprint, Project: r.Project, Now: r.info.Now,
-				Run: push.Run{ID: r.info.ID, Env: r.Env, Model: n.Name, Params: n.Bound, Log: r.opts.Log.With("model", n.Name)},
+// pushes is what became of each model's push.
+type pushes struct {
+	running sync.WaitGroup
+	results []pushResult
+}
+
+type pushResult struct {
+	n       *compile.Node
+	summary *push.Summary
+	err     error
+}
+
+// push sends what the environment publishes, each model's once its unit has
+// finished and let go of its locks, so that a slow receiver holds up no build.
+func (a *apply) push(ctx context.Context) *pushes {
+	p := &pushes{results: make([]pushResult, len(a.Pushers))}
+	senders := make(slots, a.opts.Workers)
+	for i, n := range a.Pushers {
+		p.running.Go(func() {
+			if s := a.Step(n); s != nil {
+				if <-a.runs[s.Unit].finished; a.runs[s.Unit].stale != nil || ctx.Err() != nil && a.runs[s.Unit].err != nil {
+					return
+				}
+			}
+			senders.with(func() {
+				summary, err := outbox.Push(ctx, a.Store, outbox.Job{
+					Def: n.Def, Scope: n.Unit.Key, Fingerprint: n.Fingerprint, Project: a.Project, Now: a.info.Now,
+					Run: push.Run{ID: a.info.ID, Env: a.Env, Model: n.Name, Params: n.Bound, Log: a.opts.Log.With("model", n.Name)},
+				})
+				p.results[i] = pushResult{n, summary, err}
 			})
-			return nil
 		})
 	}
-	errs := []error{applyErr, pool.Wait()}
-	for i, n := range r.Pushers {
-		if summaries[i] == nil && failures[i] == nil {
+	return p
+}
+
+// addTo waits for the pushes, adds them to the result, and returns their errors.
+func (p *pushes) addTo(res *Result) (errs []error) {
+	p.running.Wait()
+	for _, pushed := range p.results {
+		if pushed.summary == nil && pushed.err == nil {
 			continue
 		}
-		o := res.outcomeOf(n)
-		if o.Push = summaries[i]; failures[i] != nil {
-			errs = append(errs, n.Fail(failures[i]))
-			if o.Err == nil {
-				o.Err = n.Fail(failures[i])
-			}
+		m := res.outcomeOf(pushed.n)
+		if m.Push = pushed.summary; pushed.err != nil {
+			errs = append(errs, pushed.n.Fail(pushed.err))
+			m.Err = cmp.Or[error](m.Err, pushed.n.Fail(pushed.err))
 		}
 	}
-	r.trim(ctx)
-	if errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil }); len(errs) == 1 && applyErr != nil {
-		return applyErr
-	}
-	return errors.Join(errs...)
+	return errs
 }
 
 // outcomeOf returns a model's result, adding one if the apply had no other work for it.
@@ -61,14 +72,4 @@ func (res *Result) outcomeOf(n *compile.Node) *def.ModelResult {
 		res.Models = append(res.Models, def.ModelResult{Model: n.Name, Namespace: n.Namespace, Status: def.Skipped, Reason: "it only had changes to push", Published: true})
 	}
 	return &res.Models[i]
-}
-
-// trim cannot fail the apply: a longer log is still right, and the next apply tries again.
-func (r *run) trim(ctx context.Context) {
-	if len(r.consumed()) == 0 {
-		return
-	}
-	if err := changes.Trim(ctx, r.Store); err != nil && !errors.Is(err, ctx.Err()) {
-		r.opts.Log.WarnContext(ctx, "could not trim the change logs", "error", err)
-	}
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/contract"
-	"github.com/interlace-go/interlace/internal/reuse"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/materialize"
@@ -16,8 +15,8 @@ func (b *build) lastRead() state.Versions {
 	if b.start == nil {
 		return nil
 	}
-	if reads := reuse.Reads(b.start, b.t.Old); len(reads) > 0 {
-		return reads[0]
+	if reads := b.start.LastRead(b.t.Old); reads != nil {
+		return reads
 	}
 	return b.start.Began
 }
@@ -29,7 +28,7 @@ func (b *build) rewritten() (windows []materialize.Window, ranges []materialize.
 	}
 	was := b.lastRead()
 	for input, version := range b.inputs {
-		key, isModel := reuse.InputModel(input)
+		key, isModel := state.InputModel(input)
 		// A new input has rewritten nothing that start read.
 		if _, had := was[input]; !isModel || !had || version == "" || was[input] == version {
 			continue
@@ -54,7 +53,7 @@ func (b *build) takes(up *compile.Node, column string) bool {
 		}
 	}
 	for input, version := range b.inputs {
-		key, isModel := reuse.InputModel(input)
+		key, isModel := state.InputModel(input)
 		if !isModel || version == "" {
 			return false
 		}

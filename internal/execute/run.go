@@ -1,281 +1,352 @@
-// Package execute applies a plan: it builds and checks each model in its own
-// transaction, and then publishes them together.
 package execute
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"reflect"
 	"slices"
 	"sync"
-	"time"
 
-	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/plan"
-	"github.com/interlace-go/interlace/internal/publish"
-	"github.com/interlace-go/interlace/internal/reuse"
 	"github.com/interlace-go/interlace/internal/state"
-	"github.com/interlace-go/interlace/materialize"
 )
 
-// Options configure one apply. Every field but OnEvent is set.
-type Options struct {
-	Workers   int
-	OnEvent   func(def.Event)
-	Providers map[string]def.Provider
-	Log       *slog.Logger
-	Now       time.Time
-}
-
-// Result is what an apply did.
-type Result struct {
-	RunID      string
-	Generation int
-	Models     []def.ModelResult
-}
-
-// run is one apply.
+// run is one unit's part in an apply.
 type run struct {
-	*plan.Plan
-	opts      Options
-	info      materialize.Run
-	publisher publish.Publisher
-	// st is the state as it was once the locks were held.
-	st        *state.State
-	tasks     []*task
-	byNode    map[*compile.Node]*task
-	tracker   reuse.Tracker
-	providers providers
+	*apply
+	unit  *plan.Unit
+	tasks []*task
+	// st is the state of the root and of the unit's namespace. The unit's locks
+	// keep its own records as they are; those of its inputs may move on.
+	st      *state.State
+	tracker plan.Tracker
+	// tx is the unit's transaction, while that is open.
+	tx *sharedTx
+	// peeking is true while the unit holds no locks, and only looks for work.
+	peeking bool
+	// removing is false once a failure has held back the unit's changes of definition.
+	removing bool
 	// elsewhere returns the IDs of the tables that other environments read.
-	elsewhere func() map[string]bool
-	// consumed returns the keys of the models whose changes are consumed.
-	consumed func() map[string]bool
+	elsewhere func() (map[string]bool, error)
+	// comparisons and checkedInputs hold answers about the tables as they now are.
+	comparisons, checkedInputs once
+	// ownCopies are the copies between engines that it has used outside its transaction.
+	ownCopies sync.Map
 
-	schemas, copies, comparisons, vetted once
+	// committed is closed once the unit's tables are final, and finished once it has delivered too.
+	committed, finished chan struct{}
+	markCommitted       func()
+	started, published  bool
+	// stale is set if another apply changed the unit first. err is any other failure that is no model's.
+	stale, err error
 }
 
-// task is a step as it is carried out. Until it has finished, only the
-// goroutine that performs it may touch it.
-type task struct {
-	*plan.Step
-	Status def.Status
-	// why explains the status, and Counts is what a write did.
-	why    string
-	Counts materialize.Outcome
-	Checks []check.Result
-	// Delta is true if it read only an input's changed rows.
-	Delta     bool
-	Published bool
-	Duration  time.Duration
-	Err       *def.ModelError
-
-	n   *compile.Node
-	log *slog.Logger
-	// old is the table that the environment has, and table the one that it is to have.
-	old, table *state.Table
-	// confirmed are inputs that were shown to give the rows that table has.
-	confirmed state.Versions
-	// moved is true if readers may now get other rows.
-	moved bool
-	// held is true if a hook skipped the model, and halts if its readers cannot go on.
-	held, halts bool
-	// provisional is true if it was built on a model that was held.
-	provisional bool
-	// unvetted is true if a check of it, or of a model above it, waits for the end of the run.
-	unvetted bool
-	// late is true for a delivery that waits for the publish.
-	late bool
-	// group is set while the task shares a transaction, and alone once it must not.
-	group          *group
-	alone, started bool
-	// tables are the model's, as of the present attempt to write one.
-	tables    []*state.Table
-	attempted bool
-}
-
-// Apply carries out a plan. Once it has started on the models it returns a
-// result, with or without an error.
-func Apply(ctx context.Context, p *plan.Plan, opts Options) (res *Result, err error) {
-	r := &run{Plan: p, opts: opts, info: p.Run(), byNode: make(map[*compile.Node]*task, len(p.Steps))}
-	r.info.ID, r.info.Now = state.NewID(), opts.Now
-	r.publisher = publish.Publisher{Engines: p.Engines, Store: p.Store, Project: p.Project, Now: opts.Now}
-	r.tracker = reuse.Tracker{Compiler: p.Compiler, Table: r.tableOf, Probe: r.probe}
-	r.tracker.Held = func(n *compile.Node) bool { return r.byNode[n] != nil && r.byNode[n].held }
-	r.providers.setups = opts.Providers
-	r.elsewhere = sync.OnceValue(r.readElsewhere)
-	r.consumed = sync.OnceValue(r.readConsumed)
-
-	upstream := r.upstream()
-	err = p.Store.WithLocks(ctx, r.locks(upstream), func() (err error) {
-		if r.st, err = r.publisher.Recover(ctx); err != nil {
-			return err
+func (a *apply) newRun(u *plan.Unit) *run {
+	r := &run{apply: a, unit: u, removing: true, committed: make(chan struct{}), finished: make(chan struct{})}
+	r.markCommitted = sync.OnceFunc(func() { close(r.committed) })
+	r.tracker = plan.Tracker{Compiler: a.Compiler, Table: r.tableOf, Probe: r.probe, Skipped: func(n *compile.Node) bool {
+		return a.byNode[n] != nil && a.byNode[n].skip != nil
+	}}
+	for _, s := range u.Steps {
+		t := &task{Step: s, n: s.Node, target: a.targetOf(s.Node), log: a.opts.Log.With("model", s.Node.Name)}
+		for _, up := range s.After {
+			t.after = append(t.after, a.byNode[up.Node])
 		}
-		if err := r.checkCurrent(upstream); err != nil {
-			return err
-		}
-		res = &Result{RunID: r.info.ID}
-		return r.execute(ctx, res)
-	})
-	err = r.handOn(ctx, res, err)
-	if res != nil && !p.ChecksOnly && ctx.Err() == nil {
-		if err := p.Compiler.SaveCache(ctx); err != nil {
-			opts.Log.WarnContext(ctx, "could not save the parse cache", "error", err)
-		}
+		r.tasks, a.byNode[s.Node] = append(r.tasks, t), t
 	}
-	return res, err
+	return r
 }
 
-func (r *run) execute(ctx context.Context, res *Result) error {
-	r.newTasks()
-	r.emit(def.Event{Kind: def.EventPlanned, Total: len(slices.DeleteFunc(slices.Clone(r.tasks), func(t *task) bool { return !t.listed() }))})
-	err := r.phases(ctx, res)
-	var errs []error
+func (r *run) execute(ctx context.Context) {
+	defer close(r.finished)
+	defer r.markCommitted()
+	defer func() {
+		for _, t := range r.tasks {
+			t.fetched.close(ctx, t.log)
+			t.exclude(r.whyStopped())
+			if r.stale == nil {
+				r.report(t)
+			}
+		}
+	}()
+	if r.stale = r.awaitInputs(); r.stale != nil {
+		return
+	}
+	err := r.whenLocked(ctx, r.work)
+	if errors.Is(err, model.ErrStalePlan) && !r.published {
+		r.stale = err
+	} else {
+		r.err = err
+	}
+}
+
+func (r *run) whyStopped() string {
 	for _, t := range r.tasks {
-		if t.Status == "" {
-			r.finish(t, def.Blocked, "the apply stopped first")
-		}
-		if t.Err != nil {
-			errs = append(errs, t.Err)
-		}
-		if t.listed() || t.Status == def.Built || t.Status == def.Failed || len(t.Checks) > 0 {
-			res.Models = append(res.Models, t.result())
+		if t.Status == def.Failed {
+			return "it commits together with " + t.n.Name + ", which failed"
 		}
 	}
-	for _, other := range []error{err, r.providers.teardown()} {
-		if other != nil && !slices.Contains(errs, other) {
-			errs = append(errs, other)
-		}
-	}
-	return errors.Join(errs...)
+	return "the apply stopped first"
 }
 
-func (r *run) phases(ctx context.Context, res *Result) error {
-	if err := r.createSchemas(ctx); err != nil {
+// awaitInputs waits for the units that this one reads. It returns the error of one that is stale.
+func (r *run) awaitInputs() (stale error) {
+	for _, n := range r.unit.Inputs {
+		s := r.Step(n)
+		if s == nil {
+			continue
+		}
+		other := r.runs[s.Unit]
+		if <-other.committed; r.Delivers(s) {
+			<-other.finished
+		}
+		stale = cmp.Or(stale, other.stale)
+	}
+	return stale
+}
+
+// whenLocked calls f under the unit's locks, unless the unit proves to have
+// nothing to do. While it waits for them, other units go ahead.
+func (r *run) whenLocked(ctx context.Context, f func(context.Context) error) (err error) {
+	var locks []engine.Lock
+	for _, t := range r.tasks {
+		locks = append(locks, state.ModelLock(t.n.Key, r.ChecksOnly))
+	}
+	for _, e := range r.unit.Removed {
+		locks = append(locks, state.ModelLock(e.Key, false))
+	}
+	for _, n := range r.unit.Inputs {
+		locks = append(locks, state.UseLock(n.Key, true))
+	}
+	busy := false
+	r.active.with(func() {
+		if err = ctx.Err(); err != nil || r.idle(ctx) {
+			return
+		}
+		var unlock func() error
+		if unlock, err = r.Engines.Home.TryLock(ctx, locks); err == nil {
+			defer func() { err = errors.Join(err, unlock()) }()
+			err = f(ctx)
+		} else {
+			busy = errors.Is(err, engine.ErrLocked)
+		}
+	})
+	if busy {
+		r.waiting.with(func() {
+			err = r.Store.WithLocks(ctx, locks, func() (err error) {
+				r.active.with(func() { err = f(ctx) })
+				return err
+			})
+		})
+	}
+	return err
+}
+
+// idle reports whether the unit has nothing to do, and then settles its tasks.
+// It takes no locks, since most units of most refreshes are idle.
+func (r *run) idle(ctx context.Context) bool {
+	if len(r.unit.Removed) > 0 || slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Changed || t.Recheck || t.Scratch || t.Fault != nil }) {
+		return false
+	}
+	st, err := r.state(ctx)
+	if err != nil || r.use(st) != nil { // the work will meet it again
+		return false
+	}
+	r.peeking = true
+	defer func() { r.peeking = false }()
+	for _, t := range r.tasks {
+		if r.blocked(ctx, t) || model.Safely(func() error { return r.perform(ctx, t) }) != nil {
+			return false
+		}
+		if len(r.lastChecksOf(t)) > 0 || !reflect.DeepEqual(r.entryOf(t), t.Old) {
+			return false
+		}
+	}
+	for _, t := range r.tasks {
+		r.announce(t)
+		t.Published = true
+	}
+	r.published = true
+	return true
+}
+
+// use starts the unit afresh on a state.
+func (r *run) use(st *state.State) error {
+	if err := r.checkCurrent(st); err != nil {
 		return err
 	}
-	r.drive(ctx, func(t *task) bool { return !t.late })
-	if !r.stopped() {
-		r.lastChecks(ctx)
+	r.st = st
+	for _, t := range r.tasks {
+		if t.Table != nil {
+			t.old = st.Table(t.Table.Scope, t.Table.ID)
+		}
+		t.reset()
 	}
-	if r.stopped() || r.ChecksOnly || ctx.Err() != nil {
-		return ctx.Err()
+	r.forget()
+	return nil
+}
+
+// forget drops what is known of tables that may since have changed.
+func (r *run) forget() {
+	r.tracker.Forget()
+	r.comparisons.cells.Clear()
+	r.checkedInputs.cells.Clear()
+}
+
+// load reads the state that the unit depends on, as a session sees it.
+func (r *run) load(ctx context.Context, s engine.Session) (*state.State, error) {
+	r.mu.Lock()
+	known := r.known
+	r.mu.Unlock()
+	return r.Store.LoadScopes(ctx, s, cmp.Or(r.st, known), "", r.unit.Scope)
+}
+
+// work takes the unit through its stages. There is one, unless a delivery is read.
+func (r *run) work(ctx context.Context) error {
+	st, err := r.load(ctx, r.Engines.Home)
+	if err == nil {
+		err = r.use(st)
 	}
-	var err error
-	if res.Generation, err = r.publish(ctx); err != nil {
+	if err != nil {
 		return err
 	}
-	r.drive(ctx, func(t *task) bool { return t.late })
-	if slices.ContainsFunc(r.tasks, func(t *task) bool { return t.late && t.Status == def.Blocked }) {
-		return ctx.Err()
+	r.started = true
+	r.elsewhere = sync.OnceValues(func() (map[string]bool, error) { return r.readElsewhere(ctx) })
+	last := 0
+	for _, t := range r.tasks {
+		last = max(last, t.Stage)
+		if r.isBackfilling(t) {
+			t.setAside()
+		}
+	}
+	for stage := range last + 1 {
+		if err := r.commitStage(ctx, stage, stage == last); err != nil || r.stopped() {
+			return err
+		}
+		if stage == last {
+			r.markCommitted()
+		}
+		r.deliver(ctx, stage)
+		if slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Status == def.Blocked }) && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if r.stopped() {
+			break
+		}
 	}
 	return nil
 }
 
+// deliver runs a stage's deliveries, each in a transaction of its own.
+func (r *run) deliver(ctx context.Context, stage int) {
+	workers := r.opts.Workers
+	if len(r.unit.Inputs) > 0 { // one that finds an input changed replaces r.st
+		workers = 1
+	}
+	r.drive(ctx, workers, func(t *task) bool { return t.Stage == stage && r.Delivers(t.Step) })
+}
+
 func (r *run) stopped() bool {
-	return !r.KeepGoing && slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Status == def.Failed })
+	return !r.KeepGoing && slices.ContainsFunc(r.tasks, func(t *task) bool { return t.broken })
 }
 
-func (t *task) listed() bool { return t.Changed || t.Refresh || t.Recheck }
-
-func (r *run) newTasks() {
-	for _, s := range r.Steps {
-		t := &task{Step: s, n: s.Node, log: r.opts.Log.With("model", s.Node.Name), late: s.Node.Delivery() && !r.ChecksOnly}
-		if s.Table != nil {
-			t.old = r.st.Table(s.Table.Scope, s.Table.ID)
-		}
-		t.table = t.old
-		t.unvetted = len(r.checksOf(t, lastStage)) > 0 ||
-			slices.ContainsFunc(t.n.Parents, func(up *compile.Node) bool { return r.byNode[up] != nil && r.byNode[up].unvetted })
-		r.tasks, r.byNode[s.Node] = append(r.tasks, t), t
-	}
-	for _, t := range slices.Backward(r.tasks) {
-		for _, up := range slices.Concat(t.n.Parents, t.n.AllCheckParents()) {
-			if parent := r.byNode[up]; parent != nil && !t.late {
-				parent.late = false
-			}
-		}
-	}
-}
-
-// tableOf returns what readers of a model read in this run.
+// tableOf returns what the unit's models read of a model.
 func (r *run) tableOf(n *compile.Node) *state.Table {
-	if t := r.byNode[n]; t != nil {
+	if t := r.byNode[n]; t != nil && t.Unit == r.unit {
 		return t.table
 	}
 	return r.st.TableOf(r.st.Entry(r.Env, n.Unit.Key, n.Key))
 }
 
-// upstream returns the models without a step whose tables the steps read.
-func (r *run) upstream() map[*compile.Node]bool {
-	found := map[*compile.Node]bool{}
-	var visit func(nodes []*compile.Node)
-	visit = func(nodes []*compile.Node) {
-		for _, n := range nodes {
-			if r.Step(n) == nil && !found[n] {
-				if found[n] = true; n.Virtual() {
-					visit(n.Parents)
-				}
-			}
-		}
+// session returns where a model's SQL is to run, so that it sees what the unit has written.
+func (r *run) session(n *compile.Node) engine.Session {
+	if r.tx != nil && n.Engine == "" {
+		return r.tx.Tx
 	}
-	for _, s := range r.Steps {
-		visit(s.Node.Parents)
-		visit(s.Node.AllCheckParents())
-	}
-	return found
+	return n.DB
 }
 
-func (r *run) locks(upstream map[*compile.Node]bool) []engine.Lock {
-	locks := make([]engine.Lock, 0, len(r.Steps)+len(r.Removed)+len(upstream))
-	for _, s := range r.Steps {
-		locks = append(locks, state.ModelLock(s.Node.Key, r.ChecksOnly))
-	}
-	for _, e := range r.Removed {
-		locks = append(locks, state.ModelLock(e.Key, false))
-	}
-	for n := range upstream {
-		locks = append(locks, state.ModelLock(n.Key, true))
-	}
-	return locks
-}
-
-// checkCurrent refuses a plan if what it writes, or the definition of what it
-// reads, has changed since it was made.
-func (r *run) checkCurrent(upstream map[*compile.Node]bool) error {
-	if r.st == r.State {
+// putTable stores a record: with the unit's commit if it describes something at home, or else at once.
+func (r *run) putTable(ctx context.Context, t *state.Table) error {
+	if r.tx != nil && t.Engine == "" {
+		r.tx.records[t.ID] = t
 		return nil
 	}
-	stale := func(name string) error {
-		return fmt.Errorf("%w: %s has changed in %s since; plan again", model.ErrStalePlan, name, r.Env)
-	}
-	for _, s := range r.Steps {
-		n := s.Node
-		id := state.DeliveryID(r.Env, n.Key)
-		if s.Table != nil {
-			id = s.Table.ID
+	return r.Store.PutTable(ctx, t)
+}
+
+// checkCurrent refuses a plan if what the unit writes, or the definition of what
+// it reads, is not in st as the plan expects.
+func (r *run) checkCurrent(st *state.State) error {
+	for _, t := range r.tasks {
+		scope, id := st.Scope(t.n.Unit.Key), state.DeliveryID(r.Env, t.n.Key)
+		if t.Table != nil {
+			id = t.Table.ID
 		}
-		if !reflect.DeepEqual(s.Old, r.st.Entry(r.Env, n.Unit.Key, n.Key)) || versionOf(s.Table) != versionOf(r.st.Scope(n.Unit.Key).Tables[id]) {
-			return stale(n.Name)
-		}
-	}
-	for _, e := range r.Removed {
-		if !reflect.DeepEqual(e, r.st.Entry(r.Env, e.Scope, e.Key)) {
-			return stale(e.Model)
+		if !reflect.DeepEqual(t.Old, scope.Envs[r.Env][t.n.Key]) || versionOf(t.Table) != versionOf(scope.Tables[id]) ||
+			slices.ContainsFunc(t.Replaced, func(old *state.Table) bool { return old.Version != versionOf(scope.Tables[old.ID]) }) {
+			return r.staleError(t.n.Name)
 		}
 	}
-	for n := range upstream {
-		was, now := r.Entry(n), r.st.Entry(r.Env, n.Unit.Key, n.Key)
-		if was != nil && (now == nil || now.Fingerprint != was.Fingerprint || now.Shape != was.Shape || r.st.Adrift(now) && !r.State.Adrift(was)) {
-			return stale(n.Name)
+	for _, e := range r.unit.Removed {
+		if !reflect.DeepEqual(e, st.Entry(r.Env, e.Scope, e.Key)) {
+			return r.staleError(e.Model)
+		}
+	}
+	return r.checkInputsCurrent(st)
+}
+
+func (r *run) checkInputsCurrent(st *state.State) error {
+	for _, n := range r.unit.Inputs {
+		was, now := r.Entry(n), st.Entry(r.Env, n.Unit.Key, n.Key)
+		if t := r.byNode[n]; t != nil && t.entry != nil {
+			was = t.entry
+		}
+		if was != nil && (now == nil || now.Fingerprint != was.Fingerprint || now.Shape != was.Shape || st.ReadsReplaced(now) && !r.State.ReadsReplaced(was)) {
+			return r.staleError(n.Name)
 		}
 	}
 	return nil
+}
+
+func (r *run) staleError(name string) error {
+	return fmt.Errorf("%w: %s has changed in %s since; plan again", model.ErrStalePlan, name, r.Env)
+}
+
+// inputsMoved returns the state that a session sees if the unit's inputs there
+// are not those of r.st, or else nil. Nothing locks them, so that a slow unit
+// holds up no other: a unit checks them in its snapshot instead.
+func (r *run) inputsMoved(ctx context.Context, s engine.Session) (*state.State, error) {
+	if len(r.unit.Inputs) == 0 {
+		return nil, nil
+	}
+	st, err := r.Store.LoadScopes(ctx, s, r.st, r.inputScopes()...)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(r.unit.Inputs, func(n *compile.Node) bool {
+		was, now := r.tableOf(n), st.TableOf(st.Entry(r.Env, n.Unit.Key, n.Key))
+		return versionOf(was) != versionOf(now) || was != nil && now != nil && was.ID != now.ID
+	}) {
+		return nil, r.checkInputsCurrent(st)
+	}
+	if st, err = r.load(ctx, s); err != nil {
+		return nil, err
+	}
+	return st, r.checkInputsCurrent(st)
+}
+
+func (r *run) inputScopes() []string {
+	if slices.ContainsFunc(r.unit.Inputs, func(n *compile.Node) bool { return n.Namespace != "" }) {
+		return []string{"", r.unit.Scope}
+	}
+	return []string{""}
 }
 
 func versionOf(t *state.Table) string {
@@ -285,57 +356,18 @@ func versionOf(t *state.Table) string {
 	return t.Version
 }
 
-func (r *run) readElsewhere() map[string]bool {
-	ids := map[string]bool{}
-	for e := range r.st.Entries() {
-		if e.Env != r.Env {
-			r.st.Reach(r.st.TableOf(e), ids)
+func (r *run) readElsewhere(ctx context.Context) (_ map[string]bool, err error) {
+	st := r.st
+	if r.unit.Scope == "" { // any namespace's view may read a root table
+		if st, err = r.Store.Load(ctx); err != nil {
+			return nil, err
 		}
 	}
-	return ids
-}
-
-// once runs a function once for each key, and shares what it returns. A failure
-// is not remembered, since it may be one caller's time-out.
-type once struct{ cells sync.Map }
-
-type cell struct {
-	mu    sync.Mutex
-	done  bool
-	value any
-}
-
-func do[T any](o *once, key any, f func() (T, error)) (T, error) {
-	stored, _ := o.cells.LoadOrStore(key, &cell{})
-	c := stored.(*cell)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.done {
-		return c.value.(T), nil
+	ids := map[string]bool{}
+	for e := range st.Entries() {
+		if e.Env != r.Env {
+			st.Reach(st.TableOf(e), ids)
+		}
 	}
-	value, err := f()
-	c.value, c.done = value, err == nil
-	return value, err
-}
-
-var errAbandoned = errors.New("its goroutine exited without returning")
-
-func (r *run) emit(e def.Event) {
-	if r.opts.OnEvent != nil {
-		r.opts.OnEvent(e)
-	}
-}
-
-func (t *task) result() def.ModelResult {
-	m := def.ModelResult{
-		Model: t.n.Name, Namespace: t.n.Namespace, Status: t.Status, Reason: t.why, Checks: slices.Clone(t.Checks),
-		Published: t.Published && t.Status != def.Failed && t.Status != def.Blocked, Duration: t.Duration,
-	}
-	if t.Status == def.Built {
-		m.Inserted, m.Updated, m.Deleted, m.Delta = t.Counts.Inserted, t.Counts.Updated, t.Counts.Deleted, t.Delta
-	}
-	if t.Err != nil {
-		m.Err = t.Err
-	}
-	return m
+	return ids, nil
 }

@@ -2,11 +2,11 @@ package model
 
 import (
 	"maps"
+	"path"
 	"reflect"
 	"slices"
 
 	"github.com/interlace-go/interlace/def"
-	"github.com/interlace-go/interlace/materialize"
 )
 
 // clone copies what the caller might change after registering, such as a slice
@@ -17,7 +17,7 @@ func clone(m def.Model) def.Model {
 	m.Tags = slices.Clone(m.Tags)
 	m.Secrets = slices.Clone(m.Secrets)
 	m.Columns = slices.Clone(m.Columns)
-	m.Hooks = slices.Clone(m.Hooks)
+	m.Hooks = deepCopy(m.Hooks)
 	m.Meta = maps.Clone(m.Meta)
 	m.Checks = deepCopy(m.Checks)
 	m.Reads = deepCopy(m.Reads)
@@ -36,43 +36,46 @@ func clone(m def.Model) def.Model {
 func CloneParams(params def.Params) def.Params { return deepCopy(params) }
 
 func deepCopy[T any](value T) T {
-	detach(reflect.ValueOf(&value).Elem(), 0)
+	detach(reflect.ValueOf(&value).Elem(), 0, true)
 	return value
 }
 
 // maxDepth stops a value that holds itself.
 const maxDepth = 16
 
-// detach gives v its own copy of every slice and map that exported fields reach.
-// It follows a pointer only to plain settings: anything else, such as a client
-// or a counter of a custom strategy, is the host's to share.
-func detach(v reflect.Value, depth int) {
+// detach gives v its own copy of every slice that exported fields reach. It does
+// the same for maps and pointers, except in a host's own strategy, which may
+// hold a client or a counter that is meant to be shared.
+func detach(v reflect.Value, depth int, plain bool) {
 	if !v.CanSet() || v.IsZero() || depth > maxDepth {
 		return
 	}
 	detached := func(part reflect.Value) reflect.Value {
 		own := reflect.New(part.Type()).Elem()
 		own.Set(part)
-		detach(own, depth+1)
+		detach(own, depth+1, plain)
 		return own
 	}
 	switch v.Kind() {
 	case reflect.Interface:
 		v.Set(detached(v.Elem()))
 	case reflect.Pointer:
-		if isSettings(v.Type().Elem()) {
+		if isOurs(v.Type().Elem()) || plain && v.Elem().Kind() != reflect.Struct {
 			v.Set(detached(v.Elem()).Addr())
 		}
 	case reflect.Struct:
 		for i := range v.NumField() {
-			detach(v.Field(i), depth+1)
+			detach(v.Field(i), depth+1, isOurs(v.Type()))
 		}
 	case reflect.Slice:
 		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
 		for i := range v.Len() {
-			detach(v.Index(i), depth+1)
+			detach(v.Index(i), depth+1, plain)
 		}
 	case reflect.Map:
+		if !plain {
+			return
+		}
 		own := reflect.MakeMapWithSize(v.Type(), v.Len())
 		for key, value := range v.Seq2() {
 			own.SetMapIndex(key, detached(value))
@@ -81,7 +84,6 @@ func detach(v reflect.Value, depth int) {
 	}
 }
 
-// isSettings reports whether t is a strategy whose methods cannot change it.
-func isSettings(t reflect.Type) bool {
-	return t.Implements(reflect.TypeFor[materialize.Materializer]())
-}
+var modulePath = path.Dir(reflect.TypeFor[def.Model]().PkgPath())
+
+func isOurs(t reflect.Type) bool { return path.Dir(t.PkgPath()) == modulePath }

@@ -13,6 +13,7 @@ import (
 	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/hidden"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
 )
 
@@ -114,3 +115,8 @@ func HookSQL(h def.Hook, this string) string { return strings.ReplaceAll(h.SQL, 
 
 // HookLabel names a model's i-th hook in a message.
 func HookLabel(h def.Hook, i int) string { return cmp.Or(h.Name, strconv.Itoa(i+1)) }
+
+// HookRuns reports whether a hook runs in env.
+func HookRuns(h def.Hook, env string) bool {
+	return len(h.Environments) == 0 || slices.ContainsFunc(h.Environments, func(name string) bool { return cmp.Or(sqltree.Fold(name), Prod) == env })
+}

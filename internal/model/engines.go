@@ -1,6 +1,8 @@
 package model
 
 import (
+	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -30,3 +32,14 @@ func (e *Engines) Get(name string) (engine.Engine, error) {
 
 // EnginesOf returns the engines of a *interlace.Warehouse, for the library's own services.
 func EnginesOf(warehouse hidden.Holder[*Engines]) *Engines { return *hidden.In(warehouse) }
+
+// Compact has the engines give back the space of deleted rows.
+func (e *Engines) Compact(ctx context.Context) error {
+	var errs []error
+	for _, db := range append(slices.Collect(maps.Values(e.Others)), e.Home) {
+		if c, ok := db.(engine.Compactor); ok {
+			errs = append(errs, c.Compact(ctx))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -134,6 +135,11 @@ func CheckParams(params map[string]any) error {
 func (d *Def) checkHooks() error {
 	for i, h := range d.Hooks {
 		label := HookLabel(h, i)
+		for _, name := range h.Environments {
+			if _, err := Env(name); err != nil {
+				return fmt.Errorf("hook %s: %w", label, err)
+			}
+		}
 		switch {
 		case (strings.TrimSpace(h.SQL) != "") == (h.Func != nil):
 			return Invalid("hook %s needs either SQL or a Func, and not both", label)

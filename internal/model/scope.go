@@ -31,8 +31,8 @@ type Scope struct {
 	Macros map[string]sqltree.Macro
 	// Schemas are those that Defs publish in, folded.
 	Schemas map[string]bool
-	// Held is true if Defs is the whole of the scope, so that others are removed.
-	Held bool
+	// Whole is true if Defs is the whole of the scope, so that others are removed.
+	Whole bool
 	// Spared are the folded schemas, as models name them, in which none is removed.
 	Spared []string
 }

@@ -192,6 +192,9 @@ func (p *Plan) copied(n *compile.Node, planned []engine.Column, to string) []eng
 // awaits reports whether a model may read, from outside, what one of its
 // declared dependencies has yet to write.
 func (p *Plan) awaits(n *compile.Node) bool {
+	if slices.ContainsFunc(n.Deliverers, p.hasStep) {
+		return true
+	}
 	for _, up := range n.Declared {
 		if n.Query != nil && n.Query.Summary != nil && !slices.Contains(n.Query.Refs, up) && p.hasStep(up) {
 			return true

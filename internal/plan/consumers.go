@@ -11,7 +11,7 @@ import (
 // counts too: it may have changes that an earlier apply did not deliver.
 func (p *Plan) addConsumers(ctx context.Context, selected *Selection) {
 	for n := range p.Graph.Nodes() {
-		if !n.Delta && n.Push == nil || n.Broken || p.ChecksOnly || !selected.Has(n) && !p.hasStep(n) {
+		if !n.Delta && n.Push == nil || n.Broken || p.ChecksOnly || p.leftAlone[n.Unit] || !selected.Has(n) && !p.hasStep(n) {
 			continue
 		}
 		if n.Delta {

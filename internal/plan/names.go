@@ -1,15 +1,18 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
+	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/materialize"
 )
 
@@ -25,6 +28,8 @@ func (p *Plan) guardNames(ctx context.Context) error {
 			s.Fault = s.Node.Fail(err)
 		} else if err := p.guardReferences(s.Node); err != nil {
 			s.Fault = err
+		} else if err := p.guardRebinding(ctx, s); err != nil {
+			s.Fault = s.Node.Fail(err)
 		}
 	}
 	p.guardDestinations()
@@ -87,6 +92,52 @@ func (p *Plan) guardOwner(s *Step) error {
 		return fmt.Errorf("%w: its schema %q is a namespace in the warehouse", model.ErrNameTaken, n.View.Schema)
 	}
 	return nil
+}
+
+// guardRebinding refuses to let a reference that meant a tenant's own model fall
+// through to the root's, which may hold every tenant's rows.
+func (p *Plan) guardRebinding(ctx context.Context, s *Step) error {
+	n := s.Node
+	if n.Namespace == "" || s.Action == Keep {
+		return nil
+	}
+	old := cmp.Or(s.Old, p.State.Entry(model.Prod, n.Unit.Key, n.Key))
+	if old == nil {
+		return nil
+	}
+	var names [][]string
+	for _, name := range n.DependsOn {
+		names = append(names, strings.Split(name, "."))
+	}
+	if n.Query != nil && n.Query.Summary != nil {
+		for _, ref := range n.Query.Summary.Tables {
+			names = append(names, ref.Name)
+		}
+	}
+	for _, name := range names {
+		own, up := n.Unit.Candidates(name)[0], n.Lookup(name)
+		if _, meantOwn := old.Upstreams[own]; meantOwn && up != nil && up.Unit != n.Unit && !p.respelled(ctx, n, old, name) {
+			return model.Invalid("%s meant the namespace's own %s, which is gone, and would now mean the root's: restore that model, or edit the reference (to %s, if the root's is meant)",
+				strings.Join(name, "."), own, up.View)
+		}
+	}
+	return nil
+}
+
+// respelled reports whether a reference has been edited since old was published.
+func (p *Plan) respelled(ctx context.Context, n *compile.Node, old *state.Entry, name []string) bool {
+	if old.Code == n.Code {
+		return false
+	}
+	tree, err := p.Compiler.Tree(ctx, n.Dialect, old.SQL)
+	var summary *sqltree.Summary
+	if err == nil && tree != nil {
+		summary, err = sqltree.Summarize(tree)
+	}
+	if err != nil || summary == nil { // without the old text, only naming the root's schema shows intent
+		return len(name) > 1 && sqltree.Fold(name[0]) == model.DefaultSchema
+	}
+	return !slices.ContainsFunc(summary.Tables, func(ref sqltree.TableRef) bool { return slices.EqualFunc(ref.Name, name, strings.EqualFold) })
 }
 
 func (p *Plan) guardReferences(n *compile.Node) *def.ModelError {

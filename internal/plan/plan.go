@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -16,7 +17,6 @@ import (
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/model"
-	"github.com/interlace-go/interlace/internal/reuse"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/materialize"
 )
@@ -28,7 +28,10 @@ type Warehouse struct {
 	Compiler *compile.Compiler
 	Types    *contract.Types
 	Project  string
-	Dir      string
+	Revision int64
+	// Seen is what this process knows of the definitions in the warehouse.
+	Seen *Seen
+	Dir  string
 }
 
 // Options are the caller's, with what only the library asks for.
@@ -36,6 +39,11 @@ type Options struct {
 	def.PlanOptions
 	// ChecksOnly tests what is published, and builds nothing.
 	ChecksOnly bool
+	// Unattended keeps a tenant's fault from failing the plan: it fails that tenant in the apply.
+	Unattended bool
+	// Done holds the keys of the models that an earlier plan of the same call has
+	// dealt with, and whether they were published. None is refreshed again, and no failure is repeated.
+	Done map[string]bool
 }
 
 // normalize checks the options, and returns a copy with what they imply filled in.
@@ -49,7 +57,7 @@ func (o Options) normalize() (_ Options, err error) {
 	if !w.Start.IsZero() && !w.End.IsZero() && !w.Start.Before(w.End) || o.CursorStart != nil && o.CursorEnd != nil && *o.CursorStart >= *o.CursorEnd {
 		return o, model.Invalid("the window must start before it ends")
 	}
-	o.Refresh = o.Refresh || reuse.Bounded(o.Run())
+	o.Refresh = o.Refresh || Bounded(o.Run())
 	return o, nil
 }
 
@@ -78,13 +86,19 @@ type Plan struct {
 	// Steps has parents before their children.
 	Steps   []*Step
 	Removed []*state.Entry
+	// Units divides the steps and removals by commit. Those of the root come first.
+	Units []*Unit
+	// Superseded has an error for each scope that the plan leaves alone.
+	Superseded []error
 	// Pushers and DeltaReaders are the selected models that consume changes.
 	Pushers, DeltaReaders []*compile.Node
 
 	consent *Selection
-	steps   map[*compile.Node]*Step
-	shapes  sync.Map // *compile.Node → func() Shape
-	binds   sync.Map // bindKey → func() ([]engine.Column, error)
+	// leftAlone holds the scopes that are superseded, or read what is.
+	leftAlone map[*compile.Unit]bool
+	steps     map[*compile.Node]*Step
+	shapes    sync.Map // *compile.Node → func() Shape
+	binds     sync.Map // bindKey → func() ([]engine.Column, error)
 }
 
 // Action is what a step does about a model's definition.
@@ -129,6 +143,17 @@ type Step struct {
 	// Recheck runs the checks even if nothing is written.
 	Recheck bool
 	History def.HistoryAction
+	// Replaced are the tables whose history the step deals with, Verify those of
+	// them that the new table must be shown to cover, and SetAside those that
+	// stay unpublished with consent.
+	Replaced, Verify, SetAside []*state.Table
+	// BelowRebuild is true for an unchanged model that must catch up with a rebuilt one.
+	BelowRebuild bool
+	// After are the steps that must finish first, and Unit the one that it commits with.
+	After []*Step
+	Unit  *Unit
+	// Stage counts the deliveries of its unit that lie above it, one below another.
+	Stage int
 	// Shape is known only for a changed definition.
 	Shape Shape
 	// Priors are for its entry.
@@ -137,8 +162,9 @@ type Step struct {
 	// Fault is set, in a plan that keeps going, if the model cannot be built.
 	Fault *def.ModelError
 
-	overtaken bool
-	once      sync.Once
+	// orphan is the table whose history it continues, if that is not Table.
+	orphan *state.Table
+	once   sync.Once
 	// restarted is true if the change comes from a model that discards its history.
 	restarted bool
 	delta     delta
@@ -151,7 +177,7 @@ func (p *Plan) Step(n *compile.Node) *Step { return p.steps[n] }
 func (p *Plan) Entry(n *compile.Node) *state.Entry { return p.State.Entry(p.Env, n.Unit.Key, n.Key) }
 
 // Open returns a plan with no steps, which can answer questions about the graph.
-func Open(ctx context.Context, w Warehouse, snap model.Snapshot, opts Options) (*Plan, error) {
+func Open(ctx context.Context, w Warehouse, snapshot func() model.Snapshot, opts Options) (*Plan, error) {
 	opts, err := opts.normalize()
 	if err != nil {
 		return nil, err
@@ -159,16 +185,23 @@ func Open(ctx context.Context, w Warehouse, snap model.Snapshot, opts Options) (
 	var st *state.State
 	var load errgroup.Group
 	load.Go(func() (err error) { st, err = w.Store.Load(ctx); return err })
+	snap := snapshot()
 	graph, err := w.Compiler.Compile(ctx, snap)
 	if err := cmp.Or(load.Wait(), err); err != nil {
 		return nil, err
+	}
+	// A registry older than the state would undo what another goroutine has just applied from it.
+	if now := snapshot(); now.Root != snap.Root || !slices.Equal(now.Namespaces, snap.Namespaces) {
+		if graph, err = w.Compiler.Compile(ctx, now); err != nil {
+			return nil, err
+		}
 	}
 	return &Plan{Options: opts, Warehouse: w, Graph: graph, State: st, steps: map[*compile.Node]*Step{}}, nil
 }
 
 // Make plans.
-func Make(ctx context.Context, w Warehouse, snap model.Snapshot, opts Options) (*Plan, error) {
-	p, err := Open(ctx, w, snap, opts)
+func Make(ctx context.Context, w Warehouse, snapshot func() model.Snapshot, opts Options) (*Plan, error) {
+	p, err := Open(ctx, w, snapshot, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +210,7 @@ func Make(ctx context.Context, w Warehouse, snap model.Snapshot, opts Options) (
 		return nil, err
 	}
 	for n := range p.Graph.Nodes() {
-		if n.OnDemand && !selected.named[n] {
+		if n.OnDemand && !selected.named[n] || p.hasFailed(n.Key) {
 			selected.except[n] = true
 		}
 	}
@@ -187,6 +220,7 @@ func Make(ctx context.Context, w Warehouse, snap model.Snapshot, opts Options) (
 			return nil, fmt.Errorf("consent to discard history: %w", err)
 		}
 	}
+	p.findSuperseded(selected)
 	p.addRemovals(selected)
 	p.addSteps(selected)
 	p.each(ctx, func(s *Step) { p.decide(ctx, s) })
@@ -199,18 +233,30 @@ func Make(ctx context.Context, w Warehouse, snap model.Snapshot, opts Options) (
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if faults := p.faults(); len(faults) > 0 && !p.KeepGoing {
-		return nil, errors.Join(faults...)
+	if err := p.faults(); err != nil {
+		return nil, err
 	}
+	p.addUnits()
 	return p, p.predict(ctx)
 }
 
-func (p *Plan) faults() []error {
+func (p *Plan) hasFailed(key string) bool {
+	published, done := p.Done[key]
+	return done && !published
+}
+
+// faults returns those of all steps, if any of them is to fail the plan.
+func (p *Plan) faults() error {
 	var faults []error
+	fatal := false
 	for _, s := range p.Steps {
 		if s.Fault != nil {
 			faults = append(faults, s.Fault)
+			fatal = fatal || !p.KeepGoing && (!p.Unattended || s.Node.Namespace == "")
 		}
 	}
-	return faults
+	if !fatal {
+		return nil
+	}
+	return errors.Join(faults...)
 }

@@ -65,7 +65,7 @@ func (p *Plan) keepPriors() {
 	}
 	for n := range p.Graph.Nodes() {
 		reader := p.Entry(n)
-		if reader == nil || p.hasStep(n) && !p.KeepGoing {
+		if reader == nil || p.hasStep(n) && !p.KeepGoing && n.Namespace == "" {
 			continue
 		}
 		for _, parent := range n.Parents {

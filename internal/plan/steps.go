@@ -33,7 +33,7 @@ func (p *Plan) addSteps(selected *Selection) {
 	}
 	// A check can be broken by a change to the model that it reads, or by its removal.
 	for n := range p.Graph.Nodes() {
-		if len(n.CheckQueries) == 0 || p.steps[n] != nil || !selected.Has(n) || p.Outdated(n) {
+		if len(n.CheckQueries) == 0 || p.steps[n] != nil || !selected.Has(n) || p.Outdated(n) || p.leftAlone[n.Unit] {
 			continue
 		}
 		if slices.ContainsFunc(n.AllCheckParents(), p.hasStep) || len(p.Removed) > 0 && p.guardReferences(n) != nil {
@@ -52,18 +52,23 @@ func (p *Plan) addSteps(selected *Selection) {
 
 func (p *Plan) hasStep(n *compile.Node) bool { return p.steps[n] != nil }
 
+func (p *Plan) refreshes(n *compile.Node) bool { return (p.Refresh || p.FullRefresh) && !p.Done[n.Key] }
+
 func (p *Plan) newStep(n *compile.Node, selected bool) *Step {
 	old := p.Entry(n)
 	s := &Step{Node: n, Old: old, Table: p.State.TableOf(old), Selected: selected, Fault: n.Fault}
 	if n.Delivery() {
 		s.Table = p.State.Scope(n.Unit.Key).Tables[state.DeliveryID(p.Env, n.Key)]
 	}
-	s.Refresh = selected && (p.Refresh || p.FullRefresh)
-	s.Scratch = selected && p.FullRefresh
+	s.Refresh = selected && p.refreshes(n)
+	s.Scratch = s.Refresh && p.FullRefresh
 	return s
 }
 
 func (p *Plan) stepFor(n *compile.Node, selected, needed bool) *Step {
+	if p.leftAlone[n.Unit] {
+		return nil
+	}
 	outdated := p.Outdated(n)
 	if p.ChecksOnly {
 		return p.checkStep(n, selected, outdated)
@@ -79,15 +84,15 @@ func (p *Plan) stepFor(n *compile.Node, selected, needed bool) *Step {
 	old := p.Entry(n)
 	edited := selected && old.Project == p.Project && (old.Checks != n.ChecksHash || old.Meta != n.MetaHash)
 	// An unchanged table has a rebuilt parent only after a rollback or a removal.
-	overtaken := selected && slices.ContainsFunc(n.Parents, func(up *compile.Node) bool {
-		return p.steps[up] != nil && (p.steps[up].Action == Rebuild || p.steps[up].overtaken)
+	belowRebuild := selected && slices.ContainsFunc(n.Parents, func(up *compile.Node) bool {
+		return p.steps[up] != nil && (p.steps[up].Action == Rebuild || p.steps[up].BelowRebuild)
 	})
-	follows := n.Virtual() && (slices.ContainsFunc(n.Parents, p.hasStep) || (selected || needed) && p.State.Adrift(old))
-	if !edited && !overtaken && !follows && (!selected || !p.Refresh && !p.FullRefresh) {
+	follows := n.Virtual() && (slices.ContainsFunc(n.Parents, p.hasStep) || (selected || needed) && p.State.ReadsReplaced(old))
+	if !edited && !belowRebuild && !follows && (!selected || !p.refreshes(n)) {
 		return nil
 	}
 	s := p.newStep(n, selected)
-	s.overtaken = overtaken
+	s.BelowRebuild = belowRebuild
 	if edited {
 		s.Changed, s.Class, s.Reason, s.Recheck = true, def.Clean, "only its metadata changed", old.Checks != n.ChecksHash
 		if s.Recheck {
@@ -96,10 +101,6 @@ func (p *Plan) stepFor(n *compile.Node, selected, needed bool) *Step {
 	}
 	return s
 }
-
-// Overtaken reports whether an unchanged model lies below a rebuilt one, so
-// that it must catch up with that one's rows.
-func (s *Step) Overtaken() bool { return s.overtaken }
 
 func (p *Plan) checkStep(n *compile.Node, selected, outdated bool) *Step {
 	if !selected || len(n.Checks) == 0 && !n.Broken {
@@ -141,11 +142,11 @@ func (p *Plan) ancestors(selected *Selection) map[*compile.Node]bool {
 // the namespaces that it holds and the selection covers whole.
 func (p *Plan) addRemovals(selected *Selection) {
 	for _, u := range p.Graph.Units {
-		if !u.Held || !selected.covers(u) || p.ChecksOnly {
+		if !u.Whole || !selected.covers(u) || p.ChecksOnly || p.leftAlone[u] {
 			continue
 		}
 		for key, e := range p.State.Scope(u.Key).Envs[p.Env] {
-			if !u.Has(key) && e.Project == p.Project && e.Namespace() == u.Name && !u.Spares(e.Model) {
+			if !u.Has(key) && e.Project == p.Project && e.Namespace() == u.Name && !u.Spares(e.Model) && !p.hasFailed(key) {
 				p.Removed = append(p.Removed, e)
 			}
 		}

@@ -13,10 +13,14 @@ import (
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/changes"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/store"
 )
 
 // keptGenerations is how many generations of an environment outlive any grace.
 const keptGenerations = 50
+
+// dropBatch bounds the tables of one transaction, since a server has room for only so many locks.
+const dropBatch = 100
 
 // GC is one collection.
 type GC struct {
@@ -25,6 +29,9 @@ type GC struct {
 	DryRun bool
 	// Discard reports whether a model's history may go.
 	Discard func(key string) bool
+
+	// only, if set, limits the collection.
+	only func(*state.State, *state.Table) bool
 
 	// Dropped and Kept are the results. Kept has only tables that are neither
 	// published nor within their grace.
@@ -60,7 +67,37 @@ func (g *GC) Run(ctx context.Context) error {
 	for range st.Entries() {
 		entries++
 	}
-	return g.Store.TrimCache(ctx, 4*entries)
+	return errors.Join(g.Store.TrimCache(ctx, 4*entries), g.Engines.Compact(ctx))
+}
+
+// DropOldCopies drops the copies between engines that newer ones have replaced,
+// with the views that a refresh made over them. No rollback of a definition
+// needs those, and each refresh would leave another.
+func (p Publisher) DropOldCopies(ctx context.Context) error {
+	st, err := p.Store.Load(ctx)
+	if err != nil {
+		return err
+	}
+	g := GC{Publisher: p, Kept: map[*state.Table]string{}, Discard: func(string) bool { return false }, only: replacedCopy}
+	garbage, err := g.garbage(ctx, st, nil)
+	if err != nil {
+		return err
+	}
+	return g.collect(ctx, garbage)
+}
+
+func replacedCopy(st *state.State, t *state.Table) bool {
+	switch t.Kind {
+	case state.KindCopy:
+		return true // garbage keeps those of a published version
+	case state.KindView:
+		e := st.Entry(t.Env, t.Scope, t.Key)
+		return e != nil && e.Fingerprint == t.Fingerprint && slices.ContainsFunc(slices.Collect(maps.Values(t.Uses)), func(id string) bool {
+			used := st.Table(t.Scope, id)
+			return used != nil && replacedCopy(st, used)
+		})
+	}
+	return false
 }
 
 // garbage returns the tables to drop, each view before what it reads. If locked
@@ -92,14 +129,14 @@ func (g *GC) garbage(ctx context.Context, st *state.State, locked map[string]boo
 		}
 		// A failed apply's record of a delivery keeps the next one from repeating it.
 		current = current || t.Kind == state.KindDelivery && t.BuiltAt.After(retired[t.ID])
-		if t.Kind == state.KindOutbox { // it outlasts its model for as long as a rollback is provided for
+		if t.Kind == state.KindOutbox { // it outlasts its model for as long as that may come back
 			source := st.Table(t.Scope, t.Outbox.Source)
-			recent = recent || g.Grace > 0 && g.Now.Sub(retired[t.Outbox.Source]) < g.Grace || source != nil && g.spare(source) != ""
+			recent = recent || g.Grace > 0 && g.Now.Sub(retired[t.Outbox.Source]) < g.Grace || source != nil && source.Orphan && !g.Discard(t.Key)
 			current = locked != nil && !locked[t.ID]
 		}
-		if recent || current || locked != nil && !locked[t.Key] {
+		if recent || current || g.only != nil && !g.only(st, t) || locked != nil && !locked[t.Key] {
 			st.Reach(t, needed)
-		} else if why := g.spare(t); why != "" {
+		} else if why := g.mustKeep(t); why != "" {
 			if st.Reach(t, needed); locked == nil {
 				g.Kept[t] = why
 			}
@@ -124,12 +161,17 @@ func (g *GC) garbage(ctx context.Context, st *state.State, locked map[string]boo
 	return garbage, nil
 }
 
-func (g *GC) spare(t *state.Table) string {
-	if _, err := g.Engines.Get(t.Engine); err != nil && t.Kind != state.KindDelivery {
+// mustKeep says why a table that nothing publishes cannot be dropped, or returns "".
+func (g *GC) mustKeep(t *state.Table) string {
+	if _, known := g.Engines.Others[t.Engine]; !known && t.Engine != "" && t.Kind != state.KindDelivery {
 		return "the warehouse was opened without its engine, " + t.Engine
 	}
-	if t.Orphan && !g.Discard(t.Key) {
-		return "it holds the history of a removed model; dropping it needs consent to discard history"
+	switch {
+	case g.Discard(t.Key):
+	case t.Orphan:
+		return "it holds history that no published table has; dropping it needs consent to discard history"
+	case t.Kind == state.KindOutbox && len(t.Outbox.Queues) > 0:
+		return "it holds rows that were never delivered; dropping it needs consent to discard history"
 	}
 	return ""
 }
@@ -140,7 +182,7 @@ func (g *GC) collect(ctx context.Context, tables []*state.Table) (err error) {
 	keys := map[string]bool{}
 	var locks []engine.Lock
 	for _, t := range tables {
-		keys[t.Key], locks = true, append(locks, state.ModelLock(t.Key, false))
+		keys[t.Key], locks = true, append(locks, state.ModelLock(t.Key, false), state.UseLock(t.Key, false))
 		if t.Kind == state.KindOutbox {
 			keys[t.ID], locks = true, append(locks, state.OutboxLock(t.ID))
 		}
@@ -166,7 +208,18 @@ func (g *GC) collect(ctx context.Context, tables []*state.Table) (err error) {
 	if tables, err = g.garbage(ctx, st, keys); err != nil {
 		return err
 	}
-	return g.Drop(ctx, tables, func(t *state.Table) { g.Dropped = append(g.Dropped, t) })
+	for batch := range slices.Chunk(tables, dropBatch) {
+		err := g.Drop(ctx, batch, func(t *state.Table) { g.Dropped = append(g.Dropped, t) })
+		if errors.Is(err, engine.ErrLocked) {
+			for _, t := range batch {
+				g.Kept[t] = "a running query is using it, or a table beside it"
+			}
+			return nil // what is left may be read by those views
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Drop drops tables and their records, in order, and reports each. The caller
@@ -185,7 +238,7 @@ func (p Publisher) Drop(ctx context.Context, tables []*state.Table, report func(
 	if len(home) == 0 {
 		return nil
 	}
-	err := state.InTx(ctx, p.Engines.Home, engine.TxOptions{}, func(tx engine.Tx) error {
+	err := store.InTx(ctx, p.Engines.Home, engine.TxOptions{}, func(tx engine.Tx) error {
 		var b state.Batch
 		for _, t := range home {
 			b.DeleteTable(t)

@@ -3,24 +3,28 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/store"
 )
 
 // Publisher works on one warehouse.
 type Publisher struct {
-	Engines *model.Engines
-	Store   *state.Store
-	Project string
+	Engines  *model.Engines
+	Store    *state.Store
+	Project  string
+	Revision int64
 	// Now is the clock, as read for this operation.
 	Now time.Time
 }
@@ -31,8 +35,13 @@ type Request struct {
 	Moves []state.Move
 	// Table returns the record that an entry points at.
 	Table func(*state.Entry) *state.Table
-	// Records are other changes to state, written in the same transaction.
-	Records state.Batch
+	// Tables are records, by ID, to write in the same transaction.
+	Tables map[string]*state.Table
+	// Revised are the scopes whose definitions it changes, which are marked with the publisher's revision.
+	Revised map[string]bool
+	// Generation, if set, is shared by the requests of one apply: the first to
+	// need a number stores it there.
+	Generation *atomic.Int64
 	// OnView, if set, is called once an entry's view has been made, in the same transaction.
 	OnView func(ctx context.Context, tx engine.Tx, e *state.Entry) error
 	// Hooks is true if OnView may leave settings on its connection.
@@ -44,80 +53,144 @@ type viewSet struct {
 	db      engine.Engine
 	views   []engine.View
 	entries []*state.Entry
+	tx      engine.Tx
+	// pending is its record, if the engine is not the home.
+	pending *state.Views
 }
 
-// Move records the entries and moves their views, and returns the number of
-// the generation, or zero if there is none. The caller holds the locks of the
-// models and of the catalog.
-//
-// The home transaction decides. Views on other engines are recorded in it, so
-// that Recover can finish moving them after a crash.
+// Put adds a record to those that the request writes.
+func (req *Request) Put(t *state.Table) {
+	if req.Tables == nil {
+		req.Tables = map[string]*state.Table{}
+	}
+	req.Tables[t.ID] = t
+}
+
+// Move is Commit in a transaction of its own. It returns the number of the
+// generation, or zero if there is none.
 func (p Publisher) Move(ctx context.Context, req *Request) (generation int, err error) {
-	sets, err := p.views(req)
+	req.Generation, req.Revised = new(atomic.Int64), map[string]bool{}
+	st, err := p.Store.Load(ctx)
 	if err != nil {
 		return 0, err
 	}
-	var done state.Batch
-	var finish []func() error
-	for _, name := range slices.Sorted(maps.Keys(sets)) {
-		if name == "" {
-			continue
+	for _, m := range req.Moves {
+		if scope := m.Entry().Scope; p.Revision > st.Scope(scope).Revision(req.Env, p.Project) {
+			req.Revised[scope] = true
 		}
-		set := sets[name]
-		pending := &state.Views{ID: state.NewID(), At: p.Now, Engine: name, Views: set.views}
-		req.Records.AddViews(pending)
-		done.DeleteViews(pending)
-		// Past the home commit, only a crash may stop these.
-		tx, err := set.db.Begin(context.WithoutCancel(ctx), engine.TxOptions{Discard: req.Hooks})
-		if err != nil {
-			return 0, err
-		}
-		defer func() { err = errors.Join(err, tx.Rollback()) }()
-		early := set.db.Dialect().Transactional
-		if early { // so that a refusal there stops everything
-			if err := set.move(ctx, tx, req); err != nil {
-				return 0, err
-			}
-		}
-		finish = append(finish, func() error {
-			if !early {
-				if err := set.move(context.WithoutCancel(ctx), tx, req); err != nil {
-					return err
-				}
-			}
-			return tx.Commit()
-		})
 	}
-	if generation, err = p.commit(ctx, req, sets[""]); err != nil {
+	tx, err := p.Engines.Home.Begin(ctx, engine.TxOptions{})
+	if err != nil {
 		return 0, err
 	}
-	for _, f := range finish {
-		if err := f(); err != nil {
-			return generation, fmt.Errorf("the change is recorded, but some views outside the home engine have not moved; the next apply tries again: %w", err)
-		}
-	}
-	return generation, p.Store.Commit(context.WithoutCancel(ctx), &done)
+	_, err = p.Commit(ctx, tx, req)
+	return int(req.Generation.Load()), errors.Join(err, tx.Rollback())
 }
 
-func (p Publisher) commit(ctx context.Context, req *Request, home *viewSet) (generation int, err error) {
-	for _, m := range req.Moves {
-		if m.Old != nil {
-			req.Records.DeleteEntry(m.Old)
+// Commit records the entries, moves their views, and commits home, a transaction
+// on the home engine. The caller holds the locks of the models.
+//
+// That commit decides. Views on other engines are recorded in it, so that
+// Recover can finish moving them after a crash; there may thus be an error
+// although it has committed.
+func (p Publisher) Commit(ctx context.Context, home engine.Tx, req *Request) (committed bool, err error) {
+	sets, err := p.views(req)
+	if err != nil {
+		return false, err
+	}
+	records := p.records(req)
+	var others []*viewSet
+	for _, name := range slices.Sorted(maps.Keys(sets)) {
+		set := sets[name]
+		if set.tx = home; name != "" {
+			// Past the home commit, only a crash may stop these.
+			if set.tx, err = set.db.Begin(context.WithoutCancel(ctx), engine.TxOptions{Discard: req.Hooks}); err != nil {
+				return false, err
+			}
+			defer func() { err = errors.Join(err, set.tx.Rollback()) }()
+			set.pending = &state.Views{ID: state.NewID(), At: p.Now, Engine: name, Views: set.views}
+			records.AddViews(set.pending)
+			others = append(others, set)
 		}
-		if m.New != nil {
-			req.Records.AddEntry(m.New)
+		// A view may have to wait for its readers, so no shared lock is held yet.
+		if set.db.Dialect().Transactional {
+			if err := set.move(ctx, set.tx, req); err != nil {
+				return false, err
+			}
 		}
 	}
-	err = state.InTx(ctx, p.Engines.Home, engine.TxOptions{Discard: req.Hooks}, func(tx engine.Tx) (err error) {
-		if err := req.Records.Write(ctx, tx); err != nil {
+	if err := records.Write(ctx, home); err != nil {
+		return false, err
+	}
+	if len(others) == 0 && !slices.ContainsFunc(req.Moves, state.Move.Redefines) {
+		err := home.Commit()
+		return err == nil, err
+	}
+	err = p.Store.WithCatalog(ctx, func() error {
+		if err := p.commitGeneration(ctx, home, req); err != nil {
 			return err
 		}
-		if generation, err = state.AddGeneration(ctx, tx, req.Env, p.Now, req.Moves); err != nil || home == nil {
-			return err
-		}
-		return home.move(ctx, tx, req)
+		committed = true
+		return p.finish(context.WithoutCancel(ctx), others, req)
 	})
-	return generation, err
+	return committed, err
+}
+
+func (p Publisher) records(req *Request) *state.Batch {
+	var b state.Batch
+	for _, t := range req.Tables {
+		b.PutTable(t)
+	}
+	for _, m := range req.Moves {
+		if m.Old != nil {
+			b.DeleteEntry(m.Old)
+		}
+		if m.New != nil {
+			b.AddEntry(m.New)
+		}
+	}
+	for scope := range req.Revised {
+		b.PutRevision(&state.Revision{Env: req.Env, Scope: scope, Project: p.Project, Number: p.Revision})
+	}
+	return &b
+}
+
+func (p Publisher) commitGeneration(ctx context.Context, home engine.Tx, req *Request) (err error) {
+	number := int(req.Generation.Load())
+	if slices.ContainsFunc(req.Moves, state.Move.Redefines) {
+		if number == 0 {
+			if number, err = p.Store.NextGeneration(ctx, req.Env); err != nil {
+				return err
+			}
+		}
+		if err := state.AddToGeneration(ctx, home, req.Env, number, p.Now, req.Moves); err != nil {
+			return err
+		}
+	}
+	if err := home.Commit(); err != nil {
+		return err
+	}
+	req.Generation.Store(int64(number))
+	return nil
+}
+
+// finish moves the views on other engines, once home has committed.
+func (p Publisher) finish(ctx context.Context, sets []*viewSet, req *Request) error {
+	var done state.Batch
+	for _, set := range sets {
+		var err error
+		if !set.db.Dialect().Transactional {
+			err = set.move(ctx, set.tx, req)
+		}
+		if err == nil {
+			err = set.tx.Commit()
+		}
+		if err != nil {
+			return fmt.Errorf("the change is recorded, but some views outside the home engine have not moved; the next apply tries again: %w", err)
+		}
+		done.DeleteViews(set.pending)
+	}
+	return p.Store.Commit(ctx, &done)
 }
 
 func (p Publisher) views(req *Request) (map[string]*viewSet, error) {
@@ -178,7 +251,7 @@ func (set *viewSet) move(ctx context.Context, tx engine.Tx, req *Request) error 
 	return nil
 }
 
-// CreateSchema makes sure that a schema exists. The caller holds the catalog lock.
+// CreateSchema makes sure that a schema exists.
 func CreateSchema(ctx context.Context, s engine.Session, schema string) error {
 	if _, err := s.Exec(ctx, "CREATE SCHEMA IF NOT EXISTS "+s.Dialect().Quote(schema)); err != nil {
 		return fmt.Errorf("create the schema %s: %w", schema, err)
@@ -221,7 +294,7 @@ func (p Publisher) replay(ctx context.Context, db engine.Engine, st *state.State
 	for _, v := range pending.Views {
 		set.views = append(set.views, engine.View{Name: v.Name, Target: targets[v.Name]})
 	}
-	if err := state.InTx(ctx, db, engine.TxOptions{}, func(tx engine.Tx) error { return set.move(ctx, tx, &Request{}) }); err != nil {
+	if err := store.InTx(ctx, db, engine.TxOptions{}, func(tx engine.Tx) error { return set.move(ctx, tx, &Request{}) }); err != nil {
 		return err
 	}
 	var done state.Batch
@@ -229,12 +302,25 @@ func (p Publisher) replay(ctx context.Context, db engine.Engine, st *state.State
 	return p.Store.Commit(ctx, &done)
 }
 
-// Orphan marks the table of an entry that is being removed, if it holds history
-// that nobody has consented to lose.
-func (req *Request) Orphan(st *state.State, e *state.Entry) {
-	if t := st.TableOf(e); t != nil && t.Kind == state.KindTable && !t.History.None && !e.Discard && !t.Orphan {
-		t = t.Clone()
-		t.Orphan = true
-		req.Records.PutTable(t)
+// Guard keeps the history rule across a move: the table that it unpublishes
+// becomes an orphan unless the new entry covers it, and the table that it
+// publishes ceases to be one.
+func (req *Request) Guard(st *state.State, m state.Move) {
+	latest := func(e *state.Entry) *state.Table {
+		if e == nil {
+			return nil
+		}
+		return cmp.Or(req.Tables[e.Table], st.TableOf(e))
+	}
+	if t := latest(m.New); t != nil && t.OrphanOf(req.Env) {
+		req.Put(t.Released())
+	}
+	t := latest(m.Old)
+	if !t.HasHistory() || t.Orphan || m.Old.Discard || m.New.Covers(t) {
+		return
+	}
+	// A sandbox may be dropped unasked, so it guards only what it alone has gathered.
+	if req.Env == model.Prod || t.Env == req.Env && !t.Shared {
+		req.Put(t.Orphaned(m.Old))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/store"
 )
 
 // The cache holds what was learnt by parsing. It can be emptied at any time,
@@ -26,7 +27,7 @@ func (s *Store) AddToCache(ctx context.Context, entries map[string]string) error
 	for id, body := range entries {
 		rows = append(rows, []any{id, body})
 	}
-	return InTx(ctx, s.home, engine.TxOptions{}, func(tx engine.Tx) error { return insert(ctx, tx, cacheTable, rows) })
+	return store.InTx(ctx, s.home, engine.TxOptions{}, func(tx engine.Tx) error { return insert(ctx, tx, cacheTable, rows) })
 }
 
 // TrimCache empties the cache once it holds more than limit entries.

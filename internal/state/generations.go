@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/store"
 )
 
 // Move is one model's part in a generation. Old or New is nil where the model
@@ -39,36 +40,52 @@ func (d Delta) Old() (e *Entry, err error) {
 	return e, nil
 }
 
-// AddGeneration records the moves that change a definition or a table, and
-// returns the generation's number, or zero if none does. The caller holds the
-// catalog lock.
-func AddGeneration(ctx context.Context, tx engine.Session, env string, at time.Time, moves []Move) (int, error) {
+// Redefines reports whether the move changes a definition or a table, and so belongs in a generation.
+func (m Move) Redefines() bool {
+	return m.Old == nil || m.New == nil || m.Old.Fingerprint != m.New.Fingerprint || m.Old.Table != m.New.Table
+}
+
+// NextGeneration returns an environment's next number. The caller holds the
+// catalog lock until it has committed that generation.
+func (s *Store) NextGeneration(ctx context.Context, env string) (number int, err error) {
+	if err := store.QueryRow(ctx, s.home, `SELECT coalesce(max(number), 0) + 1 FROM `+generationsTable+` WHERE env = ?`, []any{env}, &number); err != nil {
+		return 0, fmt.Errorf("number the generation: %w", err)
+	}
+	return number, nil
+}
+
+// AddToGeneration records those of the moves that redefine a model.
+func AddToGeneration(ctx context.Context, tx engine.Session, env string, number int, at time.Time, moves []Move) error {
 	var rows [][]any
 	for _, m := range moves {
-		if m.Old != nil && m.New != nil && m.Old.Fingerprint == m.New.Fingerprint && m.Old.Table == m.New.Table {
+		if !m.Redefines() {
 			continue
 		}
 		old, err := json.Marshal(m.Old)
 		if err != nil {
-			return 0, err
+			return err
 		}
 		e, oldTable := m.Entry(), ""
 		if m.Old != nil {
 			oldTable = m.Old.Table
 		}
-		rows = append(rows, []any{env, 0, at.UnixMicro(), e.Project, e.Scope, e.Key, e.Model, oldTable, string(old)})
+		rows = append(rows, []any{env, int64(number), at.UnixMicro(), e.Project, e.Scope, e.Key, e.Model, oldTable, string(old)})
 	}
-	if len(rows) == 0 {
-		return 0, nil
+	return insert(ctx, tx, generationsTable, rows)
+}
+
+// ForgetNamespace leaves no generation that could bring back a project's models
+// in a namespace, and no events for their successors to take.
+func ForgetNamespace(ctx context.Context, tx engine.Session, project, scope string, keys []string) error {
+	_, err := tx.Exec(ctx, `UPDATE `+generationsTable+` SET old_entry = 'null' WHERE project = ? AND scope = ?`, project, scope)
+	for _, key := range keys {
+		for _, table := range []string{EventBatches, EventReaders} {
+			if err == nil {
+				_, err = tx.Exec(ctx, `DELETE FROM `+table+` WHERE model = ?`, key)
+			}
+		}
 	}
-	var number int64
-	if err := QueryRow(ctx, tx, `SELECT coalesce(max(number), 0) + 1 FROM `+generationsTable+` WHERE env = ?`, []any{env}, &number); err != nil {
-		return 0, fmt.Errorf("number the generation: %w", err)
-	}
-	for _, row := range rows {
-		row[1] = number
-	}
-	return int(number), insert(ctx, tx, generationsTable, rows)
+	return err
 }
 
 // Deltas returns an environment's stored moves, oldest first.
@@ -116,7 +133,7 @@ func (s *Store) each(ctx context.Context, sql string, args, dest []any, f func()
 	if s.absent {
 		return nil
 	}
-	if err := Each(ctx, s.home, sql, args, dest, func() error { f(); return nil }); err != nil {
+	if err := store.Each(ctx, s.home, sql, args, dest, func() error { f(); return nil }); err != nil {
 		return fmt.Errorf("read state: %w", err)
 	}
 	return nil

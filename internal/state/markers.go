@@ -7,6 +7,7 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/store"
 )
 
 // A delivery outside the home database cannot commit together with its record.
@@ -46,7 +47,7 @@ func Mark(ctx context.Context, tx engine.Session, intent *Intent, t *Table) erro
 // Marked returns the record that an intent's delivery committed, or nil if it did not.
 func Marked(ctx context.Context, s engine.Session, intent *Intent) (t *Table, err error) {
 	var body string
-	err = Each(ctx, s, `SELECT body FROM `+markerTable(s, intent.Catalog)+` WHERE token = ?`, []any{intent.Token}, []any{&body},
+	err = store.Each(ctx, s, `SELECT body FROM `+markerTable(s, intent.Catalog)+` WHERE token = ?`, []any{intent.Token}, []any{&body},
 		func() error { return json.Unmarshal([]byte(body), &t) })
 	if err != nil {
 		return nil, fmt.Errorf("read the delivery's marker: %w", err)

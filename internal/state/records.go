@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -30,20 +29,6 @@ const (
 	// KindDelivery is something outside that a model writes to. It is never dropped.
 	KindDelivery Kind = "delivery"
 )
-
-// Versions maps each input of a build to the version that was read. The empty
-// version is unknown, and equals no other.
-type Versions map[string]string
-
-// Known reports whether every input has a version.
-func (v Versions) Known() bool {
-	for _, version := range v {
-		if version == "" {
-			return false
-		}
-	}
-	return true
-}
 
 // Table records something that Interlace built.
 type Table struct {
@@ -101,8 +86,10 @@ type Table struct {
 	Partial bool `json:"partial,omitempty"`
 	// Shared marks a sandbox's table that another environment has published, and so may roll back to.
 	Shared bool `json:"shared,omitempty"`
-	// Orphan marks the last table of a removed model, whose history gc needs consent to drop.
-	Orphan bool `json:"orphan,omitempty"`
+	// Orphan marks a table that is no longer published, but holds history that
+	// nobody has consented to lose. LastEntry is how it was published, if known.
+	Orphan    bool   `json:"orphan,omitempty"`
+	LastEntry *Entry `json:"lastEntry,omitempty"`
 	// Intent marks a delivery that may or may not have committed. Its marker knows.
 	Intent *Intent `json:"intent,omitempty"`
 }
@@ -127,6 +114,15 @@ func (t *Table) Clone() *Table {
 	c.State, c.Companions, c.Measures = maps.Clone(t.State), maps.Clone(t.Companions), maps.Clone(t.Measures)
 	c.Rewrites, c.Since = slices.Clone(t.Rewrites), maps.Clone(t.Since)
 	return &c
+}
+
+// StateCopy returns the strategy's state, for it to change. t may be nil.
+func (t *Table) StateCopy() materialize.State {
+	s := materialize.State{}
+	if t != nil {
+		maps.Copy(s, t.State)
+	}
+	return s
 }
 
 // StandFor lets a delivery's last write count as that of another definition.
@@ -159,19 +155,6 @@ func (t *Table) Complete() bool { return !t.Pending && !t.Partial }
 
 // NewID returns a random identifier.
 func NewID() string { return strings.ToLower(rand.Text()[:16]) }
-
-// NextVersion returns a version that follows prev. It counts the writes, and
-// ends at random so that the versions of two forks differ.
-func NextVersion(prev string) string { return strconv.FormatInt(Seq(prev)+1, 10) + "." + NewID() }
-
-// Seq returns how many writes a version counts, or zero for no version.
-func Seq(version string) int64 {
-	count, _, _ := strings.Cut(version, ".")
-	if n, err := strconv.ParseInt(count, 10, 64); err == nil {
-		return n
-	}
-	return 0
-}
 
 // DeliveryID returns the ID of the one record that a delivery has in an environment.
 func DeliveryID(env, key string) string { return "delivery/" + env + "/" + key }
@@ -211,7 +194,10 @@ type Entry struct {
 	// those that the table read. It holds while the table is at ConfirmedAt.
 	Confirmed   Versions `json:"confirmed,omitempty"`
 	ConfirmedAt string   `json:"confirmedAt,omitempty"`
-	// Provisional marks a model built on an upstream that a hook held back.
+	// Supersedes maps the IDs of the model's earlier tables to the versions whose
+	// history has been carried into Table, found there, or given up with consent.
+	Supersedes map[string]string `json:"supersedes,omitempty"`
+	// Provisional marks a model built on an upstream whose change a hook skipped.
 	Provisional bool `json:"provisional,omitempty"`
 	// Discard records the model's consent to losing its history.
 	Discard bool `json:"discard,omitempty"`
@@ -239,6 +225,14 @@ type Views struct {
 	At     time.Time     `json:"at"`
 	Engine string        `json:"engine"`
 	Views  []engine.View `json:"views"`
+}
+
+// Revision records the Config.Revision that last changed a scope's definitions.
+type Revision struct {
+	Env     string `json:"env"`
+	Scope   string `json:"scope,omitempty"`
+	Project string `json:"project,omitempty"`
+	Number  int64  `json:"number"`
 }
 
 // Namespace returns the entry's namespace as it was registered.

@@ -10,6 +10,9 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/store"
 )
 
 // State is the records at one moment. Neither it nor its records ever change.
@@ -24,9 +27,10 @@ type Scope struct {
 	// Envs maps an environment, then a model's key, to its entry.
 	Envs map[string]map[string]*Entry
 	// Tables is keyed by ID, and ByModel by the model's key.
-	Tables  map[string]*Table
-	ByModel map[string][]*Table
-	Views   []*Views
+	Tables    map[string]*Table
+	ByModel   map[string][]*Table
+	Views     []*Views
+	revisions []*Revision
 
 	digest  digest
 	records map[int64]*record // by stamp
@@ -38,10 +42,11 @@ type digest struct{ count, sum int64 }
 
 // record is one row, decoded into whichever field its kind says.
 type record struct {
-	id    string
-	entry *Entry
-	table *Table
-	views *Views
+	id       string
+	entry    *Entry
+	table    *Table
+	views    *Views
+	revision *Revision
 }
 
 var emptyScope = &Scope{}
@@ -52,6 +57,16 @@ func (s *State) Scope(key string) *Scope {
 		return scope
 	}
 	return emptyScope
+}
+
+// Revision returns the one that last changed a project's definitions in env, or zero.
+func (s *Scope) Revision(env, project string) (number int64) {
+	for _, r := range s.revisions {
+		if r.Env == env && r.Project == project {
+			number = max(number, r.Number)
+		}
+	}
+	return number
 }
 
 // Entry returns a model's entry, or nil.
@@ -99,9 +114,9 @@ func (s *State) Reach(t *Table, seen map[string]bool) {
 	}
 }
 
-// Adrift reports whether an entry's view reads a table, or a copy of one, that
+// ReadsReplaced reports whether an entry's view reads a table, or a copy of one, that
 // the environment has since replaced.
-func (s *State) Adrift(e *Entry) bool {
+func (s *State) ReadsReplaced(e *Entry) bool {
 	t := s.TableOf(e)
 	if t == nil {
 		return false
@@ -130,7 +145,7 @@ func (s *Store) Load(ctx context.Context) (*State, error) {
 		return s.last, nil
 	}
 	var total digest
-	if err := QueryRow(ctx, s.home, `SELECT `+digestColumns+` FROM `+recordsTable, nil, &total.count, &total.sum); err != nil {
+	if err := store.QueryRow(ctx, s.home, `SELECT `+digestColumns+` FROM `+recordsTable, nil, &total.count, &total.sum); err != nil {
 		return nil, fmt.Errorf("read state: %w", err)
 	}
 	if total == s.last.total {
@@ -149,7 +164,7 @@ func (s *Store) reload(ctx context.Context) (*State, error) {
 	var changed []any
 	var key string
 	var d digest
-	err := Each(ctx, s.home, `SELECT scope, `+digestColumns+` FROM `+recordsTable+` GROUP BY scope`, nil, []any{&key, &d.count, &d.sum}, func() error {
+	err := store.Each(ctx, s.home, `SELECT scope, `+digestColumns+` FROM `+recordsTable+` GROUP BY scope`, nil, []any{&key, &d.count, &d.sum}, func() error {
 		if old := s.last.Scopes[key]; old != nil && old.digest == d {
 			next.Scopes[key] = old
 		} else {
@@ -161,15 +176,15 @@ func (s *Store) reload(ctx context.Context) (*State, error) {
 		return nil, err
 	}
 	sql := `SELECT scope, kind, id, stamp, body FROM ` + recordsTable
-	if len(changed) > batch {
+	if len(changed) > store.MaxRows {
 		changed = nil
 		clear(next.Scopes)
 	} else if len(changed) > 0 {
-		sql += ` WHERE scope IN (` + repeat("?", len(changed)) + `)`
+		sql += ` WHERE scope IN (` + store.Repeat("?", len(changed)) + `)`
 	} else {
 		sql += ` WHERE false`
 	}
-	fresh, err := s.read(ctx, sql, changed)
+	fresh, err := read(ctx, s.home, s.last, sql, changed)
 	maps.Copy(next.Scopes, fresh)
 	for _, scope := range next.Scopes {
 		next.total.count += scope.digest.count
@@ -178,19 +193,52 @@ func (s *Store) reload(ctx context.Context) (*State, error) {
 	return next, err
 }
 
-func (s *Store) read(ctx context.Context, sql string, args []any) (map[string]*Scope, error) {
+// LoadScopes returns the state of some namespaces alone, as a session on the home
+// engine sees it. It decodes only the records that known lacks.
+func (s *Store) LoadScopes(ctx context.Context, session engine.Session, known *State, keys ...string) (*State, error) {
+	if s.absent {
+		return known, nil
+	}
+	next := &State{Scopes: map[string]*Scope{}}
+	var args, changed []any
+	for _, key := range keys {
+		args = append(args, key)
+	}
+	in := func(args []any) string {
+		return ` FROM ` + recordsTable + ` WHERE scope IN (` + store.Repeat("?", len(args)) + `)`
+	}
+	var key string
+	var d digest
+	err := store.Each(ctx, session, `SELECT scope, `+digestColumns+in(args)+` GROUP BY scope`, args, []any{&key, &d.count, &d.sum}, func() error {
+		if next.Scopes[key] = known.Scope(key); known.Scope(key).digest != d {
+			changed = append(changed, key)
+		}
+		return nil
+	})
+	if err == nil && len(changed) > 0 {
+		var fresh map[string]*Scope
+		fresh, err = read(ctx, session, known, `SELECT scope, kind, id, stamp, body`+in(changed), changed)
+		maps.Copy(next.Scopes, fresh)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read state: %w", err)
+	}
+	return next, nil
+}
+
+func read(ctx context.Context, s engine.Session, known *State, sql string, args []any) (map[string]*Scope, error) {
 	scopes := map[string]*Scope{}
 	var decoders errgroup.Group
 	decoders.SetLimit(runtime.GOMAXPROCS(0))
 	var key, kind, id, body string
 	var stamp int64
-	err := Each(ctx, s.home, sql, args, []any{&key, &kind, &id, &stamp, &body}, func() error {
+	err := store.Each(ctx, s, sql, args, []any{&key, &kind, &id, &stamp, &body}, func() error {
 		scope := scopes[key]
 		if scope == nil {
 			scope = &Scope{records: map[int64]*record{}}
 			scopes[key] = scope
 		}
-		r := s.last.Scope(key).records[stamp]
+		r := known.Scope(key).records[stamp]
 		if r == nil || r.id != id {
 			r = &record{id: id}
 			kind, body := recordKind(kind), body
@@ -220,6 +268,8 @@ func (r *record) decode(kind recordKind, body string) error {
 		err = json.Unmarshal([]byte(body), &r.entry)
 	case tableRecord:
 		err = json.Unmarshal([]byte(body), &r.table)
+	case revisionRecord:
+		err = json.Unmarshal([]byte(body), &r.revision)
 	case viewsRecord:
 		err = json.Unmarshal([]byte(body), &r.views)
 	}
@@ -243,6 +293,8 @@ func (s *Scope) index() {
 		case r.table != nil:
 			s.Tables[r.table.ID] = r.table
 			s.ByModel[r.table.Key] = append(s.ByModel[r.table.Key], r.table)
+		case r.revision != nil:
+			s.revisions = append(s.revisions, r.revision)
 		case r.views != nil:
 			s.Views = append(s.Views, r.views)
 		}

@@ -74,16 +74,6 @@ func (s *Store) WithLocks(ctx context.Context, locks []engine.Lock, f func() err
 	return store.WithLocks(ctx, s.home, locks, f)
 }
 
-// The helpers of package store, under the names that their callers use.
-var (
-	InTx     = store.InTx
-	Each     = store.Each
-	QueryRow = store.QueryRow
-	repeat   = store.Repeat
-)
-
-const batch = store.MaxRows
-
 func insert(ctx context.Context, s engine.Session, table string, rows [][]any) error {
 	var b store.Batch
 	b.Insert(table, rows)

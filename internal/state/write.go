@@ -7,15 +7,17 @@ import (
 	"math/rand/v2"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/fingerprint"
 	"github.com/interlace-go/interlace/internal/store"
 )
 
 type recordKind string
 
 const (
-	entryRecord recordKind = "entry"
-	tableRecord recordKind = "table"
-	viewsRecord recordKind = "views"
+	entryRecord    recordKind = "entry"
+	tableRecord    recordKind = "table"
+	viewsRecord    recordKind = "views"
+	revisionRecord recordKind = "revision"
 )
 
 // Batch is changes to records, written in a few statements. The zero value is
@@ -46,6 +48,13 @@ func (b *Batch) AddViews(v *Views) { b.add("", viewsRecord, v.ID, v) }
 
 // DeleteViews records that they have been.
 func (b *Batch) DeleteViews(v *Views) { b.deleted = append(b.deleted, v.ID) }
+
+// PutRevision adds a scope's revision in place of any earlier one.
+func (b *Batch) PutRevision(r *Revision) {
+	id := "revision/" + fingerprint.Strings(r.Env, r.Scope, r.Project)
+	b.deleted = append(b.deleted, id)
+	b.add(r.Scope, revisionRecord, id, r)
+}
 
 func (e *Entry) id() string { return "entry/" + e.Env + "/" + e.Key }
 

@@ -1,4 +1,4 @@
-package reuse
+package plan
 
 import (
 	"cmp"
@@ -14,22 +14,23 @@ import (
 
 	"github.com/interlace-go/interlace/fingerprint"
 	"github.com/interlace-go/interlace/internal/compile"
+	"github.com/interlace-go/interlace/internal/state"
 )
 
 var errNoVersion = errors.New("the path has no version")
 
 const wildcards = "*?["
 
-// fileVersion hashes the names, sizes and times of the files that a path or
-// pattern may match. Covering too many only costs a build. What resolve adds
+// fileVersion hashes the names, sizes, times and contents of the files that a path or
+// pattern may match. Covering too many only costs a build. What Dir adds
 // to a path is no pattern.
-func fileVersion(written string, resolve func(string) string) (string, error) {
+func fileVersion(c *compile.Compiler, written string) (string, error) {
 	if compile.Remote(written) {
 		return "", errNoVersion
 	}
-	whole, base := resolve(written), ""
+	whole, base := c.Path(written), ""
 	if whole != written {
-		written, base = filepath.Clean(written), resolve(".") // cleaned, as it is when DuckDB gets it
+		written, base = filepath.Clean(written), c.Path(".") // cleaned, as it is when DuckDB gets it
 	}
 	var files listing
 	var err error
@@ -52,15 +53,30 @@ func fileVersion(written string, resolve func(string) string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return fingerprint.Strings(files...), nil
+	var stamps, contents []string
+	for _, f := range files {
+		if f.info.IsDir() { // it may be listed, but is not read
+			stamps = append(stamps, f.path)
+			continue
+		}
+		sum, err := c.FileHash(f.path, f.info)
+		if err != nil {
+			return "", err
+		}
+		stamps = append(stamps, fmt.Sprint(f.path, f.info.Size(), " ", f.info.ModTime().UnixNano()))
+		contents = append(contents, sum)
+	}
+	return state.FileVersion(fingerprint.Strings(stamps...), fingerprint.Strings(contents...)), nil
 }
 
-// listing describes files, one an entry.
-type listing []string
-
-func (l *listing) add(path string, info fs.FileInfo) {
-	*l = append(*l, fmt.Sprint(path, info.Size(), " ", info.ModTime().UnixNano()))
+type listed struct {
+	path string
+	info fs.FileInfo
 }
+
+type listing []listed
+
+func (l *listing) add(path string, info fs.FileInfo) { *l = append(*l, listed{path, info}) }
 
 // match adds the files below dir that the parts of a pattern may match.
 func (l *listing) match(dir string, parts []string) error {
@@ -109,9 +125,7 @@ func (l *listing) found(path string) error {
 	switch {
 	case err != nil:
 		return unlessAbsent(err)
-	case info.IsDir(): // it may be listed, but is not read
-		*l = append(*l, path)
-	case info.Mode().IsRegular():
+	case info.IsDir(), info.Mode().IsRegular():
 		l.add(path, info)
 	default:
 		return errNoVersion

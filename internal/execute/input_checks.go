@@ -3,26 +3,25 @@ package execute
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/plan"
 )
 
-// vetInputs runs the checks of the views and ephemerals that n is about to
+// checkInputs runs the checks of the views and ephemerals that n is about to
 // read, unless this run has. They hold no rows, so what they give now may not
 // be what passed when they were published.
-func (r *run) vetInputs(ctx context.Context, n *compile.Node) error {
+func (r *run) checkInputs(ctx context.Context, n *compile.Node) error {
 	for _, up := range n.Parents {
 		if !up.Virtual() {
 			continue
 		}
-		_, err := do(&r.vetted, up, func() (none struct{}, err error) {
-			if err := r.vetInputs(ctx, up); err != nil {
+		_, err := do(&r.checkedInputs, up, func() (none struct{}, err error) {
+			if err := r.checkInputs(ctx, up); err != nil {
 				return none, err
 			}
-			if err := r.vet(ctx, up); err != nil {
+			if err := r.checkInput(ctx, up); err != nil {
 				return none, fmt.Errorf("its input %s: %w", up.Name, err)
 			}
 			return none, nil
@@ -34,14 +33,14 @@ func (r *run) vetInputs(ctx context.Context, n *compile.Node) error {
 	return nil
 }
 
-func (r *run) vet(ctx context.Context, n *compile.Node) error {
-	if own := r.byNode[n]; len(n.Checks) == 0 || own != nil && (own.held || len(own.Checks) > 0) {
+func (r *run) checkInput(ctx context.Context, n *compile.Node) error {
+	if own := r.byNode[n]; len(n.Checks) == 0 || own != nil && (own.skip != nil || len(own.Checks) > 0) {
 		return nil
 	}
-	t := &task{Step: &plan.Step{Node: n}, n: n, table: r.tableOf(n), log: r.opts.Log.With("model", n.Name)}
+	t := &task{Step: &plan.Step{Node: n}, n: n, progress: progress{table: r.tableOf(n)}, log: r.opts.Log.With("model", n.Name)}
 	if t.old = t.table; t.table != nil {
 		inputs, err := r.tracker.Inputs(ctx, n)
-		if err != nil || inputs.Known() && maps.Equal(t.table.Reads, inputs) {
+		if err != nil || inputs.Known() && t.table.Reads.Match(inputs) {
 			return err
 		}
 	}
@@ -56,6 +55,5 @@ func (r *run) vet(ctx context.Context, n *compile.Node) error {
 			list = slices.Delete(list, i, i+1)
 		}
 	}
-	_, err = r.check(ctx, t, n.DB, this, list)
-	return err
+	return r.checkTable(ctx, t, this, list)
 }
