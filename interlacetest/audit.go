@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/rowdiff"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
 )
@@ -179,7 +180,7 @@ func (tx *faultyTx) Exec(ctx context.Context, sql string, args ...any) (int64, e
 // contents are a table's rows as text, with their cells in the order of the columns' names.
 type contents []string
 
-func (c contents) diff(want contents) string { return diffLines("", c, want) }
+func (c contents) diff(want contents) string { return rowdiff.Lines("", c, want) }
 
 func queryContents(ctx context.Context, s engine.Session, query string) (contents, error) {
 	reader, err := s.Read(ctx, query)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/internal/rowdiff"
 	"github.com/interlace-go/interlace/materialize"
 )
 
@@ -114,7 +115,7 @@ func (s *subject) wantSource() {
 		slices.Sort(got)
 		got = slices.Compact(got)
 	}
-	if diff := diffLines(header(reflect.TypeFor[sample]()), got, want); diff != "" {
+	if diff := rowdiff.Lines(header(reflect.TypeFor[sample]()), got, want); diff != "" {
 		s.t.Fatalf("the table does not hold the source's rows:\n%s", diff)
 	}
 }

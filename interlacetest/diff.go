@@ -3,14 +3,14 @@ package interlacetest
 import (
 	"database/sql/driver"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"text/tabwriter"
 	"time"
+
+	"github.com/interlace-go/interlace/internal/rowdiff"
 )
 
 // Equal fails the test, with a [Diff], unless got and want hold the same rows in any order.
@@ -21,49 +21,11 @@ func Equal[T any](t testing.TB, got, want []T) {
 	}
 }
 
-// maxShown keeps a diff readable.
-const maxShown = 40
-
 // Diff returns a table of the rows that got lacks (-) and those that it should
 // not have (+), or "" if there are none. The order of rows does not count, but
 // repeats do. Pointers compare by what they point to, and times as instants.
 func Diff[T any](got, want []T) string {
-	return diffLines(header(reflect.TypeFor[T]()), lines(got), lines(want))
-}
-
-// diffLines compares rows whose cells are separated by tabs.
-func diffLines(header string, got, want []string) string {
-	surplus := map[string]int{}
-	for _, line := range got {
-		surplus[line]++
-	}
-	for _, line := range want {
-		surplus[line]--
-	}
-	var shown []string
-	missing, unexpected := 0, 0
-	// Sorting puts a changed row next to what it should be.
-	for _, line := range slices.Sorted(maps.Keys(surplus)) {
-		n, mark := surplus[line], "+\t"
-		if n < 0 {
-			n, mark, missing = -n, "-\t", missing-n
-		} else {
-			unexpected += n
-		}
-		shown = append(shown, slices.Repeat([]string{mark + line}, n)...)
-	}
-	if len(shown) == 0 {
-		return ""
-	}
-	if len(shown) > maxShown {
-		shown = append(shown[:maxShown], "…")
-	}
-	var out strings.Builder
-	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "\t%s\n%s\n", header, strings.Join(shown, "\n"))
-	fmt.Fprintf(w, "%d missing (-), %d unexpected (+), %d as wanted", missing, unexpected, len(want)-missing)
-	w.Flush() // a Builder cannot fail
-	return out.String()
+	return rowdiff.Lines(header(reflect.TypeFor[T]()), lines(got), lines(want))
 }
 
 // isRecord is false for structs that stand for one value.

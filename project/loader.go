@@ -12,6 +12,7 @@ import (
 	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
+	"github.com/interlace-go/interlace/project/internal/unittest"
 	"github.com/interlace-go/interlace/project/internal/yamlmodel"
 )
 
@@ -61,7 +62,10 @@ func (l *loader) load() *Project {
 	for _, audit := range audits {
 		blockmodel.Attach(audit)
 	}
-	return l.assemble()
+	tests := unittest.Read(l.Project, l.blocks)
+	p := l.assemble()
+	p.tests = tests
+	return p
 }
 
 func (l *loader) declare() {

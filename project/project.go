@@ -26,6 +26,7 @@ import (
 	"github.com/interlace-go/interlace/project/internal/blockmodel"
 	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
+	"github.com/interlace-go/interlace/project/internal/unittest"
 )
 
 // Project is a loaded set of files. Its methods only read it, so one Project
@@ -46,6 +47,7 @@ type Project struct {
 	// Unless the host's own Go values read them, they are mistyped.
 	UnknownVars []string
 
+	tests []unittest.Test
 	// macros are the folded names of Macros.
 	macros  []string
 	sharing blockmodel.Sharing

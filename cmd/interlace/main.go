@@ -64,7 +64,7 @@ type app struct {
 func (a *app) verbs() []*cobra.Command {
 	return []*cobra.Command{
 		a.initCommand(), a.planCommand(), a.applyCommand(), a.runCommand(), a.restateCommand(),
-		a.queryCommand(), a.modelsCommand(), a.lineageCommand(), a.impactCommand(), a.checksCommand(),
+		a.queryCommand(), a.modelsCommand(), a.lineageCommand(), a.impactCommand(), a.checksCommand(), a.testCommand(),
 		a.diffCommand(), a.envCommand(), a.gcCommand(), a.enginesCommand(), a.serveCommand(), a.deadLettersCommand(),
 	}
 }
