@@ -37,6 +37,9 @@ func TestSelectorsForFoldersPathsAndDepths(t *testing.T) {
 			t.Errorf("%s: got %v, %v", selector, got, err)
 		}
 	}
+	if _, err := interlace.NewPlanner(wh, reg).Lineage(t.Context(), "+rwa.a"); err == nil || !strings.Contains(err.Error(), "did you mean +raw.a?") {
+		t.Errorf("got %v", err)
+	}
 	// The checks of raw.a hold only within their where.
 	plan, err := interlace.NewPlanner(wh, reg).Plan(t.Context(), interlace.PlanOptions{})
 	if err == nil {

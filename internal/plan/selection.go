@@ -9,6 +9,7 @@ import (
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
+	"github.com/interlace-go/interlace/internal/suggest"
 )
 
 // Selection is a set of models. The zero value is empty.
@@ -120,7 +121,25 @@ func (p *Plan) match(sel dag.Selector) (nodes []*compile.Node, whole *compile.Un
 		where(func(n *compile.Node) bool { return sel.Matches(n.Name, n.File) })
 	}
 	if len(nodes) == 0 {
-		return nil, nil, fmt.Errorf("selector %s: model %w", sel, model.ErrNotFound)
+		return nil, nil, fmt.Errorf("selector %s: model %w%s", sel, model.ErrNotFound, p.hint(sel))
 	}
 	return nodes, nil, nil
+}
+
+// hint offers the name or tag that a selector which matches nothing may have meant.
+func (p *Plan) hint(sel dag.Selector) string {
+	var known []string
+	for n := range p.Graph.Nodes() {
+		switch sel.Method {
+		case dag.ByName:
+			known = append(known, n.Name)
+		case dag.ByTag:
+			known = append(known, n.Tags...)
+		default:
+		}
+	}
+	if sel.Value = suggest.Nearest(sel.Value, known); sel.Value == "" {
+		return ""
+	}
+	return " (did you mean " + sel.String() + "?)"
 }

@@ -106,6 +106,7 @@ var files = []struct {
 	{csv: "a,b\nx\\,y\\\\,\"\\\"\"\n", settings: m{"escapechar": `\`}, want: `a VARCHAR x,y\; b VARCHAR "`},
 	{csv: "a\n\xca\xe8\xe5\xe2\n", want: "line 0: line 2 is not text in the encoding UTF-8"},
 	{csv: "a\n\xca\xe8\xe5\xe2\n", settings: m{"encoding": "windows-1251"}, want: "a VARCHAR Киев"},
+	{csv: "```csv\na\nx\n```\n", want: "line 1: the file starts with a Markdown fence"},
 	{csv: "a,A\n", want: "line 1: two columns"},
 	{csv: "a\n1.5\n", typ: "INT", want: `line 2: "1.5" in column a does not fit INT`},
 	{csv: "a\n1.255\n", typ: "DECIMAL(9,2)", want: `line 2: "1.255" in column a does not fit`},

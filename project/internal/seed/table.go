@@ -43,6 +43,9 @@ func parse(data []byte, declared []interlace.Column, set settings) (*table, erro
 	if err != nil {
 		return nil, err
 	}
+	if strings.HasPrefix(text, "```") {
+		return nil, errorAt(1, "the file starts with a Markdown fence: remove the ``` lines")
+	}
 	src, err := newSource(text, set)
 	if err != nil {
 		return nil, err
