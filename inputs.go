@@ -3,12 +3,9 @@ package interlace
 import (
 	"database/sql"
 	"fmt"
-	"log/slog"
-	"time"
 
 	"github.com/interlace-go/interlace/internal/hidden"
 	"github.com/interlace-go/interlace/internal/model"
-	"github.com/interlace-go/interlace/relation"
 )
 
 // Param returns the named param as a T.
@@ -49,21 +46,3 @@ func Skip(reason string) error { return &model.Skip{Reason: reason} }
 
 // SkipHard is like [Skip], but blocks the models below as well.
 func SkipHard(reason string) error { return &model.Skip{Reason: reason, Hard: true} }
-
-// InputValues is what a Go model is given.
-type InputValues struct {
-	Relations map[string]*relation.Relation
-	Params    Params
-	This      *relation.Relation
-	Cursor    any
-	BuiltAt   time.Time
-	Model     string
-	Env       string
-	Now       time.Time
-	Log       *slog.Logger
-}
-
-// NewInputs returns Inputs for calling a [Func] outside a warehouse.
-func NewInputs(v InputValues) *Inputs {
-	return model.NewInputs(&hidden.Call{Relations: v.Relations, Params: v.Params, This: v.This, Cursor: v.Cursor, BuiltAt: v.BuiltAt, Model: v.Model, Env: v.Env, Now: v.Now, Log: v.Log})
-}

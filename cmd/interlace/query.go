@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
@@ -115,7 +116,7 @@ func (w *workspace) subquery(ctx context.Context, env, text string) (string, err
 // homeViews maps the key of each model on the home engine to its quoted view.
 func (w *workspace) homeViews(ctx context.Context, env string) (map[string]string, error) {
 	sandbox := env != "" && !strings.EqualFold(env, production)
-	if !sandbox && w.Home().Dialect().SQL == sqltree.DuckDB {
+	if !sandbox && model.EnginesOf(w).Home.Dialect().SQL == sqltree.DuckDB {
 		return nil, nil // the names find the views as they are
 	}
 	published, err := w.Published(ctx, env)
@@ -125,7 +126,7 @@ func (w *workspace) homeViews(ctx context.Context, env string) (map[string]strin
 	views := map[string]string{}
 	for _, p := range published {
 		if p.View.Table != "" && p.Engine == "" {
-			views[modelKey(p.Model)] = w.Home().Dialect().Table(p.View)
+			views[modelKey(p.Model)] = model.EnginesOf(w).Home.Dialect().Table(p.View)
 		}
 	}
 	return views, err

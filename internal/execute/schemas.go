@@ -17,10 +17,10 @@ type schemaKey struct{ engine, schema string }
 // createSchemas makes the schemas that the steps will need, at one commit an
 // engine. Two transactions could not both make one.
 func (a *apply) createSchemas(ctx context.Context) error {
-	wanted := map[engine.Engine][]string{}
+	wanted := map[string][]string{}
 	want := func(n *compile.Node, schema string, exists bool) {
 		if _, known := a.schemas.cells.LoadOrStore(schemaKey{n.Engine, schema}, &cell{done: true, value: true}); !known && !exists {
-			wanted[n.DB] = append(wanted[n.DB], schema)
+			wanted[n.Engine] = append(wanted[n.Engine], schema)
 		}
 	}
 	for _, s := range a.Steps {
@@ -35,8 +35,12 @@ func (a *apply) createSchemas(ctx context.Context) error {
 			want(n, a.View(n).Schema, exists)
 		}
 	}
-	for db, schemas := range wanted {
-		if err := a.makeSchemas(ctx, db, schemas...); err != nil {
+	for name, schemas := range wanted {
+		db, err := a.Engines.Get(name)
+		if err == nil {
+			err = a.makeSchemas(ctx, db, schemas...)
+		}
+		if err != nil {
 			return err
 		}
 	}

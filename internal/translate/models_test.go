@@ -8,6 +8,7 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/engine"
+	internal "github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/testserver"
 	"github.com/interlace-go/interlace/materialize"
@@ -38,7 +39,7 @@ func TestOneMacroOnEveryEngine(t *testing.T) {
 					SELECT cents::varchar || 'a' = '1050A' AS folded, regexp_replace(trim(' ' || cents), '(0)', '<\1>') AS marked FROM orders`},
 			))(t)
 			must(wh.Build(ctx, reg))(t)
-			for model, e := range map[string]engine.Engine{"home": wh.Home(), "translated": target, "native": target} {
+			for model, e := range map[string]engine.Engine{"home": internal.EnginesOf(wh).Home, "translated": target, "native": target} {
 				name := must(wh.Name(ctx, interlace.Prod, schema+"."+model))(t)
 				compare(t, fetch(t, e, "SELECT CONCAT('$', "+asText(e, "dollars")+") AS d FROM "+name, true), [][]string{{"d"}, {"$10.50"}})
 			}

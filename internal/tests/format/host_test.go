@@ -15,6 +15,7 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/connector"
+	internal "github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/project"
 	"github.com/interlace-go/interlace/push"
 	"github.com/interlace-go/interlace/relation"
@@ -106,7 +107,7 @@ func (h *host) build(opts interlace.PlanOptions) *interlace.Result {
 // rows returns a query's rows as sorted text.
 func (h *host) rows(query string) string {
 	h.t.Helper()
-	reader, err := h.wh.Home().Read(h.t.Context(), query)
+	reader, err := internal.EnginesOf(h.wh).Home.Read(h.t.Context(), query)
 	h.must(err)
 	r := relation.New(query, func(context.Context) (array.RecordReader, error) { return reader, nil })
 	var lines []string

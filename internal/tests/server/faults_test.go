@@ -17,6 +17,7 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/engine/postgres"
+	internal "github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/testserver"
 	"github.com/interlace-go/interlace/materialize"
 )
@@ -228,7 +229,7 @@ func TestCutConnectionLosesNothing(t *testing.T) {
 			}
 			w.gc(4)
 			for _, table := range []string{"records", "generations", "cache"} {
-				seen.WriteString(text(t, w.wh.Home(), "SELECT * FROM _interlace."+table))
+				seen.WriteString(text(t, internal.EnginesOf(w.wh).Home, "SELECT * FROM _interlace."+table))
 			}
 			if password != "" && strings.Contains(seen.String()+w.log.String(), password) {
 				t.Error("the password is in a plan, a result, an error, the log or the state")

@@ -14,6 +14,7 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/engine"
+	internal "github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/testserver"
 	"github.com/interlace-go/interlace/materialize"
@@ -88,7 +89,7 @@ func TestInputsAreCopiedOnceForEachVersion(t *testing.T) {
 	eachServer(t, func(t *testing.T, s *testserver.Server) {
 		s.Spare(t)
 		w := newWorld(t, s, false, nil)
-		exec(t, w.wh.Home(), "CREATE TABLE feed AS SELECT 1 AS id, 1.25 AS price")
+		exec(t, internal.EnginesOf(w.wh).Home, "CREATE TABLE feed AS SELECT 1 AS id, 1.25 AS price")
 		feed := interlace.Model{Name: "~.feed", Engine: atHome, SQL: "SELECT * FROM feed", Probe: "SELECT count(*) FROM feed"}
 		total := interlace.Model{Name: "~.total", SQL: "SELECT sum(price) AS total FROM ~.feed"}
 		count := interlace.Model{Name: "~.count", SQL: "SELECT count(*) AS n FROM ~.feed"}
@@ -96,7 +97,7 @@ func TestInputsAreCopiedOnceForEachVersion(t *testing.T) {
 		step := func(copies int64, result string) {
 			t.Helper()
 			w.build()
-			want(t, w.wh.Home(), w.fill("SELECT twice::DOUBLE, n FROM ~.back"), result)
+			want(t, internal.EnginesOf(w.wh).Home, w.fill("SELECT twice::DOUBLE, n FROM ~.back"), result)
 			if got := w.loads.Load(); got != copies {
 				t.Errorf("%d copies were made, want %d", got, copies)
 			}
@@ -109,7 +110,7 @@ func TestInputsAreCopiedOnceForEachVersion(t *testing.T) {
 		count.SQL = "SELECT count(*) + 10 AS n FROM ~.feed"
 		w.define(feed, total, count, back)
 		step(1, "2.5 11")
-		exec(t, w.wh.Home(), "INSERT INTO feed VALUES (2, 2.00)")
+		exec(t, internal.EnginesOf(w.wh).Home, "INSERT INTO feed VALUES (2, 2.00)")
 		step(2, "6.5 12")
 	})
 }
@@ -262,8 +263,8 @@ func TestModelMovesBetweenEngines(t *testing.T) {
 			moving.Engine = place
 			w.define(moving, reader)
 			w.build()
-			want(t, w.wh.Home(), w.fill("SELECT n FROM ~.reader"), "8")
-			for e, expected := range map[engine.Engine]bool{w.wh.Home(): place == atHome, w.server: place != atHome} {
+			want(t, internal.EnginesOf(w.wh).Home, w.fill("SELECT n FROM ~.reader"), "8")
+			for e, expected := range map[engine.Engine]bool{internal.EnginesOf(w.wh).Home: place == atHome, w.server: place != atHome} {
 				views, err := e.Relations(t.Context(), "", w.schema, "moving")
 				if must(t, err); (len(views) == 1) != expected {
 					t.Errorf("with the model on %q, %s has the views %v", place, e.Dialect().SQL, views)

@@ -156,9 +156,6 @@ func (w *Warehouse) Close() error {
 // DB returns a pool on the home engine for the host's own SQL. Leave closing it to the warehouse.
 func (w *Warehouse) DB() *sql.DB { return w.core.Engines.Home.DB() }
 
-// Home returns the engine that holds the state.
-func (w *Warehouse) Home() engine.Home { return w.core.Engines.Home }
-
 // Now reads the warehouse's clock, in UTC.
 func (w *Warehouse) Now() time.Time { return w.now().UTC() }
 
