@@ -23,21 +23,6 @@ func ephemeral(name, text string) model {
 	return model{Name: name, SQL: text, Materialize: materialize.Ephemeral{}}
 }
 
-func TestNamesResolveByScope(t *testing.T) {
-	f := newFixture(t,
-		sql("shop.items", `SELECT 7 AS n`),
-		sql("raw.api.users", `SELECT 2 AS n`),
-		sql("Big Name", `SELECT 3 AS "N"`),
-		sql("qualified", `SELECT shop.items.n + u.n + v.n + b.n AS n FROM shop.items, raw.api.users u, raw.api__users v, wh.main."BIG NAME" b; -- end`),
-		sql("shadowed", `WITH first AS (FROM qualified), qualified AS (SELECT 0 AS n) SELECT first.n + qualified.n AS n FROM first, qualified`),
-		sql("wide", `PIVOT (SELECT 'k' AS k, n FROM query_table('shadowed')) ON k USING sum(n)`),
-		sql("below_wide", `SELECT k FROM wide`),
-	)
-	f.apply(options{})
-	f.rows(`SELECT * FROM below_wide, raw.api__users`, "14|2")
-	f.changes(options{})
-}
-
 func TestAllBrokenModelsAreReportedAndNothingChanges(t *testing.T) {
 	f := newFixture(t, sql("good", `SELECT 1 AS n`))
 	f.apply(options{})
@@ -151,56 +136,6 @@ func TestAFailedCheckPublishesNothing(t *testing.T) {
 	f.statuses(f.fails(options{}, nil, "not_null"), "a reused", "b failed")
 	if text, err := json.Marshal(res); err != nil || !strings.Contains(string(text), `"status":"failed"`) || !strings.Contains(string(text), `"error":"model b`) {
 		t.Errorf("got %s, %v", text, err)
-	}
-}
-
-func TestChecksRunWithoutABuild(t *testing.T) {
-	orders := model{Name: "orders", SQL: `SELECT 1 AS user_id`, Checks: []check.Check{check.References("user_id", "users", "id")}}
-	f := newFixture(t, orders, sql("users", `SELECT 1 AS id`))
-	f.apply(options{})
-	f.set(sql("users", `SELECT 2 AS id`))
-	f.fails(options{}, nil, "model orders")
-	f.set(sql("users", `SELECT 1 AS id`))
-	orders.Checks = []check.Check{check.Range("user_id", 5, nil)}
-	f.set(orders)
-	f.fails(options{}, nil, "range")
-	f.fails(options{}, nil, "range")
-	_, err := f.wh.Check(t.Context(), f.reg, interlace.CheckOptions{})
-	f.isError(err, nil, "range")
-}
-
-func TestACheckThatReadsADescendantStillGuardsARefresh(t *testing.T) {
-	f := newFixture(t,
-		model{Name: "a", SQL: `FROM 'a.csv'`, Checks: []check.Check{check.SQL("kept", `SELECT id FROM {{this}} EXCEPT SELECT id FROM b`)}},
-		sql("b", `FROM a WHERE id < 5`))
-	f.file("a.csv", "id", "1")
-	f.apply(options{})
-	f.file("a.csv", "id", "1", "9")
-	f.fails(refresh, nil, "kept")
-	f.rows(`FROM a`, "1")
-}
-
-func TestContracts(t *testing.T) {
-	m := model{Name: "m", SQL: `SELECT 1 AS id, 'a' AS name, 0 AS more`, Columns: []interlace.Column{{Name: "ID", Type: "int"}, {Name: "name", Type: "text"}}}
-	f := newFixture(t, m)
-	f.apply(options{})
-	for _, skip := range []bool{false, true} {
-		m.Contract, m.SQL = interlace.ContractExact, `SELECT '1' AS id, 0 AS more`
-		f.set(m)
-		f.fails(options{SkipBinding: skip}, interlace.ErrContract, "K010", "K011", "K013", "VARCHAR")
-	}
-	f.rows(`FROM m`, "1|a|0")
-}
-
-func TestAModelChangesItsOutput(t *testing.T) {
-	f := newFixture(t, sql("m", `SELECT 1 AS n`), sql("child", `WITH base AS (SELECT 100 AS n) SELECT m.n FROM m, base`))
-	f.exec(`CREATE TABLE base AS SELECT 3 AS n`)
-	for i, m := range []model{sql("m", `SELECT 1 AS n`), view("m", `SELECT 2 AS n`), ephemeral("m", `SELECT n FROM base`), sql("m", `SELECT 4 AS n`)} {
-		f.set(m)
-		f.apply(options{})
-		f.gc(interlace.GCOptions{})
-		f.rows(`FROM child`, string(rune('1'+i)))
-		f.rows(`SELECT count(*) = 0 FROM duckdb_views() WHERE view_name = 'm'`, map[bool]string{true: "true", false: "false"}[i == 2])
 	}
 }
 

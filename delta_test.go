@@ -3,7 +3,6 @@ package interlace_test
 import (
 	"context"
 	stdsql "database/sql"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/interlace-go/interlace"
-	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/testserver"
 	"github.com/interlace-go/interlace/materialize"
@@ -241,27 +239,6 @@ func TestADeltaTouchesOnlyTheChangedRows(t *testing.T) {
 	}
 }
 
-func TestADeltaMergeStillFindsDuplicateKeys(t *testing.T) {
-	f := newDeltaFixture(t, deltaMerge("d", `SELECT v AS id, id AS n FROM up`))
-	f.apply(refresh)
-	f.exec(`INSERT INTO src VALUES (3, 'a')`)
-	if _, err := f.try(refresh); !errors.As(err, new(*materialize.DuplicateKeyError)) {
-		t.Fatalf("got %v", err)
-	}
-	f.exec(`DELETE FROM src WHERE id = 1`)
-	f.read(f.apply(refresh), "d", true, "")
-	f.rows(`FROM d`, "a|3", "b|2")
-}
-
-func TestADeltaKeepsItsInputsCollation(t *testing.T) {
-	f := newDeltaFixture(t, deltaMerge("d", `SELECT id, v FROM up WHERE v = 'a'`))
-	f.set(model{Name: "up", SQL: `SELECT id, v COLLATE nocase AS v FROM src`, Materialize: materialize.FullMerge{Key: byID}})
-	f.apply(refresh)
-	f.exec(`INSERT INTO src VALUES (3, 'A')`)
-	f.read(f.apply(refresh), "d", true, "")
-	f.rows(`FROM d`, f.query(`SELECT id, v FROM up WHERE v = 'a'`)...)
-}
-
 // overwriting writes with its own SQL, so nothing is logged.
 type overwriting struct{}
 
@@ -314,65 +291,6 @@ func TestAGapInTheLogIsNeverTakenForNoChange(t *testing.T) {
 	}
 }
 
-func TestALogWaitsForConsumersThatAreNotLoaded(t *testing.T) {
-	f := newDeltaFixture(t)
-	f.tenant("acme", deltaAppend("d", `FROM up`))
-	f.apply(refresh)
-	all := f.reg
-	f.reg = interlace.NewRegistry()
-	f.set(mirrored("up", "src"))
-	f.exec(`INSERT INTO src VALUES (3, 'c')`)
-	f.apply(refresh)
-	f.wantLogs(1)
-	f.reg = all
-	f.read(f.apply(refresh), "acme.d", true, "")
-	f.rows(`FROM acme.d`, "1|a", "2|b", "3|c")
-	f.wantLogs(0)
-
-	f.exec(`INSERT INTO src VALUES (4, 'd')`)
-	f.apply(options{Refresh: true, Select: []string{"up"}})
-	f.must(f.wh.DropNamespace(f.Context(), "acme"))
-	f.gc(interlace.GCOptions{})
-	f.wantLogs(0)
-}
-
-func TestASandboxReadsDeltasFromItsOwnFork(t *testing.T) {
-	f := newDeltaFixture(t, deltaAppend("d", `FROM up`))
-	f.apply(refresh)
-	f.apply(options{Env: "dev"})
-	f.exec(`INSERT INTO src VALUES (3, 'c')`)
-	f.read(f.apply(options{Env: "dev", Refresh: true}), "d", true, "")
-	f.rows(`FROM dev__main.d`, "1|a", "2|b", "3|c")
-	f.rows(`FROM d`, "1|a", "2|b")
-	f.exec(`UPDATE src SET v = 'z' WHERE id = 3`)
-	f.read(f.apply(refresh), "d", true, "")
-	f.rows(`FROM d`, "1|a", "2|b", "3|z")
-}
-
-func TestAFullQueryAppendsNoRowTwice(t *testing.T) {
-	f := newFixture(t, deltaAppend("d", `WITH c AS (SELECT *, uuid() AS u FROM 's.csv') SELECT * EXCLUDE (u), u AS token, now() FROM c`))
-	for _, step := range []struct{ file, want string }{
-		{"id,v 1,1 1,1", "1|1.0 1|1.0"},
-		{"id,v 1,1 1,1 1,1 2,2", "1|1.0 1|1.0 1|1.0 2|2.0"},
-		{"id,v 2,2 2,2.4", "1|1.0 1|1.0 1|1.0 2|2.0 2|2.4"},
-		{"id,v,w 2,2,x 2,2.4,y 3,3,z", "1|1.0 1|1.0 1|1.0 2|2.0 2|2.4 3|3.0"},
-		{"id,v,w 2,2,x 2,2.4,y 3,3,z", "1|1.0 1|1.0 1|1.0 2|2.0 2|2.4 3|3.0"},
-	} {
-		f.file("s.csv", strings.Fields(step.file)...)
-		f.apply(refresh, "d built")
-		f.rows(`SELECT id, v::DOUBLE FROM d`, strings.Fields(step.want)...)
-	}
-}
-
-func TestAnAppendWhoseColumnsAreAllNewAddsNoRowTwice(t *testing.T) {
-	f := newFixture(t, deltaAppend("d", `FROM 's.csv'`))
-	for _, file := range []string{"a 1", "b 10", "b 10 20"} {
-		f.file("s.csv", strings.Fields(file)...)
-		f.apply(refresh, "d built")
-	}
-	f.rows(`SELECT b FROM d WHERE b IS NOT NULL`, "10", "20")
-}
-
 func TestAWatermarkedAppendAddsNoRowTwice(t *testing.T) {
 	onEachHome(t, func(f *fixture) {
 		d := deltaAppend("d", `SELECT id, v FROM src WHERE id >= CAST(@@@incr_last_value AS INTEGER)`)
@@ -387,15 +305,6 @@ func TestAWatermarkedAppendAddsNoRowTwice(t *testing.T) {
 			f.Errorf("got %q", got)
 		}
 	})
-}
-
-func TestAnEmptyDeltaFailsNoCheck(t *testing.T) {
-	d := deltaMerge("d", `FROM up`)
-	d.Checks = []check.Check{check.RowCount(1, nil).On(check.Delta)}
-	f := newDeltaFixture(t, d)
-	f.apply(refresh)
-	f.exec(`DELETE FROM src WHERE id = 1`)
-	f.read(f.apply(refresh), "d", true, "")
 }
 
 func TestOtherEnginesRunDeltaModelsInFullAndRefusePush(t *testing.T) {

@@ -1,6 +1,7 @@
 package interlace_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -158,21 +159,30 @@ func (f *fixture) changes(opts options, want ...string) {
 	}
 }
 
-// query returns sorted rows, with columns joined by |.
-func (f *fixture) query(text string) []string {
-	f.Helper()
-	rows, err := f.wh.DB().QueryContext(f.Context(),
+// queryRows returns sorted rows, with columns joined by |.
+func queryRows(ctx context.Context, wh *interlace.Warehouse, text string) ([]string, error) {
+	rows, err := wh.DB().QueryContext(ctx,
 		"SELECT concat_ws('|', *COLUMNS(*)) FROM (SELECT coalesce(COLUMNS(*)::VARCHAR, 'NULL') FROM ("+text+"))")
-	f.must(err)
+	if err != nil {
+		return nil, err
+	}
 	defer rows.Close()
 	var got []string
 	for rows.Next() {
 		var row string
-		f.must(rows.Scan(&row))
+		if err := rows.Scan(&row); err != nil {
+			return nil, err
+		}
 		got = append(got, row)
 	}
-	f.must(rows.Err())
 	slices.Sort(got)
+	return got, rows.Err()
+}
+
+func (f *fixture) query(text string) []string {
+	f.Helper()
+	got, err := queryRows(f.Context(), f.wh, text)
+	f.must(err)
 	return got
 }
 

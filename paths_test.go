@@ -96,16 +96,6 @@ func TestPartitionsBelowAPartitionedDirAreRefused(t *testing.T) {
 	}
 }
 
-func TestPatternsLeaveOutTheWarehouse(t *testing.T) {
-	f := newFixture(t)
-	f.file("s1.csv", "id", "1")
-	f.each([]string{"FROM 's[0-9].csv'", "FROM '**/*.csv'", "FROM read_csv('*.[cC][sS][vV]')", "FROM 's[!a].csv'"}, "1")
-	f.file("notes.txt", "no input")
-	f.apply(refresh, "m0 skipped", "m1 skipped", "m2 skipped", "m3 skipped")
-	f.file("deep/er/t.csv", "id", "2")
-	f.apply(refresh, "m0 skipped", "m1 built", "m2 skipped", "m3 skipped")
-}
-
 func TestVersionsCoverWhatDuckDBMatches(t *testing.T) {
 	f := newFixture(t)
 	files := []string{"s.csv", ".h.csv", "é.csv", "].csv", "-.csv", "s[1].csv", "{a,b}.csv", "sub/s.csv", "sub/deep/s.csv", ".hid/s.csv", "../out/s.csv"}

@@ -36,7 +36,7 @@ func (q *Query) readUnparsed() error {
 		case s.Is(i, "from", "join") && s.At(i+1).IsName():
 			name, _ := s.Dotted(i + 1)
 			if n := q.Owner.Lookup(name); n != nil && !slices.Contains(q.Owner.Parents, n) {
-				return q.FailAt(t.Start, model.Invalid("this %s SQL cannot be parsed, so its dependencies must be declared: add %s to DependsOn", q.Dialect, n.Name))
+				return q.FailAt(t.Start, model.Invalid("this %s SQL cannot be parsed, so declare that it depends on %s (depends_on)", q.Dialect, n.Name))
 			}
 		}
 	}
