@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/interlace-go/interlace"
 )
 
 // inFolder is a fixture whose Dir is a folder of that name.
@@ -145,4 +147,16 @@ func TestUnquotedNamesAndOtherReadersStartAtDir(t *testing.T) {
 	}, "1")
 	f.set(sql("m0", "FROM stray.csv"))
 	f.fails(options{}, nil, filepath.Join(f.dir, "stray.csv"))
+}
+
+func TestAHooksPathsStartAtDir(t *testing.T) {
+	f := inFolder(t, "p")
+	f.file("s.csv", "id", "1")
+	f.file("../s.csv", "id", "666")
+	t.Chdir(filepath.Dir(f.dir))
+	f.set(model{Name: "m", SQL: "SELECT 0 AS id", Hooks: []interlace.Hook{
+		{SQL: "INSERT INTO {{this}} FROM 's.csv'"}, {SQL: "COPY {{this}} FROM 's.csv'"}, {SQL: "COPY (FROM {{this}}) TO 'out.csv'"},
+	}})
+	f.apply(options{})
+	f.rows("FROM '"+filepath.Join(f.dir, "out.csv")+"'", "0", "1", "1")
 }

@@ -32,7 +32,10 @@ func (r *run) hooks(ctx context.Context, t *task, phase def.Phase, tx engine.Ses
 					Params: model.CloneParams(t.n.Bound), Target: target, Tx: tx, Log: t.log, Provider: r.providers.get,
 				})
 			}
-			_, err := tx.Exec(ctx, model.HookSQL(h, tx.Dialect().Table(target)))
+			sql, err := r.Compiler.HookPaths(ctx, t.n, model.HookSQL(h, tx.Dialect().Table(target)))
+			if err == nil {
+				_, err = tx.Exec(ctx, sql)
+			}
 			return err
 		})
 		if skip := (*model.Skip)(nil); errors.As(err, &skip) && phase != def.BeforeWrite {
