@@ -19,8 +19,8 @@ type Macros interface {
 	Call(name string, args []any, named map[string]any) (string, error)
 }
 
-// macroCall allows the py. that SQLBuild puts before a macro that is not SQL.
-var macroCall = regexp.MustCompile(`^@(?:py\.)?([A-Za-z_]\w*)\(`)
+// macroCall allows the py. or sql. by which SQLBuild tells its two kinds apart.
+var macroCall = regexp.MustCompile(`^@(?:py\.|sql\.)?([A-Za-z_]\w*)\(`)
 
 // ExpandMacros replaces each @name(arguments) outside quotes and comments.
 func ExpandMacros(s Source, macros Macros) (string, error) {
