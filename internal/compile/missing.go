@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
@@ -42,6 +43,7 @@ func (q *Query) explain(offset int, located *engine.Error, err error) error {
 func (n *Node) readableNames() []string {
 	var names []string
 	for u := n.Unit; u != nil; u = u.root {
+		names = slices.Grow(names, len(u.Nodes))
 		for _, other := range u.Nodes {
 			if other != n {
 				names = append(names, n.NameOf(other))

@@ -2,6 +2,7 @@
 package suggest
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,7 +12,7 @@ import (
 // if none is close. A dotted name is also close if its last part is, so that
 // orders finds staging.orders.
 func Nearest(word string, known []string) string {
-	m := matcher{typed: lower(nil, word)}
+	m := newMatcher(word)
 	best, limit := "", min(len(m.typed)/3+1, 4, len(m.typed)-1)
 	for _, k := range known {
 		d := m.distance(k, limit)
@@ -32,15 +33,36 @@ func Slip(word, known string) bool {
 	if len(known) >= 8 {
 		limit = 2
 	}
-	m := matcher{typed: lower(nil, word)}
+	m := newMatcher(word)
 	return m.distance(known, limit) <= limit
 }
 
 // matcher compares one word with many, and reuses its buffers.
 type matcher struct {
 	typed, other []rune
+	letters      uint64
 	cells        []int
 }
+
+func newMatcher(word string) *matcher {
+	return &matcher{typed: lower(nil, word), letters: letters(word)}
+}
+
+// letters returns a bit for each ASCII letter, whatever its case, and each digit in word.
+func letters(word string) (set uint64) {
+	for i := range len(word) {
+		set |= letterBits[word[i]]
+	}
+	return set
+}
+
+var letterBits = func() (table [256]uint64) {
+	for i, c := range "abcdefghijklmnopqrstuvwxyz0123456789" {
+		table[c] = 1 << i
+		table[unicode.ToUpper(c)] = 1 << i
+	}
+	return table
+}()
 
 func lower(into []rune, word string) []rune {
 	for _, r := range word {
@@ -52,6 +74,10 @@ func lower(into []rune, word string) []rune {
 // distance counts the insertions, deletions, substitutions and swaps of
 // neighbours that make word. Past limit, it gives up and returns limit+1.
 func (m *matcher) distance(word string, limit int) int {
+	// Each letter that only one of them has costs an edit. Most words end here.
+	if other := letters(word); max(bits.OnesCount64(m.letters&^other), bits.OnesCount64(other&^m.letters)) > limit {
+		return limit + 1
+	}
 	m.other = lower(m.other[:0], word)
 	a, b := m.typed, m.other
 	if max(len(a)-len(b), len(b)-len(a)) > limit {

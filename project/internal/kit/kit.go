@@ -91,10 +91,12 @@ func Digest(values ...any) string {
 	return fmt.Sprintf("%x", sum[:16])
 }
 
+// ContainsFold reports whether names has name, ignoring case as SQL does.
 func ContainsFold(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(s string) bool { return sqltree.Fold(s) == sqltree.Fold(name) })
 }
 
+// SuggestKey is node.Suggest for the keys of a map.
 func SuggestKey[V any](word string, known map[string]V) string {
 	return node.Suggest(word, slices.Sorted(maps.Keys(known)))
 }
