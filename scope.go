@@ -123,6 +123,17 @@ func (s *Scope) Spare(schemas ...string) error {
 	})
 }
 
+// Confine makes the scope that of a target other than production. In prod it
+// then changes only the models of one schema, or with "" none. It reads the
+// others as they are, and a plan that would change one fails. Its hooks run as
+// in a sandbox of the target's name. An empty target ends the confinement.
+func (s *Scope) Confine(target, schema string) error {
+	return s.edit(func(c *contents) error {
+		c.confinement = model.Confinement{Target: sqltree.Fold(target), Schema: sqltree.Fold(schema)}
+		return nil
+	})
+}
+
 type putMode int
 
 const (
@@ -197,10 +208,11 @@ type contents struct {
 	name   string
 	params Params
 	// paramsFrom is the Scope that gave them last.
-	paramsFrom *Scope
-	models     map[string]*model.Def
-	macros     map[string]sqltree.Macro
-	spared     []string
+	paramsFrom  *Scope
+	models      map[string]*model.Def
+	macros      map[string]sqltree.Macro
+	spared      []string
+	confinement model.Confinement
 	// whole is false until the scope has had a model: it may still be loading,
 	// so the models that it lacks stay published.
 	whole  bool
@@ -215,6 +227,7 @@ func (c *contents) freeze() *model.Scope {
 	if c.frozen == nil {
 		c.frozen = model.NewScope(c.name, c.params, slices.Collect(maps.Values(c.models)), maps.Clone(c.macros))
 		c.frozen.Whole, c.frozen.Spared = c.whole, c.spared
+		c.frozen.Confinement = c.confinement
 	}
 	return c.frozen
 }

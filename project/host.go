@@ -46,7 +46,12 @@ func (h Hook) bind(c Context, faults *node.Reader, call *node.Node) interlace.Ho
 	name := call.Items[0].Text
 	names := slices.Concat(h.Required, h.Optional)
 	args := map[string]any{}
+	var environments []string
 	for _, f := range call.Fields {
+		if f.Key == blockmodel.Environments && !slices.Contains(names, f.Key) {
+			environments = faults.Strings(f)
+			continue
+		}
 		if args[f.Key] = f.Value(); !h.AnyArgs && !slices.Contains(names, f.Key) {
 			faults.Fail(f.Pos, "the hook %s has no argument %s%s", name, f.Key, node.Suggest(f.Key, names))
 		}
@@ -56,7 +61,7 @@ func (h Hook) bind(c Context, faults *node.Reader, call *node.Node) interlace.Ho
 			faults.Fail(call.Pos, "the hook %s needs the argument %s", name, required)
 		}
 	}
-	bound := interlace.Hook{Name: name, Version: kit.Digest(h.Version, args)}
+	bound := interlace.Hook{Name: name, Version: kit.Digest(h.Version, args), Environments: environments}
 	bound.Func = func(ctx context.Context, hc *interlace.HookContext) error {
 		return h.Func(ctx, hc, HookCall{Context: c, Args: maps.Clone(args)})
 	}

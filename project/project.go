@@ -105,10 +105,15 @@ func (p *Project) Register(scope *interlace.Scope) error {
 			return err
 		}
 	}
-	if err := scope.Replace(p.Models...); err != nil || len(p.sharing.OtherSchemas) == 0 {
+	if err := scope.Replace(p.Models...); err != nil || len(p.sharing.OtherSchemas) == 0 && p.sharing.Confined == "" {
 		return err
 	}
-	return scope.Spare(p.sharing.OtherSchemas...)
+	return p.share(scope)
+}
+
+// share keeps the active target away from the others in its database.
+func (p *Project) share(scope *interlace.Scope) error {
+	return errors.Join(scope.Spare(p.sharing.OtherSchemas...), scope.Confine(p.sharing.Confined, p.sharing.Schema))
 }
 
 // Reload is Register for a scope that holds an earlier load of the same
@@ -131,7 +136,7 @@ func (p *Project) Reload(scope *interlace.Scope, previous *Project) error {
 		}
 	}
 	macros := slices.DeleteFunc(slices.Clone(previous.macros), func(name string) bool { return slices.Contains(p.macros, name) })
-	return errors.Join(scope.Remove(names...), scope.RemoveMacros(macros...), scope.Spare(p.sharing.OtherSchemas...))
+	return errors.Join(scope.Remove(names...), scope.RemoveMacros(macros...), p.share(scope))
 }
 
 // Err returns the faults of the broken models, as [interlace.ModelError]s

@@ -108,3 +108,12 @@ func TestUnknownVars(t *testing.T) {
 	}, project.Options{Vars: map[string]any{"declared": 1, "elsewhere": 1, "read": 1, "folded": 1, "raed": 1}})
 	equal(t, p.UnknownVars, []string{"raed"})
 }
+
+func TestAProbeOfManyRows(t *testing.T) {
+	s := newSite(t, files{"sources/s.yml": "sources: [{name: fed, table: feed, freshness: {column: day}}]", "models/copy.sql": "FROM fed"},
+		"CREATE TABLE feed AS SELECT id, DATE '2030-01-01' AS day, 0 AS n FROM range(5000) t(id)")
+	s.build()
+	s.status(s.build(), "copy", "skipped")
+	s.exec("UPDATE feed SET n = 1 WHERE id = 4321")
+	s.status(s.build(), "copy", "built")
+}

@@ -67,7 +67,7 @@ func (a *app) build(ctx context.Context, w *workspace, flags *buildFlags) (*inte
 	if breaking := plan.Breaking(); len(breaking) > 0 && !flags.force {
 		fmt.Fprint(a.stderr, plan)
 		if !a.confirm(ctx, "Apply "+count(len(breaking), "breaking change")+"?") {
-			return nil, cmp.Or(ctx.Err(), fmt.Errorf("nothing was applied: the plan has breaking changes to %s; pass --force to make them", some(breaking)))
+			return nil, cmp.Or(ctx.Err(), fmt.Errorf("nothing was applied: the plan has breaking changes to %s; pass --force to make them", some(described(plan, breaking))))
 		}
 	}
 	progress := a.newProgress(w.log)
@@ -117,4 +117,19 @@ func some(names []string) string {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
+
+// described adds the reason to the name of each model that the plan removes.
+func described(plan *interlace.Plan, names []string) []string {
+	reasons := map[string]string{}
+	for _, c := range plan.Changes {
+		if c.Kind == interlace.Removed {
+			reasons[c.Model] = " (" + c.Reason + ")"
+		}
+	}
+	out := make([]string, len(names))
+	for i, name := range names {
+		out[i] = name + reasons[name]
+	}
+	return out
 }

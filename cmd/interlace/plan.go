@@ -24,6 +24,7 @@ func (f *planFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&f.FullRefresh, "full-refresh", false, "build the selected models again from nothing")
 	flags.BoolVar(&f.ForwardOnly, "forward-only", false, "keep changed models' history, and use their new definitions from now on")
 	flags.Var(selectorFlag(&f.DiscardHistory), "discard-history", "consent to losing these models' history (repeatable)")
+	flags.BoolVar(&f.TakeOver, "take-over", false, "apply these definitions although another process has published newer ones")
 	flags.BoolVar(&f.KeepGoing, "keep-going", false, "after a failure, go on with the models that do not depend on it")
 	flags.Var(timeFlag(&f.Window.Start), "start", "the start of the span of time to fill, included")
 	flags.Var(timeFlag(&f.Window.End), "end", "the end of the span of time to fill, not included")

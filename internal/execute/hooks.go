@@ -17,13 +17,14 @@ func (r *run) hooks(ctx context.Context, t *task, phase def.Phase, tx engine.Ses
 	if t.temporary == nil || phase != def.AfterWrite {
 		t.temporary = map[string]bool{}
 	}
+	env := t.n.Unit.Sandbox(r.Env)
 	for i, h := range t.n.Hooks {
-		if h.Phase != phase || !model.HookRuns(h, r.Env) {
+		if h.Phase != phase || !model.HookRuns(h, env) {
 			continue
 		}
 		tx := tx
-		if r.Env != model.Prod && len(h.Environments) == 0 && !r.Delivers(t.Step) {
-			tx = confinedSession{Session: tx, env: r.Env, target: target, temporary: t.temporary}
+		if env != model.Prod && len(h.Environments) == 0 && (env != r.Env || !r.Delivers(t.Step)) {
+			tx = confinedSession{Session: tx, env: env, target: target, temporary: t.temporary}
 		}
 		err := model.Safely(func() error {
 			if h.Func != nil {

@@ -80,7 +80,7 @@ func (s confinedSession) inside(name []string) bool {
 }
 
 func (s confinedSession) refuse(what string) error {
-	return model.Invalid("it %s the sandbox %s; list the environments in which the hook is to run (Hook.Environments)", what, s.env)
+	return model.Invalid("it %s the sandbox %s; give the hook its environments, the list of those in which it is to run", what, s.env)
 }
 
 // temporaryName returns what a CREATE TEMPORARY statement makes, or nil for any other.

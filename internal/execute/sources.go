@@ -2,7 +2,6 @@ package execute
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -78,35 +77,4 @@ func selectSQL(d *engine.Dialect, src compile.Source, columns []string) string {
 
 func describe(ctx context.Context, s engine.Session, name engine.Name) ([]engine.Column, error) {
 	return s.Describe(ctx, "SELECT * FROM "+s.Dialect().Table(name))
-}
-
-// probe returns the rows of a model's probe, as text.
-func (r *run) probe(ctx context.Context, n *compile.Node) (result string, err error) {
-	rendered, err := r.Compiler.Render(ctx, n.ProbeQuery, r.binding(n, nil))
-	if err != nil {
-		return "", err
-	}
-	rows, err := r.session(n).Query(ctx, rendered.SQL)
-	if err != nil {
-		return "", err
-	}
-	defer func() { err = errors.Join(err, rows.Close()) }()
-	names, err := rows.Columns()
-	if err != nil {
-		return "", err
-	}
-	var text strings.Builder
-	for rows.Next() {
-		values := make([]any, len(names))
-		for i := range values {
-			values[i] = new(any)
-		}
-		if err := rows.Scan(values...); err != nil {
-			return "", err
-		}
-		for _, v := range values {
-			fmt.Fprintf(&text, "%T %q,", *v.(*any), fmt.Sprint(*v.(*any)))
-		}
-	}
-	return text.String(), rows.Err()
 }

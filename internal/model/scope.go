@@ -35,6 +35,8 @@ type Scope struct {
 	Whole bool
 	// Spared are the folded schemas, as models name them, in which none is removed.
 	Spared []string
+	// Confinement is zero unless the scope may change only part of prod.
+	Confinement Confinement
 }
 
 // NewScope takes ownership of defs and macros.
@@ -77,10 +79,31 @@ func NewFunction(f engine.Function, version string) (Function, error) {
 	return Function{Function: f, Macro: macro}, nil
 }
 
-// Spares reports whether the model with this full name stays although Defs lacks it.
-func (s *Scope) Spares(name string) bool {
+// Confinement limits a target that shares production's database to one folded
+// schema of prod, or with an empty Schema to none.
+type Confinement struct{ Target, Schema string }
+
+// Spares reports whether the model with this full name stays in env although Defs lacks it.
+func (s *Scope) Spares(env, name string) bool {
+	return slices.Contains(s.Spared, s.schemaOf(name)) || s.Beyond(env, name)
+}
+
+// Beyond reports whether the scope's confinement keeps it from changing the model with this full name.
+func (s *Scope) Beyond(env, name string) bool {
+	return s.Sandbox(env) != env && s.schemaOf(name) != s.Confinement.Schema
+}
+
+// Sandbox returns the name under which the scope's hooks run in env: that of a confined target, in prod.
+func (s *Scope) Sandbox(env string) string {
+	if env == Prod && s.Confinement.Target != "" {
+		return s.Confinement.Target
+	}
+	return env
+}
+
+func (s *Scope) schemaOf(name string) string {
 	if s.Key != "" {
 		name = name[len(s.Key)+1:]
 	}
-	return slices.Contains(s.Spared, sqltree.Fold(View("", strings.Split(name, ".")).Schema))
+	return sqltree.Fold(View("", strings.Split(name, ".")).Schema)
 }

@@ -210,7 +210,7 @@ func Make(ctx context.Context, w Warehouse, snapshot func() model.Snapshot, opts
 		return nil, err
 	}
 	for n := range p.Graph.Nodes() {
-		if n.OnDemand && !selected.named[n] || p.hasFailed(n.Key) {
+		if n.OnDemand && !selected.named[n] || p.hasFailed(n.Key) || p.beyond(n) && !p.Outdated(n) {
 			selected.except[n] = true
 		}
 	}
@@ -225,6 +225,9 @@ func Make(ctx context.Context, w Warehouse, snapshot func() model.Snapshot, opts
 	p.addSteps(selected)
 	p.each(ctx, func(s *Step) { p.decide(ctx, s) })
 	p.each(ctx, func(s *Step) { p.bindChecks(ctx, s) })
+	for _, s := range p.Steps {
+		p.confine(s)
+	}
 	p.keepPriors()
 	p.addConsumers(ctx, selected)
 	if err := p.guardNames(ctx); err != nil {

@@ -105,7 +105,7 @@ func (p *Plan) superseded(u *compile.Unit) bool {
 	// differs reports whether applying the registry would change a model of this project.
 	differs := func(key string) bool {
 		e, n := stored[key], u.Node(key)
-		if e != nil && (e.Project != p.Project || n == nil && (!u.Whole || u.Spares(e.Model))) {
+		if e != nil && (e.Project != p.Project || n == nil && (!u.Whole || u.Spares(p.Env, e.Model))) {
 			return false
 		}
 		return definitionOf(e) != definitionIn(n)

@@ -23,6 +23,9 @@ var runContext = map[string]func(*interlace.HookContext) string{
 	"run.target":            func(hc *interlace.HookContext) string { return hc.Env },
 }
 
+// Environments is the argument by which any hook says where it runs.
+const Environments = "environments"
+
 // hookReader adds the hooks of a header to its model.
 type hookReader struct{ *Resource }
 
@@ -38,7 +41,7 @@ func (r hookReader) read(list *node.Node, phase interlace.Phase) {
 		}
 		switch {
 		case n.Is(node.Call) && (n.Text == "sql" || n.Text == "inline_sql"):
-			r.sqlHook(r.statements(n), phase)
+			r.sqlHook(r.statements(n), phase, r.Strings(n.Get(Environments)))
 		case n.Is(node.Call) && (n.Text == "go" || n.Text == "python"):
 			r.goHook(n, phase)
 		default:
@@ -55,11 +58,11 @@ func (r hookReader) statements(call *node.Node) sqltext.Source {
 	named := r.project.hooks[sqltree.Fold(text.Text)]
 	switch {
 	case call.Text == "sql" && named != nil:
-		text, _ = r.fill(named, "hook", call, nil, nil)
+		text, _ = r.fill(named, "hook", call, nil, []string{Environments})
 	case len(call.Fields) > 0 && hookName.MatchString(text.Text):
 		r.Fail(call.Pos, "there is no hook %s under hooks/%s", text.Text, kit.SuggestKey(text.Text, r.project.hooks))
 	default:
-		r.Only(call)
+		r.Only(call, Environments)
 	}
 	return text
 }
@@ -73,7 +76,7 @@ func (r hookReader) postPhase(phase interlace.Phase, forReaders bool) interlace.
 	return phase
 }
 
-func (r hookReader) sqlHook(s sqltext.Source, phase interlace.Phase) {
+func (r hookReader) sqlHook(s sqltext.Source, phase interlace.Phase, environments []string) {
 	s = r.interpolate(s, true)
 	sqltext.Calls(s, referenceCalls, func(call, _ string, at node.Pos) string {
 		r.Fail(at, "a hook cannot use %s: it runs before other models are published", call)
@@ -90,6 +93,7 @@ func (r hookReader) sqlHook(s sqltext.Source, phase interlace.Phase) {
 			r.Session.Names = append(r.Session.Names, v.Name)
 		}
 		h := r.contextHook(bound)
+		h.Environments = environments
 		h.Phase = r.postPhase(phase, sqltext.StartsWith(statement, "grant", "revoke"))
 		r.Model.Hooks = append(r.Model.Hooks, h)
 	}

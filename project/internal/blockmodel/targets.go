@@ -103,11 +103,10 @@ func (p *Project) chooseTarget(override string) *node.Node {
 type Sharing struct {
 	// OtherSchemas are where the other targets publish.
 	OtherSchemas []string
-	// Confined is true if production's models are in the same database, under
-	// the same names unless they are in Schema. That is empty if the target has
-	// no schema of its own.
-	Confined bool
-	Schema   string
+	// Confined is the target's name if production is another, in the same database.
+	Confined string
+	// Schema is then the one that it has to itself, if any.
+	Schema string
 }
 
 // place is where a target publishes.
@@ -139,8 +138,11 @@ func (p *Project) Sharing(oneDatabase bool) (s Sharing) {
 	// With no production target, the project without --target is production.
 	// Another then stands in for it, unless its name or its schema sets it apart.
 	standsIn := name == "" && own.schema == production.schema && !developmentName.MatchString(p.Settings.Target)
-	s.Confined = p.Settings.Target != name && !standsIn && own.database == production.database && all != nil
-	if s.Confined && own.schema != production.schema {
+	if all == nil || p.Settings.Target == name || standsIn || own.database != production.database {
+		return s
+	}
+	s.Confined = p.Settings.Target
+	if own.schema != production.schema {
 		s.Schema = own.schema
 	}
 	return s
