@@ -112,7 +112,9 @@ func (p *Plan) Breaking() []string {
 	}
 	if p != nil && p.plan != nil && p.plan.Env == Prod {
 		for _, e := range p.plan.Removed {
-			names = append(names, e.Model)
+			if e.View.Schema != model.EachNamespace { // nobody defined it
+				names = append(names, e.Model)
+			}
 		}
 	}
 	return names

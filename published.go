@@ -2,7 +2,6 @@ package interlace
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"slices"
 	"strings"
@@ -75,17 +74,6 @@ func (w *Warehouse) Read(ctx context.Context, env, model string) (*relation.Rela
 	return relation.New(model, func(ctx context.Context) (array.RecordReader, error) {
 		return db.Read(ctx, "SELECT * FROM "+db.Dialect().Table(view))
 	}), nil
-}
-
-// Query runs one statement on the home engine, and refuses any but a SELECT that
-// only reads. Relative paths in it start from Config.Dir. It guards against
-// mistakes, not against a hostile user, who could still read any table or file.
-func (w *Warehouse) Query(ctx context.Context, query string) (*sql.Rows, error) {
-	query, err := w.core.Compiler.ReadOnly(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	return w.DB().QueryContext(ctx, query)
 }
 
 func (w *Warehouse) view(ctx context.Context, env, name string) (engine.Engine, engine.Name, error) {

@@ -53,6 +53,15 @@ type Model struct {
 	// Engine is a key of Config.Engines. Empty means the home engine.
 	Engine string
 
+	// TenantKey names the column that says whose row each is, in a root model. A
+	// namespace that reads the model gets only the rows where it equals the
+	// namespace's "tenant" param or, without one, its name. The root models made
+	// from it, and those that the column comes from, are closed to namespaces.
+	TenantKey string
+	// Shared lets every namespace read all the rows of a root model, although it
+	// would be closed to them, and in their own queries too.
+	Shared bool
+
 	// Materialize says how the table is kept up. Nil means materialize.Replace.
 	Materialize materialize.Materializer
 	// History says what becomes of accumulated rows when the definition changes.

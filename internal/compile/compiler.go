@@ -98,6 +98,9 @@ func (c *Compiler) link(ctx context.Context, units []*Unit) error {
 	for _, u := range units {
 		c.linkDeliveries(u)
 		u.order()
+		if u.root == nil {
+			u.markRollups()
+		}
 		for _, n := range u.Nodes {
 			n.seal()
 		}

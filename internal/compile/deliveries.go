@@ -22,7 +22,7 @@ func (c *Compiler) linkDeliveries(u *Unit) {
 	}
 	for _, n := range u.Nodes {
 		for _, d := range candidates {
-			if n != d && n.Fault == nil && (c.readsDelivery(n.Query, d) || c.readsDelivery(n.ProbeQuery, d)) {
+			if n != d && n.Fault == nil && (!d.Rollup || u.root == nil) && (c.readsDelivery(n.Query, d) || c.readsDelivery(n.ProbeQuery, d)) {
 				n.Deliverers = append(n.Deliverers, d)
 			}
 		}

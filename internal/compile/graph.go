@@ -27,6 +27,12 @@ type Unit struct {
 	*model.Scope
 	// Nodes has parents before their children.
 	Nodes []*Node
+	// Tenant is the value that picks a namespace's rows of a model with a TenantKey,
+	// and TenantLiteral the same in DuckDB's SQL.
+	Tenant        any
+	TenantLiteral string
+	// Keyed are the models that have a TenantKey.
+	Keyed []*Node
 
 	root    *Unit // nil in the root itself
 	byKey   map[string]*Node
@@ -62,6 +68,8 @@ type Node struct {
 	// Deliverers are the models that write a file or table which it reads by that name.
 	// They come first, but are no part of its fingerprint.
 	Deliverers []*Node
+	// Rollup is true for a root model that reads the namespaces, directly or not.
+	Rollup bool
 
 	Identity
 }
@@ -91,11 +99,24 @@ func (g *Graph) Node(key string) *Node {
 	return g.Units[0].byKey[key]
 }
 
+// Gathered returns the registered models whose rows a gatherer holds.
+func (g *Graph) Gathered(gatherer *Node) (nodes []*Node) {
+	for _, u := range g.Units[1:] {
+		if n := u.byKey[model.Key(u.Name, gatherer.Gathers)]; n != nil {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
 // DAG returns the graph by key.
 func (g *Graph) DAG() *dag.Graph {
 	parents := map[string][]string{}
 	for n := range g.Nodes() {
 		parents[n.Key] = keys(n.Parents)
+		if n.Gathers != "" {
+			parents[n.Key] = keys(g.Gathered(n))
+		}
 	}
 	return dag.New(parents)
 }
@@ -156,8 +177,18 @@ func (c *Compiler) newUnit(scope *model.Scope, root *Unit, functions map[string]
 	if catalogs := c.cfg.Engines.Catalogs; len(catalogs) > 0 {
 		u.catalog = catalogs[0]
 	}
-	for _, d := range scope.Defs {
+	defs := scope.Defs
+	if root == nil {
+		defs = slices.Concat(defs, gatherers(scope))
+	} else {
+		u.Tenant = tenantOf(scope)
+		u.TenantLiteral, _ = sqltree.DuckDB.Literal(u.Tenant) // resolve refuses a param that has none
+	}
+	for _, d := range defs {
 		n := &Node{Def: d, Unit: u}
+		if d.TenantKey != "" {
+			u.Keyed = append(u.Keyed, n)
+		}
 		u.Nodes, u.byKey[d.Key] = append(u.Nodes, n), n
 	}
 	return u

@@ -68,6 +68,9 @@ func (n *Node) settings() map[string]string {
 		s["engine.settings"] = db.ResultSettings()
 	}
 	for _, p := range n.Parents {
+		if part, ok := n.tenantPart(p); ok {
+			s["tenant."+p.Key] = part
+		}
 		if columns := n.ReadsOf(p); columns != nil {
 			s["reads."+p.Key] = fingerprint.Strings(columns...)
 		}
@@ -135,6 +138,11 @@ func (n *Node) paramHashes() map[string]string {
 
 func (n *Node) checksHash() string {
 	parts := n.checkParts
+	for _, up := range n.AllCheckParents() {
+		if part, ok := n.tenantPart(up); ok {
+			parts = append(parts, part)
+		}
+	}
 	if n.Contract != def.ContractNone && len(n.Columns) > 0 {
 		parts = append(parts, strconv.Itoa(int(n.Contract)))
 		for _, c := range n.Columns {
@@ -154,6 +162,9 @@ func (n *Node) metaHash() string {
 		if c.Description != "" {
 			parts = append(parts, c.Name, c.Description)
 		}
+	}
+	if n.TenantKey != "" || n.Shared {
+		parts = append(parts, fmt.Sprintf("tenants %q %t", n.TenantKey, n.Shared))
 	}
 	parts = append(parts, n.consumerParts()...)
 	return fingerprint.Strings(append(parts, n.hookParts(def.OnPublish)...)...)

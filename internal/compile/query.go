@@ -120,6 +120,13 @@ func (c *Compiler) Select(ctx context.Context, n *Node, sql string) (*Query, err
 func (c *Compiler) query(ctx context.Context, n *Node, src source) (*Query, error) {
 	src.macros, src.transient = n.Unit.macros, src.transient || len(n.Secrets) > 0
 	src.engine = n.DB.Dialect()
+	expanded, gathered, err := expandEach(src.dialect, src.sql)
+	if err != nil {
+		return nil, err
+	}
+	if src.sql = expanded; len(gathered) > 0 && n.Namespace != "" {
+		return nil, model.Invalid("only a root model may use %s", model.EachNamespace)
+	}
 	a, err := c.analyse(ctx, src)
 	if err != nil {
 		return nil, err

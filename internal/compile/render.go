@@ -95,7 +95,7 @@ type renderer struct {
 
 func (r *renderer) with() string { return "WITH " + strings.Join(r.ctes, ",\n") + "\n" }
 
-func (r *renderer) source(ctx context.Context, n *Node, where string) (Source, error) {
+func (r *renderer) source(ctx context.Context, reader, n *Node, where string) (Source, error) {
 	src, err := r.bind.Source(ctx, n)
 	if err != nil {
 		return src, err
@@ -111,7 +111,14 @@ func (r *renderer) source(ctx context.Context, n *Node, where string) (Source, e
 		}
 		src.SQL = r.inlined[n]
 	}
-	if where != "" {
+	own, err := reader.TenantCondition(r.dialect, n, src.Columns)
+	if err != nil {
+		return src, err
+	}
+	if own != "" && where != "" {
+		where = own + " AND (" + where + ")"
+	}
+	if where = cmp.Or(where, own); where != "" {
 		src.SQL = "(SELECT * FROM " + src.SQL + " AS " + r.dialect.Quote("_input") + " WHERE " + where + ")"
 	}
 	return src, nil
@@ -120,7 +127,7 @@ func (r *renderer) source(ctx context.Context, n *Node, where string) (Source, e
 func (r *renderer) sources(ctx context.Context, q *Query, where map[*Node]string) (map[*Node]Source, error) {
 	sources := map[*Node]Source{}
 	for _, n := range q.Reads() {
-		src, err := r.source(ctx, n, where[n])
+		src, err := r.source(ctx, q.Owner, n, where[n])
 		if err != nil {
 			return nil, err
 		}
@@ -247,20 +254,3 @@ func (c *Compiler) pattern(path string) string {
 
 // Remote reports whether only the engine can tell what a path means.
 func Remote(path string) bool { return strings.Contains(path, "://") || strings.HasPrefix(path, "~") }
-
-// ReadOnly returns the host's own query with its paths resolved, or an error
-// if it is not one statement that only reads.
-func (c *Compiler) ReadOnly(ctx context.Context, sql string) (string, error) {
-	tree, err := c.Tree(ctx, sqltree.DuckDB, sql)
-	if err != nil {
-		return "", model.Invalid("%w", err)
-	}
-	summary, err := sqltree.Summarize(tree)
-	if err != nil {
-		return "", model.Invalid("%w", err)
-	}
-	if summary.Kind != sqltree.KindSelect {
-		return "", model.Invalid("a query must be one SELECT that only reads")
-	}
-	return summary.Rewrite(sql, sqltree.Rewrites{File: c.pattern, IsFile: c.isFile}).SQL, nil
-}

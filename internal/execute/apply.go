@@ -88,6 +88,7 @@ func Apply(ctx context.Context, p *plan.Plan, opts Options) (res *Result, err er
 	}
 	a.info.ID, a.info.Now = state.NewID(), opts.Now
 	a.providers.setups = opts.Providers
+	defer func(began time.Time) { a.logApply(ctx, res, err, time.Since(began)) }(time.Now())
 	var locks []engine.Lock
 	if p.Env != model.Prod {
 		locks = append(locks, state.SandboxLock(p.Env, true))
@@ -187,11 +188,11 @@ func (a *apply) result() (res *Result, errs []error) {
 	return res, errs
 }
 
-// state returns a state that has all that the root's units have committed so far.
-func (a *apply) state(ctx context.Context) (*state.State, error) {
+// state returns a state that has all that the root's units have committed so far, or the latest.
+func (a *apply) state(ctx context.Context, latest bool) (*state.State, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.outdated {
+	if a.outdated || latest {
 		st, err := a.Store.Load(ctx)
 		if err != nil {
 			return nil, err

@@ -24,7 +24,7 @@ type commit struct {
 	entries map[*task]*state.Entry
 }
 
-func (c *commit) empty() bool { return len(c.Moves)+len(c.Tables) == 0 }
+func (c *commit) empty() bool { return len(c.Moves)+len(c.Tables) == 0 && c.Tenant == nil }
 
 // newCommit gathers the entries of the tasks up to a stage. Changes of definition
 // publish together, so in a unit that has any, all wait for the last stage.
@@ -37,6 +37,9 @@ func (r *run) newCommit(stage int, last bool) *commit {
 	redefines := r.removing && (len(r.unit.Removed) > 0 || slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Changed }))
 	if redefines && !last {
 		return c
+	}
+	if r.removing && last {
+		c.Tenant = r.unit.Tenant
 	}
 	byEntry := map[*state.Entry]*task{}
 	c.Table = func(e *state.Entry) *state.Table { return byEntry[e].table }
@@ -127,6 +130,7 @@ func (r *run) entryOf(t *task) *state.Entry {
 			Env: r.Env, Scope: n.Unit.Key, Key: n.Key, Model: n.Name, Project: r.Project, Engine: n.Engine, View: r.View(n),
 			Fingerprint: n.Fingerprint, Code: n.Code, Settings: n.SettingsHash, Params: n.ParamHashes, Upstreams: n.Upstreams, Priors: t.Priors,
 			Checks: n.ChecksHash, Meta: n.MetaHash, Discard: n.Discards(), Restarted: t.Restarted(), Follows: n.Follows(), Pushes: n.Pushes(r.Env),
+			TenantKey: n.TenantKey, Shared: n.Shared, Filtered: n.FilteredInputs(),
 		}
 		if n.Query != nil && len(n.Secrets) == 0 {
 			e.SQL = n.Query.Text.SQL

@@ -64,6 +64,9 @@ func (r *run) fetch(ctx context.Context, t *task, previous *state.Table) error {
 
 // stage loads a Go model's output into a table that becomes the source.
 func (b *build) stage(ctx context.Context) (err error) {
+	if b.n.Gathers != "" {
+		return b.gather()
+	}
 	d := b.n.DB.Dialect()
 	b.m.Staged = b.record.Private(d, "staged")
 	b.m.Source = "SELECT * FROM " + d.Table(b.m.Staged)
@@ -94,7 +97,7 @@ func (r *run) callFunc(ctx context.Context, t *task, previous *state.Table, s en
 		if !up.Readable() {
 			continue
 		}
-		sql, err := r.selectFrom(ctx, up, up, n.ReadsOf(up))
+		sql, err := r.selectFor(ctx, n, up, up, n.ReadsOf(up))
 		if err != nil {
 			return nil, err
 		}

@@ -53,6 +53,7 @@ func (a *apply) newRun(u *plan.Unit) *run {
 	r.tracker = plan.Tracker{Compiler: a.Compiler, Table: r.tableOf, Probe: r.probe, Skipped: func(n *compile.Node) bool {
 		return a.byNode[n] != nil && a.byNode[n].skip != nil
 	}}
+	r.tracker.Gathered = func(n *compile.Node) string { return plan.GatheredVersion(plan.Gathered(r.st, r.Env, n)) }
 	for _, s := range u.Steps {
 		t := &task{Step: s, n: s.Node, target: a.targetOf(s.Node), log: a.opts.Log.With("model", s.Node.Name)}
 		for _, up := range s.After {
@@ -97,6 +98,9 @@ func (r *run) whyStopped() string {
 
 // awaitInputs waits for the units that this one reads. It returns the error of one that is stale.
 func (r *run) awaitInputs() (stale error) {
+	if r.unit.Rollup {
+		stale = r.awaitNamespaces()
+	}
 	for _, n := range r.unit.Inputs {
 		s := r.Step(n)
 		if s == nil {
@@ -151,10 +155,10 @@ func (r *run) whenLocked(ctx context.Context, f func(context.Context) error) (er
 // idle reports whether the unit has nothing to do, and then settles its tasks.
 // It takes no locks, since most units of most refreshes are idle.
 func (r *run) idle(ctx context.Context) bool {
-	if len(r.unit.Removed) > 0 || slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Changed || t.Recheck || t.Scratch || t.Fault != nil }) {
+	if len(r.unit.Removed) > 0 || r.unit.Tenant != nil || slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Changed || t.Recheck || t.Scratch || t.Fault != nil }) {
 		return false
 	}
-	st, err := r.state(ctx)
+	st, err := r.state(ctx, r.unit.Rollup)
 	if err != nil || r.use(st) != nil { // the work will meet it again
 		return false
 	}
@@ -201,6 +205,9 @@ func (r *run) forget() {
 
 // load reads the state that the unit depends on, as a session sees it.
 func (r *run) load(ctx context.Context, s engine.Session) (*state.State, error) {
+	if r.unit.Rollup {
+		return r.Store.LoadAll(ctx, s)
+	}
 	r.mu.Lock()
 	known := r.known
 	r.mu.Unlock()
@@ -323,6 +330,13 @@ func (r *run) staleError(name string) error {
 // are not those of r.st, or else nil. Nothing locks them, so that a slow unit
 // holds up no other: a unit checks them in its snapshot instead.
 func (r *run) inputsMoved(ctx context.Context, s engine.Session) (*state.State, error) {
+	if r.unit.Rollup && r.tx != nil { // any namespace may have
+		st, err := r.load(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		return st, r.checkInputsCurrent(st)
+	}
 	if len(r.unit.Inputs) == 0 {
 		return nil, nil
 	}

@@ -43,12 +43,17 @@ func (r *run) binding(reader *compile.Node, uses map[string]string) compile.Bind
 
 // selectFrom returns a query, for reader's engine, of some or all columns of a model.
 func (r *run) selectFrom(ctx context.Context, reader, up *compile.Node, columns []string) (string, error) {
-	bind := r.binding(reader, nil)
+	return r.selectFor(ctx, reader, reader, up, columns)
+}
+
+// selectFor is selectFrom for the engine of another model, at. It gives only the rows that reader may see.
+func (r *run) selectFor(ctx context.Context, reader, at, up *compile.Node, columns []string) (string, error) {
+	bind := r.binding(at, nil)
 	src, err := bind.Source(ctx, up)
 	if err != nil {
 		return "", err
 	}
-	d := reader.DB.Dialect()
+	d := at.DB.Dialect()
 	if src.SQL == "" {
 		rendered, err := r.Compiler.Render(ctx, up.Query, bind)
 		if err != nil {
@@ -56,7 +61,11 @@ func (r *run) selectFrom(ctx context.Context, reader, up *compile.Node, columns 
 		}
 		src.SQL = "(\n" + rendered.SQL + "\n) AS " + d.Quote("_model")
 	}
-	return selectSQL(d, src, columns), nil
+	own, err := reader.TenantCondition(d, up, src.Columns)
+	if own != "" {
+		src.SQL += " WHERE " + own
+	}
+	return selectSQL(d, src, columns), err
 }
 
 func selectSQL(d *engine.Dialect, src compile.Source, columns []string) string {

@@ -28,6 +28,8 @@ func (a *apply) targetOf(n *compile.Node) target {
 		return gatedTarget{}
 	case a.ChecksOnly:
 		return checksTarget{}
+	case n.Gathers != "":
+		return gatherTarget{}
 	case n.Delivery():
 		return deliveryTarget{}
 	case n.Is(materialize.OutputNone):

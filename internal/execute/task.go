@@ -143,8 +143,12 @@ func (t *task) result() def.ModelResult {
 
 // report tells the host of a task's status, unless it has been told.
 func (a *apply) report(t *task) {
-	if t.reportable() && t.reported != t.Status && a.opts.OnEvent != nil {
-		t.reported = t.Status
+	if !t.reportable() || t.reported == t.Status {
+		return
+	}
+	t.reported = t.Status
+	a.logModel(t)
+	if a.opts.OnEvent != nil {
 		a.emit(def.Event{Kind: def.EventFinished, Model: t.n.Name, Result: new(t.result())})
 	}
 }

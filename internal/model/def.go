@@ -33,6 +33,8 @@ type Def struct {
 	View     engine.Name
 	Settings materialize.Settings
 	Traits   materialize.Traits
+	// Gathers is the name of the namespaces' model whose rows it holds, if it is a gatherer.
+	Gathers string
 }
 
 // NewInputs returns the Inputs through which a Go model sees a call.

@@ -16,6 +16,9 @@ const (
 	Prod = "prod"
 	// DefaultSchema holds the root models that name no schema.
 	DefaultSchema = "main"
+	// EachNamespace is the table function that reads a model of every namespace,
+	// and the schema of the tables that gather those rows.
+	EachNamespace = "each_namespace"
 	// StateSchema holds Interlace's own records.
 	StateSchema = "_interlace"
 	// snapshotPrefix stands where an environment's name would.
@@ -107,6 +110,8 @@ func CheckNamespace(name string) error {
 	case why != "":
 	case strings.Contains(name, "."):
 		why = "it holds a dot, which separates a namespace from a model"
+	case sqltree.Fold(name) == EachNamespace:
+		why = "it is reserved"
 	case sqltree.Fold(name) == DefaultSchema:
 		why = "it is the root's schema"
 	default:

@@ -97,6 +97,12 @@ func (d *Def) checkOptions() error {
 	switch {
 	case d.Timeout < 0 || d.Retries < 0 || d.RebuildEvery < 0:
 		return Invalid("Timeout, Retries and RebuildEvery cannot be negative")
+	case (d.TenantKey != "" || d.Shared) && d.Namespace != "":
+		return Invalid("TenantKey and Shared are for root models: a namespace's models are its own already")
+	case d.TenantKey != "" && d.Shared:
+		return Invalid("a model is either split among tenants by its TenantKey, or Shared")
+	case d.Namespace == "" && sqltree.Fold(d.View.Schema) == EachNamespace:
+		return Invalid("the schema %s is reserved", EachNamespace)
 	case d.Contract == def.ContractExact && len(d.Columns) == 0:
 		return Invalid("an exact contract needs Columns (K006)")
 	case len(d.Checks) > 0 && d.Is(materialize.OutputFile, materialize.OutputStatement):

@@ -27,8 +27,16 @@ type delta struct {
 
 func (d delta) none() bool { return !d.rows && !d.reshaped && len(d.changed) == 0 }
 
-// deltaOf returns how a parent differs from the one that s was last built on.
+// deltaOf returns how what s reads of a parent differs from what it was last built on.
 func (p *Plan) deltaOf(s *Step, parent *compile.Node) delta {
+	d := p.parentDelta(s, parent)
+	if key, ok := s.Node.TenantFilter(parent); ok && containsFold(d.changed, key) {
+		d.rows = true
+	}
+	return d
+}
+
+func (p *Plan) parentDelta(s *Step, parent *compile.Node) delta {
 	was, had := s.Old.Upstreams[parent.Key]
 	up := p.steps[parent]
 	prior, known := p.prior(s.Node, parent)
@@ -85,6 +93,8 @@ func (p *Plan) classify(ctx context.Context, s *Step) error {
 		s.Class, s.Reason = def.Additive, "it is new"
 	case s.Old.Provisional:
 		s.Reason, s.Accepted = "it was built while an upstream was held back", s.Old.Fingerprint == n.Fingerprint
+	case s.Old.Settings != n.SettingsHash && len(s.Old.Filtered)+len(n.FilteredInputs()) > 0:
+		s.Reason = "the rows of its tenant, or its strategy, engine or hooks, changed"
 	case s.Old.Settings != n.SettingsHash:
 		s.Reason = "its strategy, engine or hooks changed"
 	case !p.comparable(s):

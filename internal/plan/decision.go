@@ -197,6 +197,9 @@ func (f Facts) difference(was state.Versions) string {
 	if first != nil {
 		return "upstream " + first.Name + " has new data"
 	}
+	if f.Step.Node.Gathers != "" {
+		return "a namespace has come, gone or new data"
+	}
 	return "its external data has changed"
 }
 

@@ -23,6 +23,9 @@ type Tracker struct {
 	// Probe returns the result of a model's probe. If nil, probes give no version.
 	Probe func(context.Context, *compile.Node) (string, error)
 
+	// Gathered returns the version of a gatherer's members. If nil, they have none.
+	Gathered func(*compile.Node) string
+
 	// versions and external hold the answers so far, by node.
 	versions, external sync.Map
 }
@@ -50,6 +53,11 @@ func (t *Tracker) Inputs(ctx context.Context, n *compile.Node) (state.Versions, 
 			return nil, err
 		}
 		versions := maps.Clone(external)
+		if n.Gathers != "" {
+			if versions[state.GatheredInput] = ""; t.Gathered != nil {
+				versions[state.GatheredInput] = t.Gathered(n)
+			}
+		}
 		for _, p := range n.Parents {
 			offered, err := t.Offers(ctx, p)
 			if err != nil {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
+	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
@@ -35,6 +37,9 @@ func (p *Plan) Trace(ctx context.Context, n *compile.Node, columns func(*compile
 		}
 	}
 	for _, up := range n.Parents {
+		if key, ok := n.TenantFilter(up); ok {
+			lineage.Rows = append(lineage.Rows, sqltree.ColumnRef{Input: up.Key, Column: keyIn(columns(up), key)})
+		}
 		if slices.Contains(traced, up) {
 			continue
 		}
@@ -90,4 +95,10 @@ func (p *Plan) Needs(ctx context.Context, n *compile.Node, columns func(*compile
 		}
 	}
 	return needs, nil
+}
+
+// keyIn returns a TenantKey as its table spells it.
+func keyIn(columns []engine.Column, key string) string {
+	c, _ := contract.Find(columns, key)
+	return cmp.Or(c.Name, key)
 }

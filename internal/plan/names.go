@@ -116,7 +116,7 @@ func (p *Plan) guardRebinding(ctx context.Context, s *Step) error {
 	}
 	for _, name := range names {
 		own, up := n.Unit.Candidates(name)[0], n.Lookup(name)
-		if _, meantOwn := old.Upstreams[own]; meantOwn && up != nil && up.Unit != n.Unit && !p.respelled(ctx, n, old, name) {
+		if _, meantOwn := old.Upstreams[own]; meantOwn && up != nil && up.Unit != n.Unit && up.TenantKey == "" && !p.respelled(ctx, n, old, name) {
 			return model.Invalid("%s meant the namespace's own %s, which is gone, and would now mean the root's: restore that model, or edit the reference (to %s, if the root's is meant)",
 				strings.Join(name, "."), own, up.View)
 		}
@@ -163,6 +163,9 @@ func (p *Plan) guardReference(n *compile.Node, name []string) error {
 		if n.Unit.Key != "" || schema != other || p.Graph.Node(whole) != nil || p.State.Entry(model.Prod, other, whole) != nil {
 			return model.Invalid("%s is in the namespace %q, and a model can read only its own namespace and the root", whole, other)
 		}
+	}
+	if keyed := p.Graph.Units[0].Keyed; n.Namespace != "" && len(keyed) > 0 && model.BaseSchema(schema) != schema {
+		return model.Invalid("%s is a stored table or another environment's view, which no TenantKey guards: read the model", whole)
 	}
 	for _, key := range candidates {
 		for _, env := range []string{p.Env, model.Prod} {

@@ -93,7 +93,9 @@ type Plan struct {
 	// Pushers and DeltaReaders are the selected models that consume changes.
 	Pushers, DeltaReaders []*compile.Node
 
-	consent *Selection
+	consent, selected *Selection
+	// opensToQueries reports whether any root model has a TenantKey or is Shared.
+	opensToQueries func() bool
 	// leftAlone holds the scopes that are superseded, or read what is.
 	leftAlone map[*compile.Unit]bool
 	steps     map[*compile.Node]*Step
@@ -214,12 +216,24 @@ func Make(ctx context.Context, w Warehouse, snapshot func() model.Snapshot, opts
 			selected.except[n] = true
 		}
 	}
+	for _, n := range p.Graph.Units[0].Nodes {
+		for _, up := range n.Above() {
+			if up.Gathers != "" && selected.Has(n) { // it is a part of its readers
+				selected.nodes[up] = true
+				delete(selected.except, up)
+			}
+		}
+	}
 	p.consent = &Selection{}
 	if len(opts.DiscardHistory) > 0 {
 		if p.consent, err = p.Selection(opts.DiscardHistory, nil); err != nil {
 			return nil, fmt.Errorf("consent to discard history: %w", err)
 		}
 	}
+	p.selected = selected
+	p.opensToQueries = sync.OnceValue(func() bool {
+		return slices.ContainsFunc(p.Graph.Units[0].Nodes, func(n *compile.Node) bool { return n.TenantKey != "" || n.Shared })
+	})
 	p.findSuperseded(selected)
 	p.addRemovals(selected)
 	p.addSteps(selected)
@@ -229,6 +243,7 @@ func Make(ctx context.Context, w Warehouse, snapshot func() model.Snapshot, opts
 		p.confine(s)
 	}
 	p.keepPriors()
+	p.guardTenants(ctx)
 	p.addConsumers(ctx, selected)
 	if err := p.guardNames(ctx); err != nil {
 		return nil, err
@@ -239,7 +254,7 @@ func Make(ctx context.Context, w Warehouse, snapshot func() model.Snapshot, opts
 	if err := p.faults(); err != nil {
 		return nil, err
 	}
-	p.addUnits()
+	p.addUnits(selected)
 	return p, p.predict(ctx)
 }
 

@@ -87,6 +87,7 @@ func (p *Plan) stepFor(n *compile.Node, selected, needed bool) *Step {
 	belowRebuild := selected && slices.ContainsFunc(n.Parents, func(up *compile.Node) bool {
 		return p.steps[up] != nil && (p.steps[up].Action == Rebuild || p.steps[up].BelowRebuild)
 	})
+	belowRebuild = belowRebuild || selected && n.Gathers != "" && !p.refreshes(n) && p.regathers(n, p.selected)
 	follows := n.Virtual() && (slices.ContainsFunc(n.Parents, p.hasStep) || (selected || needed) && p.State.ReadsReplaced(old))
 	if !edited && !belowRebuild && !follows && (!selected || !p.refreshes(n)) {
 		return nil

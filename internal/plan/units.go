@@ -2,7 +2,6 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
@@ -19,6 +18,10 @@ type Unit struct {
 	Removed []*state.Entry
 	// Inputs are the models outside it that its steps read.
 	Inputs []*compile.Node
+	// Rollup is true for root models that read the namespaces, and so come after them.
+	Rollup bool
+	// Tenant, if set, is a record that the commit must store.
+	Tenant *state.Tenant
 }
 
 // Delivers reports whether a step writes outside the warehouse, which no commit of ours can cover.
@@ -57,7 +60,7 @@ func (p *Plan) reads(n *compile.Node) []*compile.Node {
 // redefinition joins the root's changed definitions, which publish all together.
 const redefinition = "\x00definitions"
 
-func (p *Plan) addUnits() {
+func (p *Plan) addUnits(selected *Selection) {
 	groups := p.rootGroups()
 	units := map[string]*Unit{}
 	unitOf := func(scope, member string) *Unit {
@@ -73,13 +76,27 @@ func (p *Plan) addUnits() {
 	}
 	for _, s := range p.Steps {
 		s.Unit = unitOf(s.Node.Unit.Key, s.Node.Key)
-		s.Unit.Steps = append(s.Unit.Steps, s)
+		s.Unit.Steps, s.Unit.Rollup = append(s.Unit.Steps, s), s.Node.Rollup
 	}
 	for _, e := range p.Removed {
 		u := unitOf(e.Scope, redefinition)
 		u.Removed = append(u.Removed, e)
 	}
-	slices.SortStableFunc(p.Units, func(a, b *Unit) int { return strings.Compare(a.Scope, b.Scope) })
+	for _, u := range p.Graph.Units {
+		if record := p.tenantRecord(u); record != nil && (selected.covers(u) || units["namespace "+u.Key] != nil) {
+			unitOf(u.Key, "").Tenant = record
+		}
+	}
+	turn := func(u *Unit) int {
+		switch {
+		case u.Rollup:
+			return 2
+		case u.Scope != "":
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(p.Units, func(a, b *Unit) int { return turn(a) - turn(b) })
 	for _, u := range p.Units {
 		p.order(u)
 	}
@@ -90,6 +107,9 @@ func (p *Plan) order(u *Unit) {
 	inputs := map[*compile.Node]bool{}
 	for _, s := range u.Steps {
 		for _, up := range p.reads(s.Node) {
+			if up.Rollup && !u.Rollup { // that is its fault
+				continue
+			}
 			parent := p.steps[up]
 			if parent == nil || parent.Unit != u {
 				inputs[up] = true
@@ -125,19 +145,26 @@ func (p *Plan) rootGroups() partition {
 		if n.Namespace != "" {
 			break
 		}
+		// Roll-ups commit after the namespaces, and so apart from the rest of the root.
+		join := func(member string) {
+			if n.Rollup {
+				member = "\x00roll-up " + member
+			}
+			groups.join(n.Key, member)
+		}
 		if s.Changed {
-			groups.join(n.Key, redefinition)
+			join(redefinition)
 		}
 		for _, up := range append(p.reads(n), n) {
-			groups.join(n.Key, up.Key)
+			join(up.Key)
 			if q := up.Query; q == nil || q.Summary == nil || up != n && !up.Virtual() {
 				continue
 			}
 			for _, path := range up.Query.Summary.Files {
-				groups.join(n.Key, state.FileInput+p.Compiler.Path(path))
+				join(state.FileInput + p.Compiler.Path(path))
 			}
 			for _, ref := range up.Query.External() {
-				groups.join(n.Key, "table:"+up.Engine+" "+model.KeyOf(model.View("", ref.Name)))
+				join("table:" + up.Engine + " " + model.KeyOf(model.View("", ref.Name)))
 			}
 		}
 	}

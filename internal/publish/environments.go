@@ -67,8 +67,9 @@ func (p Publisher) DropEnvironment(ctx context.Context, env string) error {
 			}
 		})
 	}
+	_, forgetErr := p.forgetTenants(ctx, func(t *state.Tenant) bool { return t.Env == env })
 	err := p.drop(ctx, what, match, nil)
-	return errors.Join(err, p.release(ctx, func(t *state.Table) bool { return t.Env == env && (t.OrphanOf(env) || t.Kind == state.KindOutbox) }))
+	return errors.Join(forgetErr, err, p.release(ctx, func(t *state.Table) bool { return t.Env == env && (t.OrphanOf(env) || t.Kind == state.KindOutbox) }))
 }
 
 // DropNamespace unpublishes the project's models in a namespace, in every
@@ -89,7 +90,14 @@ func (p Publisher) DropNamespace(ctx context.Context, name string) error {
 			keys[t.Key] = true
 		}
 	}
+	known, err := p.forgetTenants(ctx, func(t *state.Tenant) bool { return t.Name == name })
+	if err != nil {
+		return err
+	}
 	dropErr := p.drop(ctx, "namespace "+name, func(e *state.Entry) bool { return e.Scope == scope && e.Namespace() == name }, nil)
+	if known && errors.Is(dropErr, model.ErrNotFound) { // it had no models of its own
+		dropErr = nil
+	}
 	// Without entries, it may be finishing an earlier call that was cut short.
 	if dropErr != nil && (!errors.Is(dropErr, model.ErrNotFound) || len(keys) == 0) {
 		return dropErr
@@ -98,6 +106,24 @@ func (p Publisher) DropNamespace(ctx context.Context, name string) error {
 		return state.ForgetNamespace(ctx, tx, p.Project, scope, slices.Collect(maps.Keys(keys)))
 	})
 	return errors.Join(dropErr, err, p.release(ctx, ours))
+}
+
+// forgetTenants deletes the project's matching tenants, and reports whether there were any.
+func (p Publisher) forgetTenants(ctx context.Context, match func(*state.Tenant) bool) (found bool, err error) {
+	st, err := p.Store.Load(ctx)
+	if err != nil {
+		return false, err
+	}
+	var b state.Batch
+	for _, scope := range st.Scopes {
+		for _, t := range scope.Tenants {
+			if t.Project == p.Project && match(t) {
+				b.DeleteTenant(t)
+				found = true
+			}
+		}
+	}
+	return found, p.Store.Commit(ctx, &b)
 }
 
 // release lets go of the project's matching tables that nothing publishes: gc

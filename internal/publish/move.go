@@ -39,6 +39,8 @@ type Request struct {
 	Tables map[string]*state.Table
 	// Revised are the scopes whose definitions it changes, which are marked with the publisher's revision.
 	Revised map[string]bool
+	// Tenant, if set, is recorded too.
+	Tenant *state.Tenant
 	// Generation, if set, is shared by the requests of one apply: the first to
 	// need a number stores it there.
 	Generation *atomic.Int64
@@ -148,6 +150,9 @@ func (p Publisher) records(req *Request) *state.Batch {
 		if m.New != nil {
 			b.AddEntry(m.New)
 		}
+	}
+	if req.Tenant != nil {
+		b.PutTenant(req.Tenant)
 	}
 	for scope := range req.Revised {
 		b.PutRevision(&state.Revision{Env: req.Env, Scope: scope, Project: p.Project, Number: p.Revision})

@@ -199,6 +199,11 @@ type Entry struct {
 	Supersedes map[string]string `json:"supersedes,omitempty"`
 	// Provisional marks a model built on an upstream whose change a hook skipped.
 	Provisional bool `json:"provisional,omitempty"`
+	// TenantKey and Shared are a root model's, and Filtered has the keys of the
+	// inputs of which a namespace's model got only its tenant's rows.
+	TenantKey string   `json:"tenantKey,omitempty"`
+	Shared    bool     `json:"shared,omitempty"`
+	Filtered  []string `json:"filtered,omitempty"`
 	// Discard records the model's consent to losing its history.
 	Discard bool `json:"discard,omitempty"`
 	// Restarted marks a definition that was built from nothing because a model above it gave that consent.
@@ -233,6 +238,14 @@ type Revision struct {
 	Scope   string `json:"scope,omitempty"`
 	Project string `json:"project,omitempty"`
 	Number  int64  `json:"number"`
+}
+
+// Tenant records the value that picks a namespace's rows, in the home engine's SQL.
+type Tenant struct {
+	Env     string `json:"env"`
+	Name    string `json:"name"`
+	Project string `json:"project,omitempty"`
+	Literal string `json:"literal"`
 }
 
 // Namespace returns the entry's namespace as it was registered.

@@ -31,6 +31,7 @@ type Scope struct {
 	ByModel   map[string][]*Table
 	Views     []*Views
 	revisions []*Revision
+	Tenants   []*Tenant
 
 	digest  digest
 	records map[int64]*record // by stamp
@@ -47,6 +48,7 @@ type record struct {
 	table    *Table
 	views    *Views
 	revision *Revision
+	tenant   *Tenant
 }
 
 var emptyScope = &Scope{}
@@ -67,6 +69,14 @@ func (s *Scope) Revision(env, project string) (number int64) {
 		}
 	}
 	return number
+}
+
+// Tenant returns the namespace's record in env, or nil.
+func (s *Scope) Tenant(env string) *Tenant {
+	if i := slices.IndexFunc(s.Tenants, func(t *Tenant) bool { return t.Env == env }); i >= 0 {
+		return s.Tenants[i]
+	}
+	return nil
 }
 
 // Entry returns a model's entry, or nil.
@@ -151,7 +161,7 @@ func (s *Store) Load(ctx context.Context) (*State, error) {
 	if total == s.last.total {
 		return s.last, nil
 	}
-	next, err := s.reload(ctx)
+	next, err := reload(ctx, s.home, s.last)
 	if err != nil {
 		return nil, fmt.Errorf("read state: %w", err)
 	}
@@ -159,13 +169,24 @@ func (s *Store) Load(ctx context.Context) (*State, error) {
 	return next, nil
 }
 
-func (s *Store) reload(ctx context.Context) (*State, error) {
-	next := &State{Scopes: make(map[string]*Scope, len(s.last.Scopes))}
+// LoadAll is like LoadScopes, for every namespace.
+func (s *Store) LoadAll(ctx context.Context, session engine.Session) (*State, error) {
+	s.mu.Lock()
+	known := s.last
+	s.mu.Unlock()
+	if s.absent {
+		return known, nil
+	}
+	return reload(ctx, session, known)
+}
+
+func reload(ctx context.Context, s engine.Session, known *State) (*State, error) {
+	next := &State{Scopes: make(map[string]*Scope, len(known.Scopes))}
 	var changed []any
 	var key string
 	var d digest
-	err := store.Each(ctx, s.home, `SELECT scope, `+digestColumns+` FROM `+recordsTable+` GROUP BY scope`, nil, []any{&key, &d.count, &d.sum}, func() error {
-		if old := s.last.Scopes[key]; old != nil && old.digest == d {
+	err := store.Each(ctx, s, `SELECT scope, `+digestColumns+` FROM `+recordsTable+` GROUP BY scope`, nil, []any{&key, &d.count, &d.sum}, func() error {
+		if old := known.Scopes[key]; old != nil && old.digest == d {
 			next.Scopes[key] = old
 		} else {
 			changed = append(changed, key)
@@ -184,7 +205,7 @@ func (s *Store) reload(ctx context.Context) (*State, error) {
 	} else {
 		sql += ` WHERE false`
 	}
-	fresh, err := read(ctx, s.home, s.last, sql, changed)
+	fresh, err := read(ctx, s, known, sql, changed)
 	maps.Copy(next.Scopes, fresh)
 	for _, scope := range next.Scopes {
 		next.total.count += scope.digest.count
@@ -270,6 +291,8 @@ func (r *record) decode(kind recordKind, body string) error {
 		err = json.Unmarshal([]byte(body), &r.table)
 	case revisionRecord:
 		err = json.Unmarshal([]byte(body), &r.revision)
+	case tenantRecord:
+		err = json.Unmarshal([]byte(body), &r.tenant)
 	case viewsRecord:
 		err = json.Unmarshal([]byte(body), &r.views)
 	}
@@ -295,6 +318,8 @@ func (s *Scope) index() {
 			s.ByModel[r.table.Key] = append(s.ByModel[r.table.Key], r.table)
 		case r.revision != nil:
 			s.revisions = append(s.revisions, r.revision)
+		case r.tenant != nil:
+			s.Tenants = append(s.Tenants, r.tenant)
 		case r.views != nil:
 			s.Views = append(s.Views, r.views)
 		}

@@ -26,6 +26,8 @@ const (
 	// FileInput and ProbeInput start the keys of a path and of a model's probe.
 	FileInput  = "file:"
 	ProbeInput = "probe:"
+	// GatheredInput stands for a model of every namespace.
+	GatheredInput = "namespaces"
 	// OutsideInput stands for all that has no version.
 	OutsideInput = "outside"
 )

@@ -8,6 +8,7 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/fingerprint"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/store"
 )
 
@@ -18,6 +19,7 @@ const (
 	tableRecord    recordKind = "table"
 	viewsRecord    recordKind = "views"
 	revisionRecord recordKind = "revision"
+	tenantRecord   recordKind = "tenant"
 )
 
 // Batch is changes to records, written in a few statements. The zero value is
@@ -55,6 +57,17 @@ func (b *Batch) PutRevision(r *Revision) {
 	b.deleted = append(b.deleted, id)
 	b.add(r.Scope, revisionRecord, id, r)
 }
+
+// PutTenant adds a namespace's record in place of any earlier one.
+func (b *Batch) PutTenant(t *Tenant) {
+	b.DeleteTenant(t)
+	b.add(sqltree.Fold(t.Name), tenantRecord, t.id(), t)
+}
+
+// DeleteTenant deletes a namespace's record.
+func (b *Batch) DeleteTenant(t *Tenant) { b.deleted = append(b.deleted, t.id()) }
+
+func (t *Tenant) id() string { return "tenant/" + t.Env + "/" + sqltree.Fold(t.Name) }
 
 func (e *Entry) id() string { return "entry/" + e.Env + "/" + e.Key }
 

@@ -65,7 +65,7 @@ func TestImportOrder(t *testing.T) {
 }
 
 // utilities are the internal packages that anything may import. They know nothing of models or state.
-var utilities = []string{"internal/charset", "internal/dotenv", "internal/duration", "internal/hidden", "internal/rowdiff", "internal/rules", "internal/sqltree", "internal/suggest", "internal/typed"}
+var utilities = []string{"internal/charset", "internal/confine", "internal/dotenv", "internal/duration", "internal/hidden", "internal/rowdiff", "internal/rules", "internal/sqltree", "internal/suggest", "internal/typed"}
 
 // exceptions are the other internal packages that a host could not do without.
 var exceptions = map[string][]string{

@@ -1,6 +1,7 @@
-package govern
+package confine
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,7 +14,7 @@ import (
 func refuseOnServer(stmt *sqltree.Statement) error {
 	var what string
 	mixedCase := func(names ...string) {
-		if !slices.Equal(names, folded(names)) {
+		if slices.ContainsFunc(names, func(name string) bool { return name != sqltree.Fold(name) }) {
 			what = "a table or CTE name that is not in lower case"
 		}
 	}
@@ -34,7 +35,7 @@ func refuseOnServer(stmt *sqltree.Statement) error {
 	})
 	tokens, err := sqltree.Lex(sqltree.DuckDB, stmt.SQL)
 	if err != nil {
-		return invalid("%w", err)
+		return err
 	}
 	end := 0
 	for _, t := range tokens {
@@ -47,7 +48,7 @@ func refuseOnServer(stmt *sqltree.Statement) error {
 		}
 	}
 	if what != "" {
-		return forbidden("%s is allowed only on DuckDB", what)
+		return fmt.Errorf("%s is allowed only on DuckDB", what)
 	}
 	return nil
 }

@@ -1,0 +1,186 @@
+package plan
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/fingerprint"
+	"github.com/interlace-go/interlace/internal/compile"
+	"github.com/interlace-go/interlace/internal/contract"
+	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/sqltree"
+	"github.com/interlace-go/interlace/internal/state"
+)
+
+// guardTenants faults the steps that would give a namespace other tenants' rows.
+func (p *Plan) guardTenants(ctx context.Context) {
+	closed := sync.OnceValues(func() (map[*compile.Node]string, error) { return p.closedModels(ctx) })
+	for _, s := range p.Steps {
+		n := s.Node
+		if n.Broken {
+			continue
+		}
+		var err error
+		switch {
+		case n.Gathers != "":
+			if len(p.Graph.Units) > 1 && s.Old == nil && len(p.Graph.Gathered(n)) == 0 && len(Gathered(p.State, p.Env, n)) == 0 {
+				err = model.Invalid("no namespace has a model %s", n.Gathers)
+			}
+		case n.Namespace != "":
+			err = p.guardTenantReads(s, closed)
+		case n.TenantKey != "" && s.Changed:
+			err = contract.Require(p.Shape(ctx, n).Columns, []string{n.TenantKey}, "TenantKey", "the model")
+		}
+		if err != nil {
+			s.Fault = n.Fail(err)
+		}
+	}
+}
+
+func (p *Plan) guardTenantReads(s *Step, closedModels func() (map[*compile.Node]string, error)) error {
+	n := s.Node
+	for _, up := range slices.Concat(n.Parents, n.AllCheckParents()) {
+		if up.Namespace != "" {
+			continue
+		}
+		if up.Rollup {
+			return model.Invalid("it reads %s, which is made from every namespace's rows", up.Name)
+		}
+		if s.Old != nil && slices.Contains(s.Old.Filtered, up.Key) && up.TenantKey == "" && !up.Shared {
+			return model.Invalid("%s has lost its TenantKey, so it would give every tenant's rows: restore the key, or say that it is Shared", up.Name)
+		}
+		closed, err := closedModels()
+		if err != nil {
+			return err
+		}
+		// One that is only waited for gives no rows.
+		if why := closed[up]; why != "" && up.Readable() {
+			return model.Invalid("it reads %s, which is closed to namespaces because %s: give that model a TenantKey, or say that it is Shared", up.Name, why)
+		}
+	}
+	return nil
+}
+
+// closedModels returns the root models that hold several tenants' rows and have no key to tell them apart, with why.
+func (p *Plan) closedModels(ctx context.Context) (map[*compile.Node]string, error) {
+	root, closed := p.Graph.Units[0], map[*compile.Node]string{}
+	open := func(n *compile.Node) bool { return n.TenantKey != "" || n.Shared }
+	seen := map[sqltree.ColumnRef]bool{}
+	var follow func(keyed, n *compile.Node, column string) error
+	follow = func(keyed, n *compile.Node, column string) error {
+		ref := sqltree.ColumnRef{Input: n.Key, Column: sqltree.Fold(column)}
+		if seen[ref] || n.Broken {
+			return nil
+		}
+		if seen[ref] = true; !open(n) {
+			closed[n] = "the TenantKey of " + keyed.Name + " comes from it"
+		}
+		sources, err := p.sourcesOf(ctx, n, column)
+		for _, source := range sources {
+			if err == nil && IsModel(source.Input) {
+				err = follow(keyed, p.Graph.Node(source.Input), source.Column)
+			}
+		}
+		return err
+	}
+	for _, n := range root.Keyed {
+		if err := follow(n, n, n.TenantKey); err != nil {
+			return nil, err
+		}
+	}
+	for _, n := range root.Nodes {
+		for _, up := range n.Parents {
+			if !open(n) && closed[n] == "" && (up.TenantKey != "" || closed[up] != "") {
+				closed[n] = "it is made from " + up.Name + ", which holds several tenants' rows"
+			}
+		}
+	}
+	return closed, nil
+}
+
+// sourcesOf returns the columns that one of a model's may come from.
+func (p *Plan) sourcesOf(ctx context.Context, n *compile.Node, column string) ([]sqltree.ColumnRef, error) {
+	if len(n.Parents) == 0 {
+		return nil, nil
+	}
+	lineage, err := p.Trace(ctx, n, func(up *compile.Node) []engine.Column { return p.Shape(ctx, up).Columns })
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(lineage.Columns, func(c sqltree.OutputColumn) bool { return sqltree.Fold(c.Name) == sqltree.Fold(column) }); i >= 0 {
+		return lineage.Columns[i].Sources, nil
+	}
+	var all []sqltree.ColumnRef
+	for _, up := range n.Parents {
+		all = append(all, sqltree.ColumnRef{Input: up.Key, Column: AllColumns})
+	}
+	return all, nil
+}
+
+// tenantRecord returns what state must learn of a namespace for its own queries, or nil if it knows.
+func (p *Plan) tenantRecord(u *compile.Unit) *state.Tenant {
+	root, stored := p.Graph.Units[0], p.State.Scope(u.Key).Tenant(p.Env)
+	if u == root || p.ChecksOnly || p.leftAlone[u] || stored == nil && !p.opensToQueries() {
+		return nil
+	}
+	literal, err := p.Engines.Home.Dialect().SQL.Literal(u.Tenant)
+	record := &state.Tenant{Env: p.Env, Name: u.Name, Project: p.Project, Literal: literal}
+	if err != nil || stored != nil && (*stored == *record || stored.Name != u.Name) { // the first is a fault of its models
+		return nil
+	}
+	return record
+}
+
+// Member is a namespace's published model whose rows a gatherer holds.
+type Member struct {
+	Entry *state.Entry
+	// Table is nil if the model stores nothing.
+	Table *state.Table
+}
+
+// Version is empty if the rows may change without our knowing.
+func (m Member) Version() string {
+	if m.Table == nil || m.Table.Kind != state.KindTable && (m.Table.Kind != state.KindView || !m.Table.Reads.Known()) {
+		return ""
+	}
+	return m.Table.ID + " " + m.Table.Version
+}
+
+// Gathered returns a gatherer's members, by namespace.
+func Gathered(st *state.State, env string, gatherer *compile.Node) []Member {
+	var members []Member
+	for scope := range st.Scopes {
+		if e := st.Entry(env, scope, model.Key(scope, gatherer.Gathers)); e != nil && scope != "" {
+			members = append(members, Member{e, st.TableOf(e)})
+		}
+	}
+	slices.SortFunc(members, func(a, b Member) int { return strings.Compare(a.Entry.Scope, b.Entry.Scope) })
+	return members
+}
+
+// GatheredVersion returns the version of all of a gatherer's members.
+func GatheredVersion(members []Member) string {
+	var parts []string
+	for _, m := range members {
+		if parts = append(parts, m.Entry.Scope, m.Version()); m.Version() == "" {
+			return ""
+		}
+	}
+	return fingerprint.Strings(parts...)
+}
+
+// regathers reports whether tenants have come, gone or changed their model since
+// a gatherer was built, or will in this plan.
+func (p *Plan) regathers(n *compile.Node, selected *Selection) bool {
+	members, table := Gathered(p.State, p.Env, n), p.State.TableOf(p.Entry(n))
+	if table == nil || len(table.State) != len(members) {
+		return true
+	}
+	return slices.ContainsFunc(members, func(m Member) bool {
+		version, known := table.State[m.Entry.Namespace()]
+		return !known || version != "" && !strings.HasPrefix(version, m.Entry.Table+" ") || slices.Contains(p.Removed, m.Entry)
+	}) || slices.ContainsFunc(p.Graph.Gathered(n), func(member *compile.Node) bool { return selected.Has(member) && p.Outdated(member) })
+}
