@@ -36,7 +36,8 @@ func FromSlice[T any](rows []T) (array.RecordReader, error) {
 // name in snake case. After a comma, the tag may give the type: date,
 // timestamp or decimal(precision,scale). A nil pointer, slice or map is NULL.
 func FromSeq[T any](rows iter.Seq2[T, error]) (array.RecordReader, error) {
-	columns, write, err := newStructWriter(reflect.TypeFor[T](), nil)
+	t := reflect.TypeFor[T]()
+	columns, fields, err := newFieldWriters(t, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -45,23 +46,45 @@ func FromSeq[T any](rows iter.Seq2[T, error]) (array.RecordReader, error) {
 		b := array.NewRecordBuilder(memory.DefaultAllocator, schema)
 		defer b.Release()
 		var current T
-		src, column, n := reflect.ValueOf(&current).Elem(), b.Field, 0
+		write, n := newRowWriter(b, fields, reflect.ValueOf(&current)), 0
 		for row, err := range rows {
+			if n == 0 {
+				b.Reserve(batchRows)
+			}
 			if current = row; err == nil {
-				err = write(column, src)
+				err = write()
 			}
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if n++; n%batchRows == 0 && !yield(b.NewRecordBatch(), nil) {
+			if n = (n + 1) % batchRows; n == 0 && !yield(b.NewRecordBatch(), nil) {
 				return
 			}
 		}
-		if n%batchRows != 0 {
+		if n != 0 {
 			yield(b.NewRecordBatch(), nil)
 		}
 	}), nil
+}
+
+// newRowWriter returns a function that appends the struct that row points to.
+func newRowWriter(b *array.RecordBuilder, fields []fieldWriter, row reflect.Value) func() error {
+	appenders := make([]appender, len(fields))
+	for n, f := range fields {
+		appenders[n] = newAppender(slotOf(row.Type().Elem(), f.field), b.Field(n))
+	}
+	address, value := row.UnsafePointer(), row.Elem()
+	return func() error {
+		for n, add := range appenders {
+			if add != nil {
+				add(address)
+			} else if err := fields[n].writeFrom(b.Field(n), value); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 }
 
 // writer appends Go values to the builder of an Arrow type.
@@ -70,32 +93,38 @@ type writer struct {
 	write func(b array.Builder, v reflect.Value) error
 }
 
-type structWriter func(column func(int) array.Builder, v reflect.Value) error
+// fieldWriter is a field with the writer of its column.
+type fieldWriter struct {
+	field
+	writer writer
+}
 
-// newStructWriter is given the types that enclose t, to refuse one that holds itself.
-func newStructWriter(t reflect.Type, within []reflect.Type) ([]arrow.Field, structWriter, error) {
+func (f *fieldWriter) writeFrom(b array.Builder, row reflect.Value) error {
+	if err := f.writer.write(b, row.FieldByIndex(f.index)); err != nil {
+		return fmt.Errorf("field %s: %w", f.goName, err)
+	}
+	return nil
+}
+
+// newFieldWriters is given the types that enclose t, to refuse one that holds itself.
+func newFieldWriters(t reflect.Type, within []reflect.Type) ([]arrow.Field, []fieldWriter, error) {
 	fields, err := fieldsOf(t)
 	if err != nil {
 		return nil, nil, err
 	}
-	columns, writers := make([]arrow.Field, len(fields)), make([]writer, len(fields))
+	columns, writers := make([]arrow.Field, len(fields)), make([]fieldWriter, len(fields))
 	for n, f := range fields {
 		if other := slices.IndexFunc(fields[:n], func(g field) bool { return strings.EqualFold(g.column, f.column) }); other >= 0 {
 			return nil, nil, fmt.Errorf("fields %s and %s are both the column %q: rename one with a tag", fields[other].goName, f.goName, f.column)
 		}
-		if writers[n], err = newWriter(f.typ, f.option, within); err != nil {
+		w, err := newWriter(f.typ, f.option, within)
+		if err != nil {
 			return nil, nil, fmt.Errorf("field %s: %w", f.goName, err)
 		}
-		columns[n] = arrow.Field{Name: f.column, Type: writers[n].typ, Nullable: true}
+		writers[n] = fieldWriter{f, w}
+		columns[n] = arrow.Field{Name: f.column, Type: w.typ, Nullable: true}
 	}
-	return columns, func(column func(int) array.Builder, v reflect.Value) error {
-		for n, w := range writers {
-			if err := w.write(column(n), v.FieldByIndex(fields[n].index)); err != nil {
-				return fmt.Errorf("field %s: %w", fields[n].goName, err)
-			}
-		}
-		return nil
-	}, nil
+	return columns, writers, nil
 }
 
 func newWriter(t reflect.Type, option string, within []reflect.Type) (w writer, err error) {
@@ -115,10 +144,14 @@ func newWriter(t reflect.Type, option string, within []reflect.Type) (w writer, 
 	case (kind == reflect.Slice || kind == reflect.Array) && !isBytes(t):
 		w, err = newListWriter(t, option, within)
 	case kind == reflect.Struct && !isValue(t) && t != intervalType && option == "":
-		columns, write, err := newStructWriter(t, within)
-		return writer{arrow.StructOf(columns...), func(b array.Builder, v reflect.Value) error {
-			b.(*array.StructBuilder).Append(true)
-			return write(b.(*array.StructBuilder).FieldBuilder, v)
+		columns, fields, err := newFieldWriters(t, within)
+		return writer{arrow.StructOf(columns...), func(b array.Builder, v reflect.Value) (err error) {
+			structs := b.(*array.StructBuilder)
+			structs.Append(true)
+			for n := 0; n < len(fields) && err == nil; n++ {
+				err = fields[n].writeFrom(structs.FieldBuilder(n), v)
+			}
+			return err
 		}}, err
 	default:
 		w, err = newLeafWriter(t, option)

@@ -50,57 +50,103 @@ func scanRows[T any](ctx context.Context, r *Relation, yield func(T, error) bool
 		defer r.mu.Unlock()
 		return r.fail(err)
 	}
-	scan, err := newStructScanner(reflect.TypeFor[T](), rows.Schema().Fields())
+	scan, err := newBatchScanner[T](rows.Schema().Fields())
 	if err != nil {
 		return failed(err)
 	}
-	var row T
-	for dst := reflect.ValueOf(&row).Elem(); rows.Next(); {
+	for rows.Next() {
 		batch := rows.RecordBatch()
-		column := batch.Column
-		for i := range int(batch.NumRows()) {
-			dst.SetZero()
-			if err := scan(column, i, dst); err != nil {
-				return failed(err)
+		for from := int64(0); from < batch.NumRows(); from += batchRows {
+			scanned, err := scan(batch, from, min(from+batchRows, batch.NumRows()))
+			for _, row := range scanned {
+				if !yield(row, nil) {
+					return nil
+				}
 			}
-			if !yield(row, nil) {
-				return nil
+			if err != nil {
+				return failed(err)
 			}
 		}
 	}
 	return rows.Err()
 }
 
+// newBatchScanner returns a function that reads part of a batch, a column at a time.
+// With an error, it gives the rows before the first bad one. They are valid until its next call.
+func newBatchScanner[T any](columns []arrow.Field) (func(batch arrow.RecordBatch, from, to int64) ([]T, error), error) {
+	t := reflect.TypeFor[T]()
+	fields, err := bindFields(t, columns)
+	if err != nil {
+		return nil, err
+	}
+	copiers := make([]copier, len(fields))
+	for n, f := range fields {
+		copiers[n] = newCopier(slotOf(t, f.field), f.source.Type)
+	}
+	var rows []T
+	return func(batch arrow.RecordBatch, from, to int64) (_ []T, err error) {
+		if to-from < batch.NumRows() {
+			batch = batch.NewSlice(from, to)
+			defer batch.Release()
+		}
+		rows = append(rows[:0], make([]T, to-from)...)
+		good := len(rows)
+		for n, f := range fields {
+			column, i := batch.Column(f.from), 0
+			if copiers[n] != nil {
+				i = copiers[n](column, structsOf(rows))
+			}
+			for ; i < good; i++ {
+				if failure := f.scanInto(column, i, reflect.ValueOf(&rows[i]).Elem()); failure != nil {
+					good = i
+					err = failure
+				}
+			}
+		}
+		return rows[:good], err
+	}, nil
+}
+
 // scanner stores one value of an array in dst, which starts as zero.
 type scanner func(arr arrow.Array, i int, dst reflect.Value) error
 
-type structScanner func(column func(int) arrow.Array, i int, dst reflect.Value) error
+// boundField is a field with the column that it is read from.
+type boundField struct {
+	field
+	from   int
+	source arrow.Field
+	scan   scanner
+}
 
-func newStructScanner(t reflect.Type, columns []arrow.Field) (structScanner, error) {
+func bindFields(t reflect.Type, columns []arrow.Field) ([]boundField, error) {
 	fields, err := fieldsOf(t)
 	if err != nil {
 		return nil, err
 	}
-	from, scanners := make([]int, len(fields)), make([]scanner, len(fields))
-	blame := func(n int, err error) error {
-		return fmt.Errorf("column %q into field %s: %w", columns[from[n]].Name, fields[n].goName, err)
-	}
+	bound := make([]boundField, len(fields))
 	for n, f := range fields {
-		if from[n], err = f.find(columns); err != nil {
+		b := &bound[n]
+		b.field = f
+		if b.from, err = f.find(columns); err != nil {
 			return nil, err
 		}
-		if scanners[n], err = newScanner(f.typ, columns[from[n]].Type); err != nil {
-			return nil, blame(n, err)
+		b.source = columns[b.from]
+		if b.scan, err = newScanner(f.typ, b.source.Type); err != nil {
+			return nil, b.blame(err)
 		}
 	}
-	return func(column func(int) arrow.Array, i int, dst reflect.Value) error {
-		for n, scan := range scanners {
-			if err := scan(column(from[n]), i, dst.FieldByIndex(fields[n].index)); err != nil {
-				return blame(n, err)
-			}
-		}
-		return nil
-	}, nil
+	return bound, nil
+}
+
+func (f *boundField) blame(err error) error {
+	return fmt.Errorf("column %q into field %s: %w", f.source.Name, f.goName, err)
+}
+
+func (f *boundField) scanInto(column arrow.Array, i int, row reflect.Value) error {
+	if err := f.scan(column, i, row.FieldByIndex(f.index)); err != nil {
+		return f.blame(err)
+	}
+	return nil
 }
 
 var errNull = errors.New("the value is NULL: make the field a pointer or an sql.Null")
@@ -148,9 +194,12 @@ func newValueScanner(t reflect.Type, from arrow.DataType) (scanner, error) {
 	switch from := from.(type) {
 	case *arrow.StructType:
 		if t.Kind() == reflect.Struct {
-			scan, err := newStructScanner(t, from.Fields())
-			return func(arr arrow.Array, i int, dst reflect.Value) error {
-				return scan(arr.(*array.Struct).Field, i, dst)
+			fields, err := bindFields(t, from.Fields())
+			return func(arr arrow.Array, i int, dst reflect.Value) (err error) {
+				for n := 0; n < len(fields) && err == nil; n++ {
+					err = fields[n].scanInto(arr.(*array.Struct).Field(fields[n].from), i, dst)
+				}
+				return err
 			}, err
 		}
 	case arrow.ListLikeType:

@@ -239,24 +239,3 @@ func TestStaleMetadataNeverMistypes(t *testing.T) {
 	errorHas(t, loadJSON(t, e, fieldOf(`'1'::JSON`), `["1", "{"]`), `column "c"`)
 	errorHas(t, loadJSON(t, e, fieldOf(`['1'::JSON]`), `[[], ["{"]]`), `column "c"`)
 }
-
-func BenchmarkPassThrough(b *testing.B) {
-	e := openEngine(b, duckdb.Config{})
-	execAll(b, e, `CREATE TABLE source AS SELECT i AS id, (hash(i) % 100000)::INT AS customer, (hash(i) % 9999 / 100)::DECIMAL(12,2) AS amount,
-		TIMESTAMP '2024-01-01' + to_seconds(i) AS placed, 'customer number ' || hash(i) % 100000 AS note FROM range(2000000) t(i)`)
-	b.Run("sql", func(b *testing.B) {
-		for b.Loop() {
-			execAll(b, e, `CREATE TABLE copy AS FROM source`, `DROP TABLE copy`)
-		}
-	})
-	b.Run("arrow", func(b *testing.B) {
-		for b.Loop() {
-			rows, err := e.Read(b.Context(), `FROM source`)
-			noError(b, err)
-			_, err = e.Load(b.Context(), engine.Name{Table: "copy"}, rows)
-			noError(b, err)
-			rows.Release()
-			execAll(b, e, `DROP TABLE copy`)
-		}
-	})
-}

@@ -86,13 +86,14 @@ var translation = &engine.Translation{
 		"starts_with": "(LEFT({0}, CHAR_LENGTH({1})) = {1})",
 		"strpos":      "INSTR({0}, {1})",
 
-		"regexp_matches":     "({0} REGEXP {1})",
-		"regexp_extract":     "CASE WHEN {0} REGEXP {1} THEN REGEXP_REPLACE({0}, {2}, " + firstGroup + ") ELSE SUBSTR({0}, 1, 0) END",
-		"regexp_replace all": "REGEXP_REPLACE({0}, {1}, /*M! {2} */ /*!80000 {3} */)",
+		"regexp_matches": "({0} REGEXP {1})",
+		"regexp_extract": "CASE WHEN {0} REGEXP {1} THEN CONCAT(REGEXP_REPLACE({0}, {2}, " + firstGroup + ")) ELSE SUBSTR({0}, 1, 0) END",
+		// Without CONCAT, MySQL 8.4 casts the result to a DECIMAL as if it ended at the point.
+		"regexp_replace all": "CONCAT(REGEXP_REPLACE({0}, {1}, /*M! {2} */ /*!80000 {3} */))",
 
 		"json":         "{0}",
 		"json member":  "JSON_EXTRACT({0}, {2})",
-		"json element": "CASE WHEN JSON_TYPE({0}) = 'ARRAY' THEN JSON_EXTRACT({0}, '$[{1}]') END",
+		"json element": "CASE WHEN CAST(JSON_TYPE({0}) AS BINARY) = 'ARRAY' THEN JSON_EXTRACT({0}, '$[{1}]') END",
 		"json source":  "(CONVERT({0} USING utf8mb4) " + binaryCollation + ")",
 		"json string":  "(CONVERT(JSON_UNQUOTE({0}) USING utf8mb4) " + binaryCollation + ")",
 

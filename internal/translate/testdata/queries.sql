@@ -69,3 +69,4 @@ SELECT id, j->>'a' AS a, j->>'b' AS b, j->'b'->'c'->>1 AS c, j->>'$.b.c[0]' AS e
 SELECT s, TRY_CAST(s AS INT) AS a, TRY_CAST(s AS TINYINT) AS b, TRY_CAST(s AS BIGINT) AS c, TRY_CAST(s AS DECIMAL(4, 1)) AS e, TRY_CAST(s AS DOUBLE) AS f, TRY_CAST(s AS BOOLEAN) AS g FROM words
 SELECT s, TRY_CAST(s AS DATE) AS a, TRY_CAST(s AS TIMESTAMP) AS b FROM words
 SELECT id, TRY_CAST(n * 10 AS TINYINT) AS a, TRY_CAST(price AS DECIMAL(3, 1)) AS b, TRY_CAST(f * 1e9 AS INT) AS c, TRY_CAST(n AS UTINYINT) AS e FROM t
+SELECT id, trim(' ' || price)::decimal(9, 2) AS a, regexp_extract('$' || price, '[0-9.]+')::decimal(9, 2) AS b, regexp_replace('$' || price, '[$]', '')::double AS c FROM t
