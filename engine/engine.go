@@ -57,7 +57,8 @@ type Session interface {
 	// have, without reading its rows.
 	Describe(ctx context.Context, query string) ([]Column, error)
 	// Read streams a query's result. The caller releases the reader; a failure
-	// part of the way through is in its Err.
+	// part of the way through is in its Err. In a transaction, a further
+	// statement may first move the rest of the rows into memory.
 	Read(ctx context.Context, query string) (array.RecordReader, error)
 	// Load creates a table from a stream and returns the number of rows. It
 	// fails if the reader does, and leaves releasing it to the caller.

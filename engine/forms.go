@@ -51,7 +51,7 @@ var standardForms = map[string]string{
 	"is distinct from":     "({0} IS DISTINCT FROM {1})",
 	"is not distinct from": "({0} IS NOT DISTINCT FROM {1})",
 	"any":                  "({0} {2} ANY ({1}))",                       // the value, the query, the operator
-	"row in":               "(({0}) IN ({1}))",                          // the values, the query
+	"row in":               "(({0}) IN ({1}))",                          // the values, the query; without it, EXISTS
 	"limited in":           "{0}",                                       // a query with a LIMIT, under IN or ANY
 	"fail":                 "CAST('cannot convert ' || {0} AS INTEGER)", // raises an error about a text
 

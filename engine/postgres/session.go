@@ -93,7 +93,7 @@ func (t tx) Reset(ctx context.Context) error {
 func (e *Engine) beforeCommit(ctx context.Context, c *sqldb.Conn) error {
 	if e.session.pooler && c.Discarding() {
 		// Deferred triggers still need the settings, and would keep their tables from being dropped.
-		if _, err := c.Exec(ctx, "SET CONSTRAINTS ALL IMMEDIATE; "+forget+"; UNLISTEN *; SELECT pg_advisory_unlock_all()"); err != nil {
+		if _, err := c.Exec(ctx, "SET CONSTRAINTS ALL IMMEDIATE; "+forget+"; DEALLOCATE ALL; UNLISTEN *; SELECT pg_advisory_unlock_all()"); err != nil {
 			return sqldb.Unplaced(err)
 		}
 	}

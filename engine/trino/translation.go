@@ -13,7 +13,10 @@ const (
 var translation = &engine.Translation{
 	TypeName: typeName,
 
-	Lacks: map[string]string{"from local time": "Trino reads the hour that the clocks repeat or skip in another way"},
+	Lacks: map[string]string{
+		"from local time": "Trino reads the hour that the clocks repeat or skip in another way",
+		"row in":          "", // it gives FALSE where a NULL leaves the answer unknown
+	},
 	Forms: map[string]string{
 		"hugeint literal": "{2} '{1}'",
 

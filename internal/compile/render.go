@@ -25,6 +25,8 @@ type Source struct {
 	SQL string
 	// Columns is nil if they are not known.
 	Columns []engine.Column
+	// Original are the columns on the model's own engine, if this is a copy from there.
+	Original []engine.Column
 }
 
 // Binding chooses the tables that a query is rendered against.
@@ -213,7 +215,7 @@ func (r *renderer) print(ctx context.Context, q *Query, tree *sqltree.Statement,
 				undescribed = cmp.Or(undescribed, err)
 			}
 		}
-		tables[key(ref.Name)] = translate.Table{SQL: src.SQL, Columns: src.Columns}
+		tables[key(ref.Name)] = translate.Table{SQL: src.SQL, Columns: src.Columns, Original: src.Original}
 	}
 	sql, err := translate.Print(tree, translate.Options{From: q.Dialect, To: r.dialect, Table: func(name []string) translate.Table { return tables[key(name)] }})
 	if undescribed != nil && errors.Is(err, translate.ErrNeedsColumns) {

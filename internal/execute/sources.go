@@ -18,8 +18,12 @@ func (r *run) binding(reader *compile.Node, uses map[string]string) compile.Bind
 	return compile.Binding{Now: r.info.Now, Session: r.session(reader), Source: func(ctx context.Context, up *compile.Node) (compile.Source, error) {
 		d := reader.DB.Dialect()
 		table := r.tableOf(up)
+		var original []engine.Column
 		switch {
 		case up.Engine != reader.Engine:
+			if table != nil {
+				original = table.Columns
+			}
 			var err error
 			if table, err = r.copyOf(ctx, up, reader); err != nil {
 				return compile.Source{}, fmt.Errorf("copy %s to its engine: %w", up.Name, err)
@@ -37,7 +41,7 @@ func (r *run) binding(reader *compile.Node, uses map[string]string) compile.Bind
 		if uses != nil {
 			uses[up.Key] = table.ID
 		}
-		return compile.Source{SQL: d.Table(table.Name), Columns: table.Columns}, nil
+		return compile.Source{SQL: d.Table(table.Name), Columns: table.Columns, Original: original}, nil
 	}}
 }
 

@@ -149,7 +149,7 @@ func (p *Plan) bind(ctx context.Context, q *compile.Query, own Shape) ([]engine.
 		}
 		if up.DB.Dialect().SQL != n.DB.Dialect().SQL && !up.Broken {
 			if copied := p.copied(up, columns, n.Engine); copied != nil {
-				return compile.Source{SQL: n.DB.Dialect().NoRows(copied), Columns: copied}, nil
+				return compile.Source{SQL: n.DB.Dialect().NoRows(copied), Columns: copied, Original: columns}, nil
 			}
 		}
 		if columns == nil || up.Broken || up.DB.Dialect().SQL != n.DB.Dialect().SQL {

@@ -330,5 +330,13 @@ func (p *printer) rowInQuery(row []value, b *block) value {
 		return p.fail("the row and the subquery of IN have different numbers of columns")
 	}
 	row, query := p.alignWith(row, b)
-	return p.form("row in", boolType, list(row, ", "), query)
+	if p.has("row in") {
+		return p.form("row in", boolType, list(row, ", "), query)
+	}
+	p.nest(b)
+	for i, v := range row {
+		row[i] = p.fill("{0} = {1}", boolType, v, b.items[i].value)
+	}
+	return p.fill("CASE WHEN EXISTS (SELECT 1{0} WHERE {1}) THEN TRUE WHEN NOT EXISTS (SELECT 1{0} WHERE ({1}) IS NULL) THEN FALSE END",
+		boolType, raw(b.from), list(row, " AND "))
 }

@@ -291,3 +291,43 @@ func TestHistoryDoesNotVanishInAMove(t *testing.T) {
 	}
 	w.want("SELECT id FROM ~.log ORDER BY id", "1; 2")
 }
+
+func TestCopiedInstantKeepsItsZone(t *testing.T) {
+	quickPlacements(t, func(t *testing.T, w *world) {
+		w.define(
+			interlace.Model{Name: "~.seen", Engine: atHome, SQL: "SELECT TIMESTAMPTZ '2024-01-01 10:00:00+02' AS moment"},
+			interlace.Model{Name: "~.printed", SQL: "SELECT moment::varchar AS s FROM ~.seen"},
+		)
+		w.build()
+		w.want("SELECT s FROM ~.printed", "2024-01-01 08:00:00+00")
+	})
+}
+
+// Every strategy's statements, and gc, must pass the rules that a server can be given.
+func TestRefreshUnderServerRules(t *testing.T) {
+	refresh := func(w *world) {
+		w.exec("INSERT INTO ~_src.orders (id, amount) VALUES (1, 10)")
+		merged := interlace.Model{Name: "~.merged", SQL: "SELECT * FROM ~.raw", Materialize: materialize.Merge{Key: []string{"id"}}}
+		w.define(raw, merged)
+		w.build()
+		w.exec("UPDATE ~_src.orders SET amount = 20")
+		w.build()
+		w.want("SELECT * FROM ~.merged", "1 20")
+		_, err := w.wh.GC(w.t.Context(), interlace.GCOptions{})
+		must(w.t, err)
+	}
+	t.Run("publication", func(t *testing.T) {
+		w := newWorld(t, testserver.Postgres, true, nil)
+		w.exec("CREATE PUBLICATION everything FOR ALL TABLES")
+		refresh(w)
+	})
+	t.Run("pgbouncer", func(t *testing.T) {
+		refresh(newWorld(t, testserver.Postgres, true, func(dsn string) string { return testserver.ThroughPgBouncer(t, dsn) }))
+	})
+	t.Run("primary keys", func(t *testing.T) {
+		if _, err := testserver.MySQL.Open(t).Exec(t.Context(), "DO @@sql_require_primary_key"); err != nil {
+			t.Skip("MariaDB has the rule only for the whole server")
+		}
+		refresh(newWorld(t, testserver.MySQL, false, func(dsn string) string { return dsn + "?sql_require_primary_key=ON" }))
+	})
+}
