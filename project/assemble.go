@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace"
-	"github.com/interlace-go/interlace/internal/rules"
 	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
 )
@@ -25,9 +24,6 @@ func (l *loader) assemble() *Project {
 	p.Macros, p.macros = l.Macros.Script()
 	for _, d := range drafts {
 		p.Models = append(p.Models, d.Finish())
-		if len(d.Diff.Key) == 0 {
-			d.Diff.Key = uniqueKey(d)
-		}
 		if !reflect.ValueOf(d.Diff).IsZero() {
 			p.Diffs[d.Model.Name] = d.Diff
 		}
@@ -83,17 +79,6 @@ func (l *loader) validate(drafts []*kit.Draft) {
 			d.Errors = nil
 		}
 	}
-}
-
-// uniqueKey returns the columns of a check that rows are unique, unless a diff is to ignore one of them.
-func uniqueKey(d *kit.Draft) []string {
-	for _, c := range d.Model.Checks {
-		key := rules.Of(c).UniqueKey()
-		if len(key) > 0 && !slices.ContainsFunc(key, func(column string) bool { return kit.ContainsFold(d.Diff.Exclude, column) }) {
-			return key
-		}
-	}
-	return nil
 }
 
 func (l *loader) unknownVars() []string {

@@ -56,7 +56,6 @@ SELECT date_trunc('day', seen) AS day, count(*) AS n FROM __ref("visits") GROUP 
 	equal(t, p.Config.Database, "mine.duckdb")
 	visits := modelOf(t, p, "visits")
 	equal(t, fmt.Sprintf("%T %d", visits.Materialize, len(visits.Checks)), "materialize.View 3")
-	equal(t, p.Diffs["visits"].Key, []string{"id"})
 	wantError(t, fmt.Errorf("%v", p.Warnings), "janitor has no", "clone has no", "auto_load_sources has no", "batch_concurrency has no", "loader of raw_visits is not run")
 
 	s.exec("INSERT INTO landed.raw_visits VALUES (NULL, TIMESTAMP '2030-01-02 10:00')")

@@ -69,6 +69,8 @@ var utilities = []string{"internal/charset", "internal/confine", "internal/doten
 
 // exceptions are the other internal packages that a host could not do without.
 var exceptions = map[string][]string{
+	// A diff pairs rows on the columns of a check.
+	"cli": {"internal/rules"},
 	// Files name models by the registry's rules, and their errors hide secrets as its own do.
 	// They hand the calls of libs to a connector.
 	"project": {"internal/libcall", "internal/model"},
@@ -86,7 +88,7 @@ var exceptions = map[string][]string{
 func TestHostsUseThePublicAPI(t *testing.T) {
 	all, used := packages(t), map[string][]string{}
 	for folder, p := range all {
-		if !under(folder, "cmd", "examples", "service", "project", "connector", "interlacetest") {
+		if !under(folder, "cmd", "cli", "examples", "service", "project", "connector", "interlacetest") {
 			continue
 		}
 		owner := folder

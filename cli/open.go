@@ -1,6 +1,7 @@
-package main
+package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,18 +46,33 @@ type workspace struct {
 	dir     string
 	needs   needs
 	closers []func() error
+	// hostConfig, if set, stands in for the project's configuration.
+	hostConfig func(context.Context) (interlace.Config, error)
 }
 
 // projectOptions is how every verb loads the project's files.
 func (a *app) projectOptions() project.Options {
-	return project.Options{
-		LookupEnv: os.LookupEnv, Target: a.target, Vars: a.vars, NoSQLValidation: a.noSQLValidation, Connector: a.libs(),
-		CacheDir: filepath.Join(a.dir, ".interlace", "cache"),
+	opts := a.opts.Project
+	if opts.LookupEnv == nil {
+		opts.LookupEnv = os.LookupEnv
 	}
+	if opts.Connector == nil {
+		opts.Connector = a.libs()
+	}
+	opts.Target = cmp.Or(a.target, opts.Target)
+	opts.NoSQLValidation = a.noSQLValidation || opts.NoSQLValidation
+	opts.CacheDir = cmp.Or(opts.CacheDir, filepath.Join(a.dir, ".interlace", "cache"))
+	opts.Vars = map[string]any{}
+	maps.Copy(opts.Vars, a.opts.Project.Vars)
+	maps.Copy(opts.Vars, a.vars)
+	return opts
 }
 
 // load reads the project's files, or only its configuration.
 func (a *app) load(models bool) (*project.Project, error) {
+	if !a.readsFolder() {
+		return &project.Project{}, nil
+	}
 	if info, err := os.Stat(a.dir); err != nil {
 		return nil, fmt.Errorf("the project's folder: %w", err)
 	} else if !info.IsDir() {
@@ -73,12 +89,12 @@ func (a *app) load(models bool) (*project.Project, error) {
 	for _, w := range p.Warnings {
 		fmt.Fprintln(a.stderr, "warning:", w)
 	}
-	return p, unknownVars(p)
+	return p, a.unknownVars(p)
 }
 
 // with opens a workspace for the length of one call.
 func (a *app) with(ctx context.Context, n needs, use func(*workspace) error) (err error) {
-	w := &workspace{registry: interlace.NewRegistry(), log: &logOutput{to: a.stderr}, needs: n}
+	w := &workspace{registry: interlace.NewRegistry(), log: &logOutput{to: a.stderr}, needs: n, hostConfig: a.opts.Config}
 	if w.project, err = a.load(false); err != nil {
 		return err
 	}
@@ -120,6 +136,9 @@ func (a *app) fill(ctx context.Context, w *workspace) error {
 	if err == nil {
 		err = p.Register(w.registry.Scope)
 	}
+	if err == nil && a.opts.Register != nil {
+		err = a.opts.Register(ctx, w.registry)
+	}
 	if early.Wait(); err != nil {
 		return err
 	}
@@ -131,39 +150,52 @@ func (w *workspace) planner() *interlace.Planner {
 	return interlace.NewPlanner(w.Warehouse, w.registry)
 }
 
-func (w *workspace) open(ctx context.Context) (err error) {
-	c := w.project.Config
-	config := interlace.Config{
-		Project: c.Name, Dir: w.dir, ReadOnly: !w.needs.write,
-		Engines: map[string]engine.Engine{}, Logger: slog.New(logHandler{out: w.log}),
-		Parsers: map[sqltree.Dialect]sqltree.Parser{sqltree.MySQL: mysqlast.Parser{}},
+func (w *workspace) open(ctx context.Context) error {
+	configure := w.hostConfig
+	if configure == nil {
+		configure = w.projectConfig
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.Engines)) {
-		if w.needs.homeOnly && name != c.Home {
-			continue
-		}
-		e, err := w.openEngine(ctx, c.Engines[name])
-		if err != nil {
-			return fmt.Errorf("engine %s: %w", name, err)
-		}
-		w.closers = append(w.closers, e.Close)
-		if home, ok := e.(engine.Home); ok && name == c.Home {
-			config.Home = home
-		} else {
-			config.Engines[name] = e
-		}
+	config, err := configure(ctx)
+	if err != nil {
+		return err
 	}
+	config.ReadOnly = !w.needs.write
+	config.Logger = cmp.Or(config.Logger, slog.New(logHandler{out: w.log}))
 	if config.Home == nil {
-		if config.Path, config.Attach, err = w.files(ctx, c.Database, c.Attach); err != nil {
+		if config.Path, config.Attach, err = w.files(ctx, config.Path, config.Attach, cmp.Or(config.Dir, w.dir)); err != nil {
 			return err
 		}
-		config.Settings = c.Settings
 	}
 	if w.Warehouse, err = interlace.Open(ctx, config); err != nil {
 		return err
 	}
 	w.closers = append(w.closers, w.Close)
 	return nil
+}
+
+// projectConfig opens the engines that the project's files name.
+func (w *workspace) projectConfig(ctx context.Context) (interlace.Config, error) {
+	c := w.project.Config
+	config := c.Warehouse(w.dir)
+	config.Engines = map[string]engine.Engine{}
+	config.Parsers = map[sqltree.Dialect]sqltree.Parser{sqltree.MySQL: mysqlast.Parser{}}
+	for _, name := range slices.Sorted(maps.Keys(c.Engines)) {
+		if w.needs.homeOnly && name != c.Home {
+			continue
+		}
+		e, err := w.openEngine(ctx, c.Engines[name])
+		if err != nil {
+			return config, fmt.Errorf("engine %s: %w", name, err)
+		}
+		w.closers = append(w.closers, e.Close)
+		if home, ok := e.(engine.Home); ok && name == c.Home {
+			config.Home = home
+			config.Attach, config.Settings = nil, nil
+		} else {
+			config.Engines[name] = e
+		}
+	}
+	return config, nil
 }
 
 func (w *workspace) openEngine(ctx context.Context, c project.EngineConfig) (engine.Engine, error) {
@@ -175,27 +207,28 @@ func (w *workspace) openEngine(ctx context.Context, c project.EngineConfig) (eng
 	case "trino":
 		return trino.Open(ctx, trino.Config{DSN: c.Database})
 	}
-	path, attach, err := w.files(ctx, c.Database, c.Attach)
+	found := project.Config{Database: c.Database}.Warehouse(w.dir)
+	path, attach, err := w.files(ctx, found.Path, c.Attach, w.dir)
 	if err != nil {
 		return nil, err
 	}
 	return duckdb.Open(ctx, duckdb.Config{Path: path, Dir: w.dir, Attach: attach, Settings: c.Settings, ReadOnly: !w.needs.write})
 }
 
-// files finds a DuckDB database and those attached to it. Unless the verb may
-// create them, empty ones stand in for those that do not exist yet.
-func (w *workspace) files(ctx context.Context, database string, attach map[string]string) (string, map[string]string, error) {
-	found := project.Config{Database: database, Attach: attach}.Warehouse(w.dir)
+// files returns a DuckDB database and those attached to it, whose paths start
+// at dir. Unless the verb may create them, empty ones stand in for those that do not exist yet.
+func (w *workspace) files(ctx context.Context, path string, attach map[string]string, dir string) (_ string, _ map[string]string, err error) {
+	attach = project.Config{Attach: attach}.Warehouse(dir).Attach
 	if w.needs.create {
-		return found.Path, found.Attach, nil
+		return path, attach, nil
 	}
-	path, err := w.orStandIn(ctx, found.Path)
-	for alias, file := range found.Attach {
+	path, err = w.orStandIn(ctx, path)
+	for alias, file := range attach {
 		if err == nil {
-			found.Attach[alias], err = w.orStandIn(ctx, file)
+			attach[alias], err = w.orStandIn(ctx, file)
 		}
 	}
-	return path, found.Attach, err
+	return path, attach, err
 }
 
 func (w *workspace) orStandIn(ctx context.Context, path string) (string, error) {

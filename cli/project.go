@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"fmt"
@@ -44,14 +44,20 @@ func isProject(dir, child string, isStart bool) bool {
 var configFiles = []string{"interlace.yaml", "interlace.yml", "sqlbuild_project.toml"}
 
 // unknownVars refuses a name in --vars that would change nothing.
-func unknownVars(p *project.Project) error {
-	if len(p.UnknownVars) == 0 {
+func (a *app) unknownVars(p *project.Project) error {
+	host := a.opts.Project
+	unknown := slices.DeleteFunc(slices.Clone(p.UnknownVars), func(name string) bool {
+		_, flagged := a.vars[name]
+		_, hosts := host.Vars[name]
+		return !flagged || hosts
+	})
+	if len(unknown) == 0 {
 		return nil
 	}
-	known := slices.DeleteFunc(slices.Sorted(maps.Keys(p.Config.Vars)), func(name string) bool { return slices.Contains(p.UnknownVars, name) })
+	known := slices.DeleteFunc(slices.Sorted(maps.Keys(p.Config.Vars)), func(name string) bool { return slices.Contains(unknown, name) })
 	hint := ""
-	if near := suggest.Nearest(p.UnknownVars[0], known); near != "" {
+	if near := suggest.Nearest(unknown[0], known); near != "" {
 		hint = " (did you mean " + near + "?)"
 	}
-	return fmt.Errorf("--vars sets %s, which no file of the project defines or reads%s", some(p.UnknownVars), hint)
+	return fmt.Errorf("--vars sets %s, which no file of the project defines or reads%s", some(unknown), hint)
 }

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"errors"
@@ -14,7 +14,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"interlace": main})
+	testscript.Main(m, map[string]func(){"interlace": func() { Main(Options{}) }})
 }
 
 var commands = map[string]func(*testscript.TestScript, bool, []string){

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -123,7 +123,7 @@ func (a *app) settleCommand(verb, short, done string, do settle) *cobra.Command 
 			for _, arg := range args[1:] {
 				seq, err := strconv.ParseInt(arg, 10, 64)
 				if err != nil {
-					return usagef("%s is not a dead letter's number: see 'interlace dead-letters list'", arg)
+					return usagef("%s is not a dead letter's number: see 'dead-letters list'", arg)
 				}
 				seqs = append(seqs, seq)
 			}

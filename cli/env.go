@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -134,7 +134,7 @@ func (a *app) listGenerations(ctx context.Context, env string) error {
 			return err
 		}
 		if len(generations) == 0 {
-			return fmt.Errorf("there is no environment %s: see 'interlace env list'", env)
+			return fmt.Errorf("there is no environment %s: see 'env list'", env)
 		}
 		t := table{{"GENERATION", "AT", "CHANGED"}}
 		for _, g := range generations {

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/dag"
+	"github.com/interlace-go/interlace/internal/rules"
 	"github.com/interlace-go/interlace/materialize"
 )
 
@@ -64,13 +65,14 @@ func (a *app) diff(ctx context.Context, w *workspace, f diffFlags) (err error) {
 	if f.Models, err = f.choose(ctx, w, views); err != nil {
 		return err
 	}
+	declared := w.diffRules()
 	f.Rules = map[string]interlace.DiffRules{}
 	for _, name := range views {
-		rules := w.project.Diffs[name]
-		if rules.Exclude = slices.Concat(rules.Exclude, f.ignored); len(f.key) > 0 {
-			rules.Key = f.key
+		r := declared[modelKey(name)]
+		if r.Exclude = slices.Concat(r.Exclude, f.ignored); len(f.key) > 0 {
+			r.Key = f.key
 		}
-		f.Rules[name] = rules
+		f.Rules[name] = r
 	}
 	d, err := w.Diff(ctx, f.DiffOptions)
 	if err != nil {
@@ -80,6 +82,37 @@ func (a *app) diff(ctx context.Context, w *workspace, f diffFlags) (err error) {
 		return err
 	}
 	return fmt.Errorf("%s and %s differ", d.From, d.To)
+}
+
+// diffRules returns, by key, how to compare each model. One that has no key in a
+// header is paired on its strategy's key, or on columns that a check holds unique.
+func (w *workspace) diffRules() map[string]interlace.DiffRules {
+	all := map[string]interlace.DiffRules{}
+	add := func(name string, m interlace.Model) {
+		r := w.project.Diffs[name]
+		var keys [][]string
+		if m.File == "" {
+			keys = append(keys, materialize.TraitsOf(m.Materialize).History.Key)
+		}
+		for _, c := range m.Checks {
+			keys = append(keys, rules.Of(c).UniqueKey())
+		}
+		for _, key := range keys {
+			if len(r.Key) == 0 && !slices.ContainsFunc(key, func(column string) bool { return slices.Contains(r.Exclude, column) }) {
+				r.Key = key
+			}
+		}
+		all[modelKey(name)] = r
+	}
+	for _, m := range w.registry.Models() {
+		add(m.Name, m)
+	}
+	for _, namespace := range w.registry.Namespaces() {
+		for _, m := range w.registry.Namespace(namespace, nil).Models() {
+			add(namespace+"."+m.Name, m)
+		}
+	}
+	return all
 }
 
 // viewsIn maps the key of each model that has a view in any of the environments to its name.

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -33,7 +33,7 @@ func (a *app) runChecks(ctx context.Context, w *workspace, selectors []string) e
 	if published, err := w.Published(ctx, a.env); err != nil {
 		return err
 	} else if len(published) == 0 { // or a mistyped name would pass every check
-		return fmt.Errorf("nothing is published in %s: apply first, or see 'interlace env list'", a.env)
+		return fmt.Errorf("nothing is published in %s: apply first, or see 'env list'", a.env)
 	}
 	res, err := w.Check(ctx, w.registry, interlace.CheckOptions{Env: a.env, Select: selectors})
 	if res == nil {

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -53,7 +53,7 @@ func (f *planFlags) validate() error {
 func (f *planFlags) plan(ctx context.Context, w *workspace, env string) (*interlace.Plan, error) {
 	opts := f.PlanOptions
 	opts.Env = env
-	for _, m := range w.project.Models {
+	for _, m := range w.registry.Models() {
 		if _, snapshot := m.Materialize.(materialize.SCD); snapshot && f.resetSnapshots && f.FullRefresh {
 			opts.DiscardHistory = append(opts.DiscardHistory, named(m.Name))
 		}

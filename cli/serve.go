@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"sync"
 	"time"
-	_ "time/tzdata" // a container may have no zone files
+	_ "time/tzdata"
 
 	"github.com/spf13/cobra"
 
@@ -64,7 +64,7 @@ func (a *app) serve(ctx context.Context, w *workspace, f serveFlags) error {
 	}
 	sched, err := schedule.New(ctx, w.Warehouse, w.registry, schedule.Options{
 		Env: a.env, Workers: w.project.Config.Parallelism, HoldBreaking: !f.force, Logger: log,
-		Executor: interlace.ExecutorOptions{Workers: w.project.Config.Parallelism},
+		Executor: interlace.ExecutorOptions{Workers: w.project.Config.Parallelism, Providers: a.opts.Providers},
 	})
 	if err != nil {
 		return err

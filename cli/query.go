@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -121,7 +121,7 @@ func (w *workspace) homeViews(ctx context.Context, env string) (map[string]strin
 	}
 	published, err := w.Published(ctx, env)
 	if err == nil && len(published) == 0 && sandbox {
-		return nil, fmt.Errorf("there is no environment %s: see 'interlace env list'", env)
+		return nil, fmt.Errorf("there is no environment %s: see 'env list'", env)
 	}
 	views := map[string]string{}
 	for _, p := range published {
