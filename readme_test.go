@@ -10,7 +10,6 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
-	"github.com/interlace-go/interlace/materialize"
 )
 
 func Example_readme() {
@@ -23,15 +22,15 @@ func Example_readme() {
 
 	reg := interlace.NewRegistry()
 	err := reg.Register(interlace.Model{
-		Name: "orders",
-		SQL:  `FROM (VALUES (1, 'acme', 40), (2, 'acme', 2), (3, 'globex', 7)) t(id, tenant, amount)`,
+		Name:      "orders",
+		SQL:       `FROM (VALUES (1, 'acme', 40), (2, 'acme', 2), (3, 'globex', 7)) t(id, tenant, amount)`,
+		TenantKey: "tenant",
 	})
 	for _, tenant := range []string{"acme", "globex"} {
-		err = errors.Join(err, reg.Namespace(tenant, interlace.Params{"tenant": tenant}).Register(interlace.Model{
-			Name:        "sales",
-			SQL:         `SELECT id, amount FROM orders WHERE tenant = $tenant`,
-			Materialize: materialize.Merge{Key: []string{"id"}},
-			Checks:      []check.Check{check.NotNull("amount")},
+		err = errors.Join(err, reg.Namespace(tenant, nil).Register(interlace.Model{
+			Name:   "sales",
+			SQL:    `SELECT id, amount FROM orders`,
+			Checks: []check.Check{check.NotNull("amount")},
 		}))
 	}
 	must(err)

@@ -112,8 +112,15 @@ func (a *apply) begin(ctx context.Context) error {
 	}
 	a.known = st
 	a.consumed = sync.OnceValue(func() map[string]bool { return a.readConsumed(st) })
+	changing := 0
+	for _, u := range a.Units {
+		if slices.ContainsFunc(u.Steps, func(s *plan.Step) bool { return s.Builds }) {
+			changing++
+		}
+	}
 	for _, u := range a.Units {
 		a.runs[u] = a.newRun(u)
+		a.runs[u].crowded = u.Scope != "" && changing > 2*a.opts.Workers
 		if err := a.runs[u].checkCurrent(st); err != nil {
 			return err
 		}
@@ -179,7 +186,7 @@ func (a *apply) result() (res *Result, errs []error) {
 			continue
 		}
 		for _, e := range u.Removed {
-			res.Done[e.Key] = r.published && r.removing
+			res.Done[e.Key] = r.published && r.redefining
 		}
 		if r.err != nil && !slices.ContainsFunc(errs, func(err error) bool { return errors.Is(r.err, err) }) {
 			errs = append(errs, r.err)

@@ -34,11 +34,11 @@ func (r *run) newCommit(stage int, last bool) *commit {
 	if r.tx != nil {
 		c.Tables = maps.Clone(r.tx.records)
 	}
-	redefines := r.removing && (len(r.unit.Removed) > 0 || slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Changed }))
+	redefines := r.redefining && (len(r.unit.Removed) > 0 || slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Changed }))
 	if redefines && !last {
 		return c
 	}
-	if r.removing && last {
+	if r.redefining && last {
 		c.Tenant = r.unit.Tenant
 	}
 	byEntry := map[*state.Entry]*task{}
@@ -57,7 +57,7 @@ func (r *run) newCommit(stage int, last bool) *commit {
 		}
 	}
 	for _, e := range r.unit.Removed {
-		if r.removing {
+		if r.redefining {
 			c.Moves = append(c.Moves, state.Move{Old: e})
 			c.Guard(r.st, state.Move{Old: e})
 		}

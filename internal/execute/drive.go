@@ -66,6 +66,11 @@ func (r *run) drive(ctx context.Context, workers int, chosen func(*task) bool) {
 
 func (r *run) prepare(ctx context.Context, tasks []*task) {
 	t := tasks[0]
+	// With other units to keep the workers busy, one commit for this one costs least.
+	if r.crowded && r.groupable(t) && !t.aside {
+		t.pending = true
+		return
+	}
 	if len(tasks) > 1 {
 		r.prepareGroup(ctx, tasks)
 		return

@@ -34,6 +34,9 @@ func (r *run) groupable(t *task) bool {
 // take returns how many of the ready tasks the next worker gets. It leaves most
 // to the others, in case one turns out to be slow.
 func (r *run) take(ready []*task) int {
+	if r.crowded {
+		return 1
+	}
 	n := min(len(ready)/(2*r.opts.Workers), maxGroup)
 	if i := slices.IndexFunc(ready[:n], func(t *task) bool { return !r.groupable(t) }); i >= 0 {
 		n = i

@@ -74,9 +74,10 @@ func (r *run) commitStage(ctx context.Context, stage int, last bool) error {
 		}
 	}
 	if last {
+		why := r.whyStopped()
 		for _, t := range r.tasks {
 			if !r.Delivers(t.Step) {
-				t.exclude(r.whyStopped())
+				t.exclude(why)
 			}
 		}
 	}
@@ -234,11 +235,11 @@ func (r *run) confine() {
 			if i := slices.IndexFunc(t.after, (*task).lost); i >= 0 && t.Status != "" {
 				again = t.exclude("upstream "+t.after[i].n.Name+" was not published") || again
 			}
-			if t.Changed && !r.removing {
+			if t.Changed && !r.redefining {
 				again = t.exclude("its scope's changes publish together, and one of them failed") || again
 			}
-			if t.Changed && t.lost() && r.removing {
-				r.removing, again = false, true
+			if t.Changed && t.lost() && r.redefining {
+				r.redefining, again = false, true
 			}
 		}
 	}
