@@ -58,6 +58,9 @@ func (r *Result) String() string {
 		if m.Status == Built {
 			notes = rowCounts(m)
 		}
+		if m.Late > 0 {
+			notes = strings.TrimSpace(fmt.Sprintf("%s [%d late, not applied: restate to take them]", notes, m.Late))
+		}
 		if m.Delta {
 			notes += " [delta]"
 		}

@@ -11,7 +11,8 @@ import (
 
 // Align makes Target ready for rows: it creates it, or alters it as the policy
 // says. It returns the rows under Target's column names and types, which is how
-// the write methods want them. A change that it refuses is a [SchemaError].
+// the write methods want them, and which keep the stored values of the columns
+// that rows lack. A change that it refuses is a [SchemaError].
 //
 // Own are columns that the strategy fills itself. Target gains them whatever
 // the policy, and rows must not have them.
@@ -41,8 +42,7 @@ func (b *Build) Align(ctx context.Context, rows *Rows, policy SchemaPolicy, own 
 			return nil, err
 		}
 	}
-	// Another's table keeps its defaults, and the values that others put in it.
-	return b.conform(ctx, rows, without(b.Existing, names(own)...), policy == SchemaEvolve && !b.Foreign)
+	return b.conform(ctx, rows, without(b.Existing, names(own)...))
 }
 
 // columns returns Target's columns, or nil if it does not exist. A table made
@@ -66,6 +66,8 @@ func (b *Build) settle(ctx context.Context, rows *Rows, policy SchemaPolicy, c C
 		return "", err
 	case policy == SchemaConfirm && c.added() && !b.AllowSchemaChange:
 		return "", c.refused("the model holds back new columns: confirm by allowing the schema change")
+	case c.removed() && policy != SchemaIgnore && hasName(b.Dropped, c.Column):
+		return "", nil
 	case policy == SchemaIgnore:
 		b.Log.WarnContext(ctx, "ignoring a change of columns", "column", c.Column, "table", c.From, "source", c.To)
 	}
@@ -101,15 +103,15 @@ func (b *Build) settle(ctx context.Context, rows *Rows, policy SchemaPolicy, c C
 // no values and so says nothing. Otherwise it returns "".
 func (b *Build) typeWithValues(ctx context.Context, rows *Rows, c ColumnChange) (string, error) {
 	text, other := rows, c.From
-	switch inTable := parseType(c.From).family == familyText; {
+	switch inTable := engine.ParseType(c.From).Kind == engine.KindText; {
 	case inTable && !b.Foreign:
 		text, other = &Rows{Table: b.Target, Columns: b.Existing}, c.To
 	case inTable || b.QueryChanged:
 		return "", nil
 	}
 	column, _ := find(text.Columns, c.Column)
-	n, err := b.count(ctx, subquery("SELECT 1 AS _one FROM "+b.table(text.Table)+" WHERE "+b.ref("", column.Name)+" IS NOT NULL LIMIT 1", "_any"))
-	if err != nil || n > 0 || parseType(other).family == familyNull {
+	filled, err := b.any(ctx, b.table(text.Table)+" WHERE "+b.ref("", column.Name)+" IS NOT NULL")
+	if err != nil || filled || engine.ParseType(other).Kind == engine.KindNull {
 		return "", err
 	}
 	return other, nil
@@ -118,7 +120,7 @@ func (b *Build) typeWithValues(ctx context.Context, rows *Rows, c ColumnChange) 
 // survives reports whether a column's values come back the same from another type.
 func (b *Build) survives(ctx context.Context, rows *Rows, column, typ string) (bool, error) {
 	c, _ := find(rows.Columns, column)
-	if holds(typ, c.Type) {
+	if holds(b.dialect(), typ, c.Type) {
 		return true, nil
 	}
 	original := []engine.Column{c}
@@ -175,13 +177,13 @@ func (b *Build) alterations(table engine.Name, changes []ColumnChange) []string 
 	return append(first, last...)
 }
 
-// conform returns rows with those of the table's columns that it has, or with all if fill is set.
-func (b *Build) conform(ctx context.Context, rows *Rows, table []engine.Column, fill bool) (*Rows, error) {
+// conform returns rows with those of the table's columns that it has.
+func (b *Build) conform(ctx context.Context, rows *Rows, table []engine.Column) (*Rows, error) {
 	have := byName(rows.Columns)
 	var columns []engine.Column
 	same := true
 	for _, c := range table {
-		if from, ok := have[sqltree.Fold(c.Name)]; ok || fill {
+		if from, ok := have[sqltree.Fold(c.Name)]; ok {
 			columns, same = append(columns, c), same && from == c
 		}
 	}

@@ -64,6 +64,9 @@ type Build struct {
 
 	// QueryChanged is true if Target was last written by another definition.
 	QueryChanged bool
+	// Dropped names the columns that the other definition gave and this one does
+	// not. [Build.Align] drops them, so that their readers fail.
+	Dropped []string
 	// FullRefresh is true if the caller asked to start again from nothing.
 	FullRefresh bool
 	// Stale are the windows that upstreams have written since the last build.
@@ -71,6 +74,8 @@ type Build struct {
 	// StaleRanges are the same for integer columns. One is left out if the
 	// model may take a column of that name from another input.
 	StaleRanges []Range
+	// Delta is set if the model has asked to take each row of its query once.
+	Delta *Delta
 	// State is never nil.
 	State State
 	// ChangeLog, unless zero, is the table in which the write methods of Build
@@ -85,6 +90,10 @@ type Build struct {
 	Provider func(ctx context.Context, name string) (any, error)
 	// Render returns Source with inputs restricted or placeholders filled.
 	Render func(ctx context.Context, opts RenderOptions) (string, error)
+	// Trace says how the inputs bear on a column of the output.
+	Trace func(ctx context.Context, column string) (Lineage, error)
+	// Volatile names the source's columns that may differ between two runs over the same rows.
+	Volatile func(ctx context.Context) ([]string, error)
 	// Scratch returns a new name for a working table, which is dropped afterwards.
 	Scratch func() engine.Name
 	// Companion returns the name of a private table that lives with Target: it
@@ -103,8 +112,15 @@ type Build struct {
 	created, reshaped bool
 	// logColumns are ChangeLog's, or nil until it is aligned with Target.
 	logColumns []engine.Column
-	// admitted, if set, sees the rows of a keyed write once they are aligned with Target.
-	admitted func(rows *Rows, key []string) error
+	// given holds Source's rows, while Source is the SELECT of them.
+	given *Rows
+}
+
+func (b *Build) volatile(ctx context.Context) ([]string, error) {
+	if b.Volatile == nil {
+		return nil, nil
+	}
+	return b.Volatile(ctx)
 }
 
 // RenderOptions varies a model's query.

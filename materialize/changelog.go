@@ -172,9 +172,9 @@ func (b *Build) createLog(ctx context.Context, columns []engine.Column, first ..
 // logType returns the target's type for a retyped column, unless waiting changes need another.
 func (b *Build) logType(ctx context.Context, existing []engine.Column, c ColumnChange) (string, error) {
 	switch {
-	case holds(c.To, c.From):
+	case holds(b.dialect(), c.To, c.From):
 		return c.To, nil
-	case holds(c.From, c.To):
+	case holds(b.dialect(), c.From, c.To):
 		return c.From, nil
 	}
 	if typ, _ := widen(b.dialect(), c.From, c.To); typ != c.From {

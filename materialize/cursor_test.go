@@ -24,7 +24,7 @@ func TestCursorStartWithinAGrain(t *testing.T) {
 	for _, r.input = range []string{events(1, 1, 20), events(1, 1, 20, 21)} {
 		r.write(m, "SELECT date_trunc('day', ts) AS ts, count(*) AS n FROM {in} GROUP BY ALL")
 	}
-	r.want("ts n", "0|2")
+	r.want("ts n", "0|3") // a total is whole, or not there at all
 }
 
 func daily(strategy Materializer) Cursor {
@@ -207,6 +207,7 @@ func TestCursorIsDueWhileRowsLieBeyondAnAskedEnd(t *testing.T) {
 	db := openDuckDB(t)
 	for _, m := range []Cursor{daily(nil), daily(Append{}), {Column: "ts", Grain: GrainDay}} {
 		r := db.rig(t)
+		r.kind = InputReplaced
 		r.input = events(1, 1, 25)
 		r.write(m, readIn)
 		r.write(m, readIn, restate, between(0, 24))

@@ -43,30 +43,16 @@ func (e External) Shape(d *engine.Dialect, source, existing []engine.Column) ([]
 	if _, ok := orReplace(e.Strategy).(Replace); ok {
 		return SchemaEvolve.shape(d, source, existing)
 	}
-	return shapeOf(e.Strategy, d, source, existing)
+	return Wrapper{e.Strategy}.Shape(d, source, existing)
 }
 
 // Due implements [Scheduler].
-func (e External) Due(run Run, state State) (bool, error) { return dueOf(e.Strategy, run, state) }
+func (e External) Due(run Run, state State) (bool, error) { return Wrapper{e.Strategy}.Due(run, state) }
 
 // Write implements [Materializer].
 func (e External) Write(ctx context.Context, b *Build) (Outcome, error) {
 	b.Foreign = true
 	return orReplace(e.Strategy).Write(ctx, b)
-}
-
-func shapeOf(m Materializer, d *engine.Dialect, source, existing []engine.Column) ([]engine.Column, error) {
-	if s, ok := orReplace(m).(Shaper); ok {
-		return s.Shape(d, source, existing)
-	}
-	return nil, nil
-}
-
-func dueOf(m Materializer, run Run, state State) (bool, error) {
-	if s, ok := m.(Scheduler); ok {
-		return s.Due(run, state)
-	}
-	return false, nil
 }
 
 // Format is a file's format.
@@ -112,7 +98,7 @@ func (f File) Settings() (Settings, error) {
 
 // Traits implements [Describer].
 func (f File) Traits() Traits {
-	return Traits{Output: OutputFile, Path: f.Path, Overwrites: true, History: History{None: true}, SQLOnly: deliverIt}
+	return Traits{Output: OutputFile, Path: f.Path, Overwrites: true, History: History{None: true}, SQLOnly: deliverIt, Contained: true}
 }
 
 // Shape implements [Shaper].
@@ -181,7 +167,7 @@ func (Statement) Settings() (Settings, error) { return Settings{Kind: "statement
 
 // Traits implements [Describer].
 func (Statement) Traits() Traits {
-	return Traits{Output: OutputStatement, History: History{None: true}, SQLOnly: "return rows from it, and write them from a SQL statement model"}
+	return Traits{Output: OutputStatement, History: History{None: true}, Contained: true, SQLOnly: "return rows from it, and write them from a SQL statement model"}
 }
 
 // Shape implements [Shaper]. A statement has no columns.

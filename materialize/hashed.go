@@ -33,7 +33,9 @@ func (m HashMerge) Settings() (Settings, error) {
 }
 
 // Traits implements [Describer].
-func (m HashMerge) Traits() Traits { return keyedTraits(m.Key) }
+func (m HashMerge) Traits() Traits {
+	return Merge{Key: m.Key, OnSchemaChange: m.OnSchemaChange}.Traits()
+}
 
 func (m HashMerge) hash(d *engine.Dialect) engine.Column {
 	return engine.Column{Name: cmp.Or(m.HashColumn, rowHashColumn), Type: d.Types.OrStandard().Text}
@@ -126,7 +128,9 @@ func (m Tracked) Settings() (Settings, error) {
 
 // Traits implements [Describer].
 func (m Tracked) Traits() Traits {
-	return Traits{Columns: m.Key, History: History{Key: m.Key}, Captures: true}
+	t := tableTraits(StoreGroups, m.Key, m.OnSchemaChange)
+	t.RemovesMissing = true
+	return t
 }
 
 func (m Tracked) hash(d *engine.Dialect) engine.Column {
@@ -171,6 +175,9 @@ func (m Tracked) apply(ctx context.Context, b *Build, rows *Rows) error {
 	outdated := "NOT " + b.anyRow(b.table(groups.Table)+" AS "+b.other(), intact)
 	if inherited {
 		outdated = "TRUE"
+	}
+	if rows, err = b.keepValues(ctx, rows, outdated, m.Key, hash); err != nil {
+		return err
 	}
 	if err := b.Delete(ctx, outdated); err != nil {
 		return err

@@ -3,64 +3,16 @@ package materialize
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
+
+	"github.com/interlace-go/interlace/internal/interval"
 )
-
-// ranges are windows in order that neither overlap nor touch.
-type ranges []Window
-
-func (w Window) empty() bool { return !w.Start.Before(w.End) }
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}
-
-func union(windows ...Window) ranges {
-	sorted := slices.SortedFunc(slices.Values(windows), func(a, b Window) int { return a.Start.Compare(b.Start) })
-	var out ranges
-	for _, w := range sorted {
-		switch last := len(out) - 1; {
-		case w.empty():
-		case last >= 0 && !w.Start.After(out[last].End):
-			out[last].End = later(out[last].End, w.End)
-		default:
-			out = append(out, w)
-		}
-	}
-	return out
-}
-
-// gaps returns the parts of w that r does not cover.
-func (r ranges) gaps(w Window) ranges {
-	var out ranges
-	for _, done := range r {
-		if gap := (Window{w.Start, earlier(done.Start, w.End)}); !gap.empty() {
-			out = append(out, gap)
-		}
-		w.Start = later(w.Start, done.End)
-	}
-	if !w.empty() {
-		out = append(out, w)
-	}
-	return out
-}
 
 // ledger is what a [Windowed] table remembers.
 type ledger struct {
 	// Origin is where catching up starts. It is zero until a first window is written.
 	Origin time.Time `json:"origin,omitzero"`
-	Done   ranges    `json:"done,omitempty"`
+	Done   []Window  `json:"done,omitempty"`
 }
 
 const stateLedger = "ledger"
@@ -74,15 +26,24 @@ func (s State) ledger() (l ledger, err error) {
 	return l, nil
 }
 
+func (l ledger) done() interval.Set {
+	done := make([]interval.Interval, len(l.Done))
+	for i, w := range l.Done {
+		done[i] = w.interval()
+	}
+	return interval.Of(done...)
+}
+
 // record notes what was written, as far as it lies before the end of the last finished window.
-func (l ledger) record(s State, written ranges, finished time.Time) error {
+func (l ledger) record(s State, written interval.Set, finished int64) error {
 	if l.Origin.IsZero() && len(written) > 0 {
-		l.Origin = earlier(written[0].Start, finished)
+		l.Origin = interval.Time(min(written[0].Start, finished))
 	}
-	for _, w := range written {
-		l.Done = append(l.Done, Window{w.Start, earlier(w.End, finished)})
+	done := l.done().Union(written.Intersect(interval.Before(finished))...)
+	l.Done = make([]Window, len(done))
+	for n, i := range done {
+		l.Done[n] = windowOf(i)
 	}
-	l.Done = union(l.Done...)
 	text, err := json.Marshal(l)
 	s[stateLedger] = string(text)
 	return err

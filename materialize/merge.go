@@ -6,7 +6,7 @@ import (
 	"github.com/interlace-go/interlace/engine"
 )
 
-// applier is a strategy that can write rows which another has staged.
+// applier is a strategy that writes staged rows.
 type applier interface {
 	apply(ctx context.Context, b *Build, rows *Rows) error
 }
@@ -28,7 +28,7 @@ func createOrApply(ctx context.Context, b *Build, a applier, key []string, nulls
 	if err := b.create(ctx); err != nil {
 		return Outcome{}, err
 	}
-	if len(key) > 0 {
+	if len(key) > 0 && !b.givenUnique(key, nulls) {
 		columns, err := b.columns(ctx)
 		if err != nil {
 			return Outcome{}, err
@@ -42,8 +42,10 @@ func createOrApply(ctx context.Context, b *Build, a applier, key []string, nulls
 
 // admit runs the delta checks on rows, as the source gave them, and aligns them with Target.
 func (b *Build) admit(ctx context.Context, rows *Rows, policy SchemaPolicy, own ...engine.Column) (*Rows, error) {
-	if err := b.CheckDelta(ctx, rows.Table); err != nil {
-		return nil, err
+	if rows.Count > 0 || !rows.remainder { // that nothing is new is no fault
+		if err := b.CheckDelta(ctx, rows.Table); err != nil {
+			return nil, err
+		}
 	}
 	b.State.set(stateOwn, ownLabel(own))
 	return b.Align(ctx, rows, policy, own...)
@@ -53,67 +55,7 @@ func (b *Build) admitKeyed(ctx context.Context, rows *Rows, key []string, nulls 
 	if err := b.CheckKey(ctx, rows, key, nulls); err != nil {
 		return nil, err
 	}
-	rows, err := b.admit(ctx, rows, policy, own...)
-	if err != nil || b.admitted == nil {
-		return rows, err
-	}
-	return rows, b.admitted(rows, key)
-}
-
-// applyBeyond writes a window's rows. A keyed write also changes rows outside
-// the window, as when a key moves into it, so found is first shown those.
-func (b *Build) applyBeyond(ctx context.Context, a applier, rows *Rows, column string, inside func(engine.Column) string, found func(c engine.Column, from string) error) error {
-	if !b.exists() || rows.Count == 0 {
-		return a.apply(ctx, b, rows)
-	}
-	defer func() { b.admitted = nil }()
-	b.admitted = func(rows *Rows, key []string) error {
-		c, ok := find(rows.Columns, column)
-		if !ok {
-			return nil
-		}
-		present, err := b.HasKey(ctx, rows, key)
-		if err != nil {
-			return err
-		}
-		outside := " WHERE NOT (" + inside(c) + ")"
-		if err := found(c, b.target()+outside+" AND "+present); err != nil {
-			return err
-		}
-		return found(c, b.table(rows.Table)+outside)
-	}
-	return a.apply(ctx, b, rows)
-}
-
-// Append inserts the source's rows on every build.
-type Append struct {
-	OnSchemaChange SchemaPolicy
-}
-
-// Settings implements [Materializer].
-func (a Append) Settings() (Settings, error) {
-	return newSettings("append").policy(a.OnSchemaChange).done()
-}
-
-// Traits implements [Describer].
-func (Append) Traits() Traits { return Traits{Captures: true, AcceptsDelta: true} }
-
-// Shape implements [Shaper].
-func (a Append) Shape(d *engine.Dialect, source, existing []engine.Column) ([]engine.Column, error) {
-	return a.OnSchemaChange.shape(d, source, existing)
-}
-
-// Write implements [Materializer].
-func (a Append) Write(ctx context.Context, b *Build) (Outcome, error) {
-	return createOrApply(ctx, b, a, nil, NullsMatch)
-}
-
-func (a Append) apply(ctx context.Context, b *Build, rows *Rows) error {
-	rows, err := b.admit(ctx, rows, a.OnSchemaChange)
-	if err != nil {
-		return err
-	}
-	return b.Insert(ctx, rows)
+	return b.admit(ctx, rows, policy, own...)
 }
 
 // Merge updates the rows whose key is in the source, inserts new keys, and
@@ -131,10 +73,10 @@ func (m Merge) Settings() (Settings, error) {
 }
 
 // Traits implements [Describer].
-func (m Merge) Traits() Traits { return keyedTraits(m.Key) }
-
-func keyedTraits(key []string) Traits {
-	return Traits{Columns: key, History: History{Key: key}, Captures: true, AcceptsDelta: true}
+func (m Merge) Traits() Traits {
+	t := tableTraits(StoreUpsert, m.Key, m.OnSchemaChange)
+	t.AcceptsDelta = true
+	return t
 }
 
 // Shape implements [Shaper].
@@ -174,7 +116,10 @@ func (m FullMerge) Settings() (Settings, error) {
 
 // Traits implements [Describer].
 func (m FullMerge) Traits() Traits {
-	return Traits{Columns: m.Key, History: History{None: true}, Captures: true}
+	t := tableTraits(StoreUpsert, m.Key, m.OnSchemaChange)
+	t.RemovesMissing = true
+	t.History = History{None: true}
+	return t
 }
 
 // Shape implements [Shaper].
@@ -221,9 +166,7 @@ func (m DeleteInsert) Settings() (Settings, error) {
 
 // Traits implements [Describer].
 func (m DeleteInsert) Traits() Traits {
-	t := keyedTraits(m.Key)
-	t.AcceptsDelta = false // a key's rows are replaced together, so none can be left out
-	return t
+	return tableTraits(StoreGroups, m.Key, m.OnSchemaChange)
 }
 
 // Shape implements [Shaper].
@@ -240,6 +183,9 @@ func (m DeleteInsert) apply(ctx context.Context, b *Build, rows *Rows) error {
 	rows, err := b.admitKeyed(ctx, rows, m.Key, m.NullKeys, m.OnSchemaChange)
 	if err != nil {
 		return err
+	}
+	if len(b.missing(rows)) > 0 { // their stored values would go with the old rows
+		return b.Upsert(ctx, rows, m.Key)
 	}
 	present, err := b.HasKey(ctx, rows, m.Key)
 	if err != nil {

@@ -14,11 +14,10 @@ type SchemaPolicy int
 
 // The policies.
 const (
-	// SchemaEvolve adds new columns, writes NULL to those that are gone, and
-	// widens types.
+	// SchemaEvolve adds new columns and widens types. A column that the source
+	// stops giving keeps its values, and one that the definition drops is dropped.
 	SchemaEvolve SchemaPolicy = iota
-	// SchemaAppend adds new columns, leaves alone those that are gone, and
-	// refuses a change of type.
+	// SchemaAppend is SchemaEvolve, but refuses a change of type, other than in which fields a struct has.
 	SchemaAppend
 	// SchemaSync adds, drops and retypes columns to match the source.
 	SchemaSync
@@ -73,7 +72,7 @@ func (c ColumnChange) retyped() bool { return !c.added() && !c.removed() }
 // guessed is true for a change to or from text, which is what a reader of files
 // takes a column for when it has no values.
 func (c ColumnChange) guessed() bool {
-	return c.retyped() && (parseType(c.From).family == familyText) != (parseType(c.To).family == familyText)
+	return c.retyped() && (engine.ParseType(c.From).Kind == engine.KindText) != (engine.ParseType(c.To).Kind == engine.KindText)
 }
 
 func (c ColumnChange) refused(reason string) error {
@@ -84,13 +83,13 @@ func (c ColumnChange) refused(reason string) error {
 // not to be there. sure is false if the data, or the engine's spelling, has a say.
 func (p SchemaPolicy) decide(d *engine.Dialect, c ColumnChange) (typ string, sure bool, err error) {
 	switch {
-	case p == SchemaFail, c.retyped() && (p == SchemaAppend || p == SchemaConfirm):
+	case p == SchemaFail, c.retyped() && (p == SchemaAppend && !differInFields(d, c.From, c.To) || p == SchemaConfirm):
 		return "", false, c.refused("on_schema_change is " + p.String() + ": undo the change, choose another policy, or rebuild with a full refresh")
 	case p == SchemaIgnore:
 		return c.From, true, nil
 	case c.added(), p == SchemaSync && c.removed():
 		return c.To, true, nil
-	case p == SchemaSync && holds(c.To, c.From):
+	case p == SchemaSync && holds(d, c.To, c.From):
 		return c.To, !c.guessed(), nil
 	case c.removed():
 		return c.From, true, nil

@@ -34,6 +34,12 @@ func withRepeats(rng *rand.Rand, previous []record, now int) []record {
 	return append(rows, rows[:rng.IntN(2)]...)
 }
 
+// anchored never loses its oldest row, which would make it a feed that forgets.
+func anchored(rng *rand.Rand, previous []record, now int) []record {
+	anchor := record{k1: "0", k2: "a", v: "x", w: "x"}
+	return append(keep(withRepeats(rng, previous, now), func(r record) bool { return r != anchor }), anchor)
+}
+
 // oneEach has one row a key: keys change, leave and return.
 func oneEach(rng *rand.Rand, previous []record, now int) (rows []record) {
 	for _, r := range slices.Backward(withRepeats(rng, previous, now)) {
@@ -90,10 +96,10 @@ func randomCases() []randomCase {
 		{"full merge", FullMerge{Key: key}, oneEach, &plain{step: replaced}},
 		{"delete insert", DeleteInsert{Key: key}, oneEach, &plain{step: merged}},
 		{"tracked", Tracked{Key: key}, withRepeats, &plain{step: replaced}},
-		{"windowed", Windowed{Column: "ts"}, withRepeats, windowed(false)},
+		{"windowed", Windowed{Column: "ts"}, anchored, windowed(false)},
 		{"windowed by key", Windowed{Column: "ts", Key: key}, oneEach, windowed(true)},
-		{"cursor", Cursor{Column: "ts", Grain: GrainHour, Inputs: in, Lookback: hours(5)}, withRepeats, cursored(1, 5, false)},
-		{"cursor in batches", Cursor{Column: "ts", Grain: GrainDay, Inputs: in, Lookback: hours(24), Batch: hours(30)}, withRepeats, cursored(24, 24, false)},
+		{"cursor", Cursor{Column: "ts", Grain: GrainHour, Inputs: in, Lookback: hours(5)}, anchored, cursored(1, 5, false)},
+		{"cursor in batches", Cursor{Column: "ts", Grain: GrainDay, Inputs: in, Lookback: hours(24), Batch: hours(30)}, anchored, cursored(24, 24, false)},
 		{"cursor merge", Cursor{Column: "ts", Grain: GrainDay, Strategy: Merge{Key: key}}, growing, cursored(24, 0, true)},
 		{"cursor append", Cursor{Column: "ts", Grain: GrainDay, Inputs: in, Strategy: Append{}, Exclusive: true}, withRepeats, &plain{step: appendedAfter}},
 		{"scd", SCD{Key: key}, oneEach, &dimension{differs: anyValue}},

@@ -56,8 +56,12 @@ func merged(table, source []record, _ int) []record {
 	return append(keep(table, func(r record) bool { return !hasKey(source, r.key()) }), source...)
 }
 
-func overwritten(table, source []record, in func(record) bool) []record {
-	return append(keep(table, func(r record) bool { return !in(r) }), keep(source, in)...)
+// overwritten replaces the windows, of so many hours, for which the source has rows.
+func overwritten(table, source []record, hours int, in func(record) bool) []record {
+	source = keep(source, in)
+	return append(keep(table, func(r record) bool {
+		return !slices.ContainsFunc(source, func(s record) bool { return s.ts/hours == r.ts/hours })
+	}), source...)
 }
 
 func latest(rows []record) int {
@@ -80,7 +84,7 @@ func windowed(keyed bool) *plain {
 		if done = today; keyed {
 			return merged(table, keep(source, due), now)
 		}
-		return overwritten(table, source, due)
+		return overwritten(table, source, 24, due)
 	}}
 }
 
@@ -95,7 +99,7 @@ func cursored(grain, lookback int, keyed bool) *plain {
 		if keyed {
 			return merged(table, keep(source, in), now)
 		}
-		return overwritten(table, source, in)
+		return overwritten(table, source, grain, in)
 	}}
 }
 

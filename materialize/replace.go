@@ -15,7 +15,7 @@ func (Replace) Settings() (Settings, error) { return Settings{Kind: "replace"}, 
 
 // Traits implements [Describer].
 func (Replace) Traits() Traits {
-	return Traits{Overwrites: true, History: History{None: true}, Captures: true}
+	return Traits{Overwrites: true, RemovesMissing: true, History: History{None: true}, Captures: true, Contained: true}
 }
 
 // Shape implements [Shaper].
@@ -114,7 +114,7 @@ func (View) Settings() (Settings, error) { return Settings{Kind: "view"}, nil }
 
 // Traits implements [Describer].
 func (View) Traits() Traits {
-	return Traits{Output: OutputView, Overwrites: true, History: History{None: true}, SQLOnly: storeIt}
+	return Traits{Output: OutputView, Overwrites: true, History: History{None: true}, SQLOnly: storeIt, Contained: true}
 }
 
 const storeIt = "its rows must be stored, so use Replace"
@@ -137,7 +137,7 @@ func (Ephemeral) Settings() (Settings, error) { return Settings{Kind: "ephemeral
 
 // Traits implements [Describer].
 func (Ephemeral) Traits() Traits {
-	return Traits{Output: OutputNone, Overwrites: true, History: History{None: true}, SQLOnly: storeIt}
+	return Traits{Output: OutputNone, Overwrites: true, History: History{None: true}, SQLOnly: storeIt, Contained: true}
 }
 
 // Shape implements [Shaper].

@@ -66,6 +66,9 @@ type rig struct {
 	now       time.Time
 	// input is what "{in}" in a source stands for.
 	input string
+	// kind is the input's. One that is external is not compared with its last version.
+	kind   materialize.InputKind
+	others []materialize.Input
 }
 
 func (db *database) rig(t testing.TB) *rig {
@@ -118,6 +121,16 @@ func (r *rig) try(m materialize.Materializer, source string, opts ...option) (ma
 		Render: func(_ context.Context, opts materialize.RenderOptions) (string, error) {
 			return r.render(source, opts), nil
 		},
+		Trace: func(_ context.Context, column string) (materialize.Lineage, error) {
+			in := materialize.Input{Name: "in", Kind: r.kind, Query: r.input, Version: r.input, Feeds: true}
+			if source == readIn {
+				in.Cut = &materialize.Cut{Query: r.input, Value: column, Column: column, Renders: true}
+			}
+			return materialize.Lineage{Inputs: append(r.others, in), Grouped: strings.Contains(source, "GROUP BY")}, nil
+		},
+		Companion: func(label string) engine.Name {
+			return engine.Name{Schema: r.target.Schema, Table: r.target.Table + label}
+		},
 		Scratch: func() engine.Name {
 			name := r.db.name("scratch")
 			if d.TempTables {
@@ -145,7 +158,11 @@ func (r *rig) try(m materialize.Materializer, source string, opts ...option) (ma
 	var shape []engine.Column
 	var shapeErr error
 	if materialize.TraitsOf(m).Output != materialize.OutputStatement {
-		shape, shapeErr = m.(materialize.Shaper).Shape(d, must(r.db.Describe(ctx, b.Source))(r.t), b.Existing)
+		existing := b.Existing
+		if materialize.TraitsOf(m).OnSchemaChange != materialize.SchemaIgnore { // as the planner does
+			existing = slices.DeleteFunc(slices.Clone(existing), func(c engine.Column) bool { return slices.Contains(b.Dropped, c.Name) })
+		}
+		shape, shapeErr = m.(materialize.Shaper).Shape(d, must(r.db.Describe(ctx, b.Source))(r.t), existing)
 	}
 	b.Tx = must(r.db.Begin(ctx, engine.TxOptions{}))(r.t)
 	defer func() { must(0, b.Tx.Rollback())(r.t) }()

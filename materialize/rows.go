@@ -19,6 +19,16 @@ type Rows struct {
 
 	// notNull holds the folded names of the columns known to have no NULL.
 	notNull map[string]bool
+	// unique is a key that CheckKey has passed.
+	unique []string
+	// remainder is true if rows that Target has were taken out.
+	remainder bool
+}
+
+// passed reports whether CheckKey has nothing more to find.
+func (r *Rows) passed(key []string, nulls NullKeys) bool {
+	return len(key) > 0 && slices.Equal(r.unique, key) &&
+		(nulls == NullsMatch || !slices.ContainsFunc(key, func(name string) bool { return !r.notNull[sqltree.Fold(name)] }))
 }
 
 // Stage runs a query, once, into a working table.
@@ -36,18 +46,53 @@ func (b *Build) Stage(ctx context.Context, query string) (*Rows, error) {
 
 // StageSource is like Stage of Source, but does not copy a Go model's output.
 func (b *Build) StageSource(ctx context.Context) (*Rows, error) {
+	if b.isGiven() {
+		return b.given, nil
+	}
 	if b.Staged == (engine.Name{}) {
 		return b.Stage(ctx, b.Source)
 	}
-	rows := &Rows{Table: b.Staged}
-	var err error
-	if rows.Count, err = b.count(ctx, b.table(b.Staged)); err != nil {
-		return nil, err
-	}
-	if rows.Columns, err = b.describe(ctx, b.Staged); err != nil {
+	rows, err := b.rowsOf(ctx, b.Staged)
+	if err != nil {
 		return nil, err
 	}
 	return rows, b.analyze(ctx, rows)
+}
+
+func (b *Build) rowsOf(ctx context.Context, table engine.Name) (rows *Rows, err error) {
+	rows = &Rows{Table: table}
+	if rows.Count, err = b.count(ctx, b.table(table)); err != nil {
+		return nil, err
+	}
+	rows.Columns, err = b.describe(ctx, table)
+	return rows, err
+}
+
+func (b *Build) targetRows(ctx context.Context) (*Rows, error) {
+	n, err := b.count(ctx, b.target())
+	return &Rows{Table: b.Target, Columns: b.Existing, Count: n}, err
+}
+
+// give makes rows the source.
+func (b *Build) give(rows *Rows) {
+	b.given = rows
+	b.Source = b.selectAll(rows)
+	b.Staged = engine.Name{}
+}
+
+// isGiven is false again once a wrapper has changed Source.
+func (b *Build) isGiven() bool { return b.given != nil && b.Source == b.selectAll(b.given) }
+
+func (b *Build) givenUnique(key []string, nulls NullKeys) bool {
+	return b.isGiven() && b.given.passed(key, nulls)
+}
+
+// writeRows has a strategy write rows in place of the source.
+func (b *Build) writeRows(ctx context.Context, m Materializer, rows *Rows) (Outcome, error) {
+	source, staged := b.Source, b.Staged
+	defer func() { b.Source, b.Staged = source, staged }()
+	b.give(rows)
+	return m.Write(ctx, b)
 }
 
 // derive stages a query that keeps the key columns of rows free of NULL, if they were.
@@ -139,14 +184,18 @@ func (b *Build) selectAs(rows *Rows, columns []engine.Column, cast func(expr, ty
 // [NullKeyError] if nulls refuses one. Writes of rows that passed join faster.
 func (b *Build) CheckKey(ctx context.Context, rows *Rows, key []string, nulls NullKeys) error {
 	columns, err := pick(rows.Columns, key...)
-	if err != nil {
+	if err != nil || rows.passed(key, nulls) {
 		return err
 	}
 	list := b.refs("", columns)
 	groups := subquery("SELECT "+list+", count(*) AS _copies FROM "+b.table(rows.Table)+" GROUP BY "+list, "_keys")
 	distinct, err := b.surveyNulls(ctx, rows, groups, columns, nulls)
-	if err != nil || distinct == rows.Count {
+	if err != nil {
 		return err
+	}
+	if distinct == rows.Count {
+		rows.unique = key
+		return nil
 	}
 	duplicate := &DuplicateKeyError{Key: names(columns)}
 	values := make([]sql.NullString, len(columns))

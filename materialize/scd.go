@@ -83,11 +83,12 @@ func (s SCD) Settings() (Settings, error) {
 
 // Traits implements [Describer].
 func (s SCD) Traits() Traits {
-	return Traits{
-		Columns:  slices.Concat(s.Key, s.Compare, s.Ignore, s.times()),
-		History:  History{Forward: true, Guard: s.FullRefresh},
-		Captures: true,
-	}
+	t := tableTraits(StoreVersions, s.Key, s.OnSchemaChange)
+	t.Columns = slices.Concat(s.Key, s.Compare, s.Ignore, s.times())
+	t.History = History{Forward: true, Guard: s.FullRefresh}
+	// An observation is whole by itself, so the earlier ones may be left out.
+	t.RemovesMissing = s.closesMissing() && s.ObservedAt == ""
+	return t
 }
 
 // Shape implements [Shaper].

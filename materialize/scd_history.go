@@ -79,9 +79,9 @@ func (w *scdWrite) newsTest(ctx context.Context) (func(seen, gone string) string
 		return nil, err
 	}
 	order, _ := find(w.rows.Columns, w.order())
-	_, last, ok, err := b.timeExtent(ctx, order, b.table(w.rows.Table))
-	if ok && (!resumed || last.UnixMicro() > latest) {
-		b.State[stateObserved] = strconv.FormatInt(last.UnixMicro(), 10)
+	observed, err := b.times().extent(ctx, order, b.table(w.rows.Table))
+	if last := observed.End - 1; !observed.Empty() && (!resumed || last > latest) {
+		b.State[stateObserved] = strconv.FormatInt(last, 10)
 	}
 	return func(seen, gone string) string {
 		tests := []string{"_known._open IS NULL", seen + " > _known._edge"}

@@ -54,6 +54,9 @@ func (w *scdWrite) run(ctx context.Context) error {
 	if err := w.b.checkNulls(ctx, events, w.Key, NullsMatch); err != nil {
 		return err
 	}
+	if w.rows, err = w.b.keepValuesByKey(ctx, w.rows, w.isOpen(""), w.key, w.own...); err != nil {
+		return err
+	}
 	if err := w.close(ctx, events); err != nil {
 		return err
 	}
@@ -105,7 +108,7 @@ func (w *scdWrite) renameValidity(ctx context.Context, own []engine.Column) erro
 	}
 	for i, name := range previous[:min(len(previous), len(own))] {
 		old, had := find(b.Existing, name)
-		if had && parseType(old.Type).numeric() != parseType(own[i].Type).numeric() {
+		if had && engine.ParseType(old.Type).Numeric() != engine.ParseType(own[i].Type).Numeric() {
 			return errors.New("versions that are numbered cannot become timed, nor the reverse: undo the change, or discard the history")
 		}
 		if _, has := find(b.Existing, own[i].Name); has || !had {

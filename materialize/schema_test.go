@@ -35,7 +35,7 @@ func TestSchemaPolicies(t *testing.T) {
 		source, columns, want string
 	}{
 		{SchemaEvolve, added, "id a b c", "1|11|21|30"},
-		{SchemaEvolve, removed, "id a b", "1|11|NULL"},
+		{SchemaEvolve, removed, "id a b", "1|11|20"},
 		{SchemaEvolve, retyped, "id a b", "1|2.5|20"},
 		{SchemaSync, removed, "id a", "1|11"},
 		{SchemaSync, added, "id a b c", "1|11|21|30"},
@@ -92,12 +92,16 @@ func TestCastsKeepValuesOrAreRefused(t *testing.T) {
 		{"7", "'8'", []string{"7", "8"}},
 		{"7", "NULL::VARCHAR", []string{"7", "NULL"}},
 		{"[1]", "[2::BIGINT]", []string{"[1]", "[2]"}},
+		{"[1]", "[2.5]", []string{"[1.0]", "[2.5]"}},
+		{"{a: 1}", "{\"b c\": 'x', A: 5000000000}", []string{"{'a': 1, 'b c': NULL}", "{'a': 5000000000, 'b c': x}"}},
+		{"[{a: {b: 1}}]", "[{a: {c: 2}}]", []string{"[{'a': {'b': 1, 'c': NULL}}]", "[{'a': {'b': NULL, 'c': 2}}]"}},
 		{"9007199254740993", "0.5::DOUBLE", nil},
 		{"0.5::DOUBLE", "9007199254740993", nil},
 		{"7", "'007'", nil},
 		{"7", "'seven'", nil},
 		{"true", "2", nil},
-		{"[1]", "[2.5]", nil},
+		{"[1]", "['x']", nil},
+		{"{a: 9007199254740993}", "{a: 0.5::DOUBLE, b: 1}", nil},
 	} {
 		r := db.rig(t)
 		r.write(Append{}, "SELECT "+c.old+" AS v")

@@ -46,7 +46,7 @@ func TestWrongSettings(t *testing.T) {
 
 // An option that Settings forgets could be edited with no rebuild.
 func TestEveryOptionEntersTheSettings(t *testing.T) {
-	exempt := map[string]bool{"Windowed.Start": true, "Windowed.NoBackfill": true, "SCD.FullRefresh": true}
+	exempt := map[string]bool{"Windowed.Start": true, "Windowed.NoBackfill": true, "SCD.FullRefresh": true, "Cursor.Key": true}
 	one := int64(1)
 	others := []any{"other", JSON, true, []string{"other"}, map[string]string{"a": "b"}, NullsRefused, SchemaSync, GrainYear, GuardDeny,
 		time.Hour, origin, &one, Span{Months: 1}, engine.Name{Table: "other"}, Append{}}
@@ -76,13 +76,13 @@ func TestEveryOptionEntersTheSettings(t *testing.T) {
 
 func TestParseSpan(t *testing.T) {
 	for text, want := range map[string]Span{
-		"1d6h": {Duration: 30 * time.Hour}, "1y 2mo": {Months: 14}, "5m": {Duration: 5 * time.Minute}, "2w": {Duration: 336 * time.Hour}, "1000": {Count: 1000},
+		"1d6h": {Duration: 30 * time.Hour}, "1y 2mo": {Months: 14}, "5m": {Duration: 5 * time.Minute}, "2w": {Duration: 336 * time.Hour}, "1.5h": {Duration: 90 * time.Minute}, "1000": {Count: 1000},
 	} {
 		if got, err := ParseSpan(text); got != want || err != nil {
 			t.Errorf("%s: %v, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", "d", "1x", "-1d", "-1", "1.5h", "1d2", "99999999999d"} {
+	for _, text := range []string{"", "d", "1x", "-1d", "-1", "1d2", "99999999999d"} {
 		if got, err := ParseSpan(text); err == nil {
 			t.Errorf("%q gave %v", text, got)
 		}

@@ -24,6 +24,10 @@ func find(columns []engine.Column, name string) (engine.Column, bool) {
 	return engine.Column{}, false
 }
 
+func hasName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return sameName(other, name) })
+}
+
 // byName indexes columns by their folded names.
 func byName(columns []engine.Column) map[string]engine.Column {
 	index := make(map[string]engine.Column, len(columns))
@@ -48,9 +52,17 @@ func pick(columns []engine.Column, wanted ...string) ([]engine.Column, error) {
 }
 
 func without(columns []engine.Column, unwanted ...string) []engine.Column {
-	return slices.DeleteFunc(slices.Clone(columns), func(c engine.Column) bool {
-		return slices.ContainsFunc(unwanted, func(name string) bool { return sameName(name, c.Name) })
-	})
+	return slices.DeleteFunc(slices.Clone(columns), func(c engine.Column) bool { return hasName(unwanted, c.Name) })
+}
+
+// shared returns the columns that others have too.
+func shared(columns, others []engine.Column) []engine.Column {
+	return without(columns, names(without(columns, names(others)...))...)
+}
+
+func (b *Build) hasColumns(names []string) bool {
+	_, err := pick(b.Existing, names...)
+	return err == nil
 }
 
 func each(columns []engine.Column, f func(engine.Column) string) []string {
@@ -138,7 +150,7 @@ func (b *Build) differs(left, right string, columns []engine.Column) string {
 	d := b.dialect()
 	return anyOf(each(columns, func(c engine.Column) string {
 		l, r := b.ref(left, c.Name), b.ref(right, c.Name)
-		if !parseType(c.Type).comparesExactly() {
+		if !comparesExactly(d.ParseType(c.Type)) {
 			l, r = d.Bytewise(d.Text(l, c.Type)), d.Bytewise(d.Text(r, c.Type))
 		}
 		return "NOT " + d.Same(l, r)
@@ -147,7 +159,7 @@ func (b *Build) differs(left, right string, columns []engine.Column) string {
 
 // instant returns a column as something that compares with a timestamp.
 func (b *Build) instant(alias string, c engine.Column) string {
-	if parseType(c.Type).family == familyTime {
+	if isTime(engine.ParseType(c.Type)) {
 		return b.ref(alias, c.Name)
 	}
 	return b.timestamp(b.ref(alias, c.Name))
@@ -182,6 +194,26 @@ func (b *Build) scan(ctx context.Context, query string, dest ...any) error {
 		err = sql.ErrNoRows
 	}
 	return errors.Join(err, rows.Close())
+}
+
+// eachRow reads a query's rows into dest, and calls f after each.
+func (b *Build) eachRow(ctx context.Context, query string, dest []any, f func()) error {
+	rows, err := b.Tx.Query(ctx, query)
+	if err != nil {
+		return err
+	}
+	for err == nil && rows.Next() {
+		if err = rows.Scan(dest...); err == nil {
+			f()
+		}
+	}
+	return errors.Join(err, rows.Err(), rows.Close())
+}
+
+// any reports whether there is a row, and reads no further.
+func (b *Build) any(ctx context.Context, from string) (found bool, err error) {
+	err = b.eachRow(ctx, "SELECT 1 FROM "+from+" LIMIT 1", []any{new(int64)}, func() { found = true })
+	return found, err
 }
 
 func (b *Build) count(ctx context.Context, from string) (n int64, err error) {

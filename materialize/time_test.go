@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -184,17 +183,24 @@ func TestCursorWindows(t *testing.T) {
 func TestCursorOutputOutsideTheWindow(t *testing.T) {
 	db := openDuckDB(t)
 	m := Cursor{Column: "d", Grain: GrainDay, Inputs: inTS, Batch: Span{Duration: 24 * time.Hour}}
-	for _, cursor := range []string{"date_trunc('month', ts)", "ts + INTERVAL 2 DAY", "nullif(ts, ts)"} {
+	for query, want := range map[string][]string{
+		"SELECT date_trunc('month', ts) AS d, count(*) AS n FROM {in} GROUP BY 1": {"0|3"},
+		"SELECT ts + INTERVAL 2 DAY AS d, 1 AS n FROM {in}":                       {"49|1", "73|1", "97|1"},
+		"SELECT d, count(ts) AS n FROM range(TIMESTAMP '2025-01-01', TIMESTAMP '2025-01-05', INTERVAL 1 DAY) AS t(d) LEFT JOIN {in} ON ts::DATE = d GROUP BY d": {
+			"0|1", "24|1", "48|1", "72|0",
+		},
+	} {
 		r := db.rig(t)
-		r.input = events(1, 1, 25)
-		if _, err := r.try(m, "SELECT "+cursor+" AS d FROM {in}"); err == nil || !strings.Contains(err.Error(), "would be lost") {
-			t.Errorf("%s: got %v", cursor, err)
+		for _, r.input = range []string{events(1, 1, 25), events(1, 1, 25, 49)} {
+			r.kind = InputReplaced
+			r.write(m, query)
 		}
+		r.want("d n", want...)
 	}
 	r := db.rig(t)
-	r.input = events(1, 1, 2, 49)
-	r.write(m, "SELECT d, count(ts) AS n FROM range(TIMESTAMP '2025-01-01', TIMESTAMP '2025-02-01', INTERVAL 1 DAY) AS t(d) LEFT JOIN {in} ON ts::DATE = d GROUP BY d")
-	r.want("d n", "0|2", "24|0", "48|1")
+	r.input = events(1, 1)
+	_, err := r.try(m, "SELECT nullif(ts, ts) AS d FROM {in}")
+	wantError[*NullKeyError](t, err, `"d"`)
 }
 
 func TestCursorOverSeveralInputs(t *testing.T) {
@@ -202,11 +208,11 @@ func TestCursorOverSeveralInputs(t *testing.T) {
 	for wait, want := range map[bool][]string{false: {"1", "5", "9"}, true: {"1", "5"}} {
 		r := db.rig(t)
 		m := Cursor{Column: "id", Grain: GrainInteger, Inputs: map[string]string{"in": "id", "slow": "id"}, WaitForAll: wait}
-		slow := func(b *Build) { b.Inputs["slow"] = events(1, 5) }
+		r.others = []Input{{Name: "slow", Query: events(1, 5)}}
 		r.input = events(1, 1)
-		r.write(m, readIn, slow)
+		r.write(m, readIn)
 		r.input = events(1, 1, 5, 9)
-		r.write(m, readIn, slow)
+		r.write(m, readIn)
 		r.want("id", want...)
 	}
 }

@@ -1,28 +1,11 @@
 package materialize
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"regexp"
-	"strconv"
-	"strings"
+	"slices"
 
 	"github.com/interlace-go/interlace/engine"
-)
-
-// family groups the types between which values can be widened.
-type family int
-
-const (
-	familyOther family = iota
-	familyNull
-	familyBoolean
-	familyInteger
-	familyDecimal
-	familyFloat
-	familyText
-	familyTime
 )
 
 const (
@@ -31,152 +14,151 @@ const (
 	maxDecimal = 38
 )
 
-// dataType is what a type's name, on any engine, says about its values.
-type dataType struct {
-	family family
-	// size counts an integer's or a float's significant bits, a decimal's
-	// digits before the point, or a text's characters.
-	size int
-	// scale counts digits after the point or the second. A date's is -1.
-	scale    int
-	unsigned bool
-	zoned    bool
-}
-
-var knownTypes = func() map[string]dataType {
-	known := map[string]dataType{}
-	for names, t := range map[string]dataType{
-		`"null",null,unknown`:                   {family: familyNull},
-		"boolean,bool":                          {family: familyBoolean},
-		"tinyint":                               {family: familyInteger, size: 7},
-		"smallint,int2":                         {family: familyInteger, size: 15},
-		"mediumint":                             {family: familyInteger, size: 23},
-		"integer,int,int4":                      {family: familyInteger, size: 31},
-		"bigint,int8":                           {family: familyInteger, size: 63},
-		"hugeint":                               {family: familyInteger, size: 127},
-		"decimal,numeric":                       {family: familyDecimal, size: unlimited, scale: unlimited},
-		"float,real,float4":                     {family: familyFloat, size: 24},
-		"double,double precision,float8":        {family: familyFloat, size: 53},
-		"varchar,character varying,longtext":    {family: familyText, size: unlimited},
-		"text,mediumtext":                       {family: familyText, size: unlimited},
-		"date":                                  {family: familyTime, scale: -1},
-		"timestamp_s,datetime":                  {family: familyTime},
-		"timestamp_ms":                          {family: familyTime, scale: 3},
-		"timestamp,timestamp without time zone": {family: familyTime, scale: 6},
-		"timestamp_ns":                          {family: familyTime, scale: 9},
-		"timestamptz,timestamp with time zone":  {family: familyTime, scale: 6, zoned: true},
-	} {
-		for name := range strings.SplitSeq(names, ",") {
-			known[name] = t
-			if t.family == familyInteger {
-				unsigned := dataType{family: familyInteger, size: t.size + 1, unsigned: true}
-				known["u"+name], known[name+" unsigned"] = unsigned, unsigned
-			}
-		}
-	}
-	return known
-}()
-
-var typeArguments = regexp.MustCompile(`\((\d+)(?:, ?(\d+))?\)`)
-
-func parseType(name string) dataType {
-	if name == "timestamp" {
-		// Only MySQL spells it so, and means whole seconds.
-		name = "datetime"
-	}
-	name, _, _ = strings.Cut(strings.ToLower(name), " collate ")
-	if t, ok := knownTypes[name]; ok {
-		return t
-	}
-	args := typeArguments.FindStringSubmatch(name)
-	if args == nil {
-		return dataType{}
-	}
-	first, err1 := strconv.Atoi(args[1])
-	second, err2 := strconv.Atoi(cmp.Or(args[2], "0"))
-	if err1 != nil || err2 != nil {
-		return dataType{}
-	}
-	t := knownTypes[strings.Replace(name, args[0], "", 1)]
-	switch t.family {
-	case familyDecimal:
-		t.size, t.scale = first-second, second
-	case familyText:
-		t.size = first
-	case familyTime:
-		t.scale = first
-	}
-	return t
-}
-
-func (t dataType) numeric() bool { return familyInteger <= t.family && t.family <= familyFloat }
+func isTime(t engine.Type) bool { return t.Kind == engine.KindDate || t.Kind == engine.KindTimestamp }
 
 // comparesExactly is true if values that are equal cannot be told apart.
-func (t dataType) comparesExactly() bool {
-	return t.family != familyOther && t.family != familyText && t.scale != unlimited
+func comparesExactly(t engine.Type) bool {
+	return t.Numeric() && places(t) != unlimited || isTime(t) || t.Kind == engine.KindBoolean || t.Kind == engine.KindNull
 }
 
-// digits counts those before the point of an integer or a decimal.
-func (t dataType) digits() int {
-	if t.family == familyInteger {
-		return int(float64(t.size)*math.Log10(2)) + 1
+// bits counts an integer's or a float's significant bits.
+func bits(t engine.Type) int {
+	switch {
+	case t.Kind == engine.KindFloat && t.Bits == 32:
+		return 24
+	case t.Kind == engine.KindFloat:
+		return 53
+	case t.Unsigned:
+		return t.Bits
 	}
-	return t.size
+	return t.Bits - 1
+}
+
+// digits counts those before the point of an integer or a decimal, and places those after it.
+func digits(t engine.Type) int {
+	switch {
+	case t.Kind == engine.KindInteger:
+		return int(float64(bits(t))*math.Log10(2)) + 1
+	case t.Precision == 0:
+		return unlimited
+	}
+	return t.Precision - t.Scale
+}
+
+func places(t engine.Type) int {
+	if t.Kind == engine.KindDecimal && t.Precision == 0 {
+		return unlimited
+	}
+	return t.Scale
 }
 
 // holds is true if every value of type narrow is also one of type wide.
-func holds(wide, narrow string) bool {
-	w, n := parseType(wide), parseType(narrow)
-	switch {
-	case wide == narrow || n.family == familyNull:
+func holds(d *engine.Dialect, wide, narrow string) bool {
+	w, n := d.ParseType(wide), d.ParseType(narrow)
+	if wide == narrow || n.Kind == engine.KindNull {
 		return true
-	case w.family == familyOther || n.family == familyOther:
+	}
+	switch w.Kind {
+	case engine.KindInteger:
+		return n.Kind == w.Kind && bits(w) >= bits(n) && (n.Unsigned || !w.Unsigned)
+	case engine.KindDecimal:
+		return (n.Kind == engine.KindInteger || n.Kind == w.Kind) && digits(w) >= digits(n) && places(w) >= places(n)
+	case engine.KindFloat:
+		return (n.Kind == engine.KindInteger || n.Kind == w.Kind) && bits(w) >= bits(n)
+	case engine.KindText:
+		return holdsAsText(w, n)
+	case engine.KindTimestamp:
+		return isTime(n) && w.Scale >= n.Scale && (w.Zoned || !n.Zoned)
+	case engine.KindBoolean, engine.KindDate:
+		return n.Kind == w.Kind
+	}
+	return nestedAlike(w, n) && !slices.ContainsFunc(n.Fields, func(f engine.Field) bool {
+		i := fieldIndex(w, f)
+		return i < 0 || !holds(d, w.Fields[i].Spelling, f.Spelling)
+	})
+}
+
+func holdsAsText(w, n engine.Type) bool {
+	if w.Padded || n.Padded || w.Name == "tinytext" {
 		return false
 	}
-	switch w.family {
-	case familyInteger:
-		return n.family == familyInteger && w.size >= n.size && (n.unsigned || !w.unsigned)
-	case familyDecimal:
-		return (n.family == familyInteger || n.family == familyDecimal) && w.size >= n.digits() && w.scale >= n.scale
-	case familyFloat:
-		return (n.family == familyInteger || n.family == familyFloat) && w.size >= n.size
-	case familyText:
-		return w.size == unlimited || n.family == familyText && w.size >= n.size
-	case familyTime:
-		return n.family == familyTime && w.scale >= n.scale && (w.zoned || !n.zoned)
+	if n.Kind == engine.KindText {
+		return w.Length == 0 || n.Length > 0 && w.Length >= n.Length
 	}
-	return w == n
+	return w.Length == 0 && (n.Numeric() || isTime(n) || n.Kind == engine.KindBoolean)
+}
+
+// nestedAlike is true of two structs, or two lists, as DuckDB spells them. It casts a struct by its fields' names.
+func nestedAlike(x, y engine.Type) bool {
+	named := x.Kind == engine.KindStruct && x.Name == "struct" && x.Fields[0].Name != ""
+	return x.Kind == y.Kind && x.Name == y.Name && (named || x.Kind == engine.KindList && x.Name == "" && x.Length == 0 && y.Length == 0)
+}
+
+// fieldIndex finds a field by its name. A list's one field has none.
+func fieldIndex(t engine.Type, f engine.Field) int {
+	return slices.IndexFunc(t.Fields, func(other engine.Field) bool { return sameName(other.Name, f.Name) })
 }
 
 // widen returns the type that a column of the old type should have to take
 // values of the fresh one. It may hold neither in full, so the data must be
 // asked. spelled is false if the engine may spell the result differently.
 func widen(d *engine.Dialect, old, fresh string) (typ string, spelled bool) {
-	o, f := parseType(old), parseType(fresh)
-	numbers := o.numeric() && f.numeric()
+	o, f := d.ParseType(old), d.ParseType(fresh)
+	numbers := o.Numeric() && f.Numeric()
 	switch {
-	case holds(old, fresh):
+	case holds(d, old, fresh):
 		return old, true
-	case holds(fresh, old) && (numbers || o.family == f.family || o.family == familyNull):
+	case nestedAlike(o, f):
+		return widenFields(d, o, f), false
+	case holds(d, fresh, old) && (numbers || o.Kind == f.Kind || isTime(o) && isTime(f) || o.Kind == engine.KindNull):
 		return fresh, true
 	case !numbers:
 		return old, true
-	case o.family == familyFloat || f.family == familyFloat:
+	case o.Kind == engine.KindFloat || f.Kind == engine.KindFloat:
 		return d.Types.OrStandard().Double, true
 	}
-	scale := min(max(o.scale, f.scale), maxDecimal)
-	digits := min(max(o.digits(), f.digits()), maxDecimal-scale)
-	if o.family == familyDecimal && o.size == digits && o.scale == scale {
+	scale := min(max(places(o), places(f)), maxDecimal)
+	whole := min(max(digits(o), digits(f)), maxDecimal-scale)
+	if o.Kind == engine.KindDecimal && digits(o) == whole && places(o) == scale {
 		return old, true
 	}
-	return fmt.Sprintf("DECIMAL(%d,%d)", digits+scale, scale), false
+	return fmt.Sprintf("DECIMAL(%d,%d)", whole+scale, scale), false
+}
+
+// widenFields returns a list of the wider element, or a struct with the fields of both.
+func widenFields(d *engine.Dialect, old, fresh engine.Type) string {
+	fields := slices.Clone(old.Fields)
+	for _, f := range fresh.Fields {
+		if i := fieldIndex(old, f); i >= 0 {
+			fields[i].Spelling, _ = widen(d, fields[i].Spelling, f.Spelling)
+		} else {
+			fields = append(fields, f)
+		}
+	}
+	if old.Kind == engine.KindList {
+		return fields[0].Spelling + "[]"
+	}
+	members := make([]string, len(fields))
+	for i, f := range fields {
+		members[i] = d.Quote(f.Name) + " " + f.Spelling
+	}
+	return "STRUCT(" + commas(members) + ")"
+}
+
+// differInFields is true of two types that differ only in which fields their structs have.
+func differInFields(d *engine.Dialect, old, fresh string) bool {
+	o, f := d.ParseType(old), d.ParseType(fresh)
+	return old == fresh || nestedAlike(o, f) && !slices.ContainsFunc(f.Fields, func(field engine.Field) bool {
+		i := fieldIndex(o, field)
+		return i >= 0 && !differInFields(d, o.Fields[i].Spelling, field.Spelling)
+	})
 }
 
 // needTime refuses columns whose values cannot be points in time. Text may be.
 func needTime(columns []engine.Column, wanted ...string) error {
 	picked, err := pick(columns, wanted...)
 	for _, c := range picked {
-		if t := parseType(c.Type); t.numeric() || t.family == familyBoolean {
+		if t := engine.ParseType(c.Type); t.Numeric() || t.Kind == engine.KindBoolean {
 			return fmt.Errorf("column %q is %s, but the strategy needs a time: cast it to a date or a timestamp", c.Name, c.Type)
 		}
 	}

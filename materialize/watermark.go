@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"fmt"
 	"maps"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -15,7 +17,7 @@ import (
 // Watermark tells a SQL model how far its table has come, and leaves the
 // filtering to the model. It fills these placeholders, then calls Strategy:
 //
-//	@@@incr_last_value   the greatest value of Column as text, or Initial
+//	@@@incr_last_value   the greatest value of Column as text, or Initial; future times do not count
 //	@@@incr_is_backfill  true if the table does not exist yet
 //	@@@incr_last_run     the time of the last build as text, or the start of 1970
 //	@@@incr_cursor       Column's name
@@ -36,11 +38,11 @@ const (
 // Settings implements [Materializer].
 func (w Watermark) Settings() (Settings, error) {
 	_, err := w.placeholders(cmp.Or(w.Initial, epoch), epoch, true)
-	_, renders := w.Strategy.(Cursor)
+	inner := TraitsOf(w.Strategy)
 	return newSettings("watermark").
 		refuse(w.Column == "", "needs a column").
 		refuse(err != nil, "has a bad value: %w", err).
-		refuse(renders, "cannot wrap a Cursor, which filters for itself").
+		refuse(len(inner.Inputs) > 0, "cannot wrap a Cursor with Inputs, which filters for itself").
 		text("column", w.Column). // as written, since the SQL is given it
 		unless("initial", w.Initial, epoch).wrap(orReplace(w.Strategy)).done()
 }
@@ -49,7 +51,8 @@ func (w Watermark) Settings() (Settings, error) {
 func (w Watermark) Traits() Traits {
 	t := TraitsOf(w.Strategy)
 	t.Columns = append([]string{w.Column}, t.Columns...)
-	t.Overwrites, t.AcceptsDelta = false, false
+	t.Read = ReadMarked
+	t.Overwrites = false
 	t.SQLOnly = "set Model.Cursor, and read it in the function"
 	if own, err := w.placeholders(cmp.Or(w.Initial, epoch), epoch, true); err == nil { // Settings reports the error.
 		maps.Copy(own, t.Placeholders)
@@ -60,37 +63,87 @@ func (w Watermark) Traits() Traits {
 
 // Shape implements [Shaper].
 func (w Watermark) Shape(d *engine.Dialect, source, existing []engine.Column) ([]engine.Column, error) {
-	return shapeOf(w.Strategy, d, source, existing)
+	return Wrapper{w.Strategy}.Shape(d, source, existing)
 }
 
 // Due implements [Scheduler].
-func (w Watermark) Due(run Run, state State) (bool, error) { return dueOf(w.Strategy, run, state) }
+func (w Watermark) Due(run Run, state State) (bool, error) {
+	return Wrapper{w.Strategy}.Due(run, state)
+}
 
 // Write implements [Materializer].
 func (w Watermark) Write(ctx context.Context, b *Build) (Outcome, error) {
-	_, appends := w.Strategy.(Append)
+	appends := TraitsOf(w.Strategy).Store == StoreAppend
 	if err := b.checkCarriedColumn(ctx, stateWatermarkColumn, w.Column, !appends); err != nil {
 		return Outcome{}, err
 	}
-	last := sql.NullString{}
-	if c, ok := find(b.Existing, w.Column); ok {
-		if err := b.scan(ctx, "SELECT "+b.dialect().Text("max("+b.ref("", c.Name)+")", c.Type)+" FROM "+b.target(), &last); err != nil {
-			return Outcome{}, err
-		}
+	lastRun, err := time.Parse(time.RFC3339Nano, cmp.Or(b.State[stateLastRun], b.Now.Format(time.RFC3339Nano)))
+	if err != nil {
+		return Outcome{}, fmt.Errorf("stored %s is damaged; rebuild with a full refresh: %w", stateLastRun, err)
 	}
-	if !last.Valid {
-		last.String = cmp.Or(w.Initial, epoch)
+	mark, ahead, err := w.mark(ctx, b, lastRun)
+	if err != nil {
+		return Outcome{}, err
 	}
-	placeholders, err := w.placeholders(last.String, cmp.Or(b.State[stateLastRun], epoch), !b.exists())
+	placeholders, err := w.placeholders(mark, cmp.Or(b.State[stateLastRun], epoch), !b.exists())
 	if err != nil {
 		return Outcome{}, err
 	}
 	if b.Source, err = b.Render(ctx, RenderOptions{Placeholders: placeholders}); err != nil {
 		return Outcome{}, err
 	}
+	b.Trace = nil // it knows only the query without them
 	b.State[stateLastRun] = b.Now.UTC().Format(time.RFC3339Nano)
-	return orReplace(w.Strategy).Write(ctx, b)
+	if !appends || !b.exists() {
+		return orReplace(w.Strategy).Write(ctx, b)
+	}
+	// The query gives again the rows after the mark, and perhaps those at it.
+	rows, err := b.StageSource(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	rows, err = b.unseen(ctx, rows, w.Column, func(c engine.Column) string {
+		if !ahead {
+			return "FALSE"
+		}
+		return b.times().outside(c, b.times().past(lastRun))
+	})
+	if err != nil {
+		return Outcome{}, err
+	}
+	if b.Delta != nil {
+		b.Delta.Exact = false
+		rows.remainder = true
+	}
+	return b.writeRows(ctx, w.Strategy, rows)
 }
+
+// mark returns the table's greatest value as text. A time that was in the future
+// when it was loaded does not count; ahead is true if there may be one.
+func (w Watermark) mark(ctx context.Context, b *Build, lastRun time.Time) (mark string, ahead bool, err error) {
+	var greatest sql.NullString
+	if c, ok := find(b.Existing, w.Column); ok {
+		query := "SELECT " + b.dialect().Text("max("+b.ref("", c.Name)+")", c.Type) + " FROM " + b.target()
+		if err := b.scan(ctx, query, &greatest); err != nil {
+			return "", false, err
+		}
+		date := isoDate.FindString(greatest.String)
+		if ahead = date >= lastRun.UTC().AddDate(0, 0, -1).Format(time.DateOnly); ahead {
+			times := b.times()
+			times.lenient = true
+			if err := b.scan(ctx, query+" WHERE coalesce("+times.within(c, times.past(lastRun))+", TRUE)", &greatest); err != nil {
+				return "", false, err
+			}
+		}
+	}
+	if !greatest.Valid {
+		return cmp.Or(w.Initial, epoch), ahead, nil
+	}
+	return greatest.String, ahead, nil
+}
+
+// isoDate starts a time, also one that is stored as text.
+var isoDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d|^infinity$`)
 
 func (w Watermark) placeholders(lastValue, lastRun string, backfill bool) (map[string]string, error) {
 	values := map[string]string{"incr_last_value": lastValue, "incr_last_run": lastRun, "incr_cursor": w.Column}

@@ -3,7 +3,6 @@ package materialize
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 
 	"github.com/interlace-go/interlace/engine"
@@ -76,6 +75,11 @@ func (b *Build) anyRow(from, where string) string {
 // Overwrite deletes the rows of Target that meet a condition and inserts rows
 // in their place. If the two are the same, it writes nothing.
 func (b *Build) Overwrite(ctx context.Context, where string, rows *Rows) error {
+	return b.overwrite(ctx, where, rows, nil)
+}
+
+// overwrite takes a row that is alone with its values in some columns to be the same row as before.
+func (b *Build) overwrite(ctx context.Context, where string, rows *Rows, identity []string) error {
 	old := b.target() + " WHERE " + where
 	n, err := b.count(ctx, old)
 	if err != nil {
@@ -87,6 +91,9 @@ func (b *Build) Overwrite(ctx context.Context, where string, rows *Rows) error {
 		}
 	}
 	if n > 0 {
+		if rows, err = b.keepValues(ctx, rows, where, identity); err != nil {
+			return err
+		}
 		if err := b.Delete(ctx, where); err != nil {
 			return err
 		}
@@ -139,20 +146,24 @@ func (b *Build) updateThenInsert(ctx context.Context, u update, rows *Rows) erro
 	return b.Insert(ctx, rows)
 }
 
-// looseTypes have values that are equal but differ, such as 30 days and 1 month, or the two zeros in a struct.
-var looseTypes = regexp.MustCompile(`\bINTERVAL\b|\(.*\b(FLOAT|DOUBLE)\b`)
+// loose is true of types whose values can be equal but differ, such as 30 days and 1 month, or the two zeros in a struct.
+func loose(t engine.Type) bool {
+	return t.Contains(func(part engine.Type) bool {
+		return part.Kind == engine.KindInterval || part.Kind == engine.KindFloat && len(t.Fields) > 0
+	})
+}
 
 // storeLookalikes finishes an update of some columns. DuckDB skips a value that
 // equals the stored one, so the rows that still differ are taken out and put back.
 func (b *Build) storeLookalikes(ctx context.Context, u update, columns []engine.Column) error {
-	loose := slices.DeleteFunc(columns, func(c engine.Column) bool { return !looseTypes.MatchString(c.Type) })
-	if len(loose) == 0 || b.dialect().SQL != sqltree.DuckDB {
+	columns = slices.DeleteFunc(columns, func(c engine.Column) bool { return !loose(engine.ParseType(c.Type)) })
+	if len(columns) == 0 || b.dialect().SQL != sqltree.DuckDB {
 		return nil
 	}
 	values := each(b.Existing, func(c engine.Column) string {
 		return cmp.Or(u.set[c.Name], b.ref("_old", c.Name)) + " AS " + b.ref("", c.Name)
 	})
-	missed := u.from + " AS _new WHERE " + u.on + " AND " + b.differs("_old", "_new", loose)
+	missed := u.from + " AS _new WHERE " + u.on + " AND " + b.differs("_old", "_new", columns)
 	rows, err := b.Stage(ctx, "SELECT "+commas(values)+" FROM "+b.target()+" AS _old, "+missed)
 	if err != nil || rows.Count == 0 {
 		return err

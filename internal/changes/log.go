@@ -11,20 +11,7 @@ import (
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/push"
 )
-
-// Since returns a signed query of the changes that lead from a version of a
-// table to the present one. It returns false if the log does not hold them all.
-func Since(d *engine.Dialect, t *state.Table, version string) (string, bool) {
-	after, ok := t.Since[version]
-	if !ok {
-		return "", false
-	}
-	return fmt.Sprintf("SELECT %s, CASE WHEN %s IN ('%s', '%s') THEN 1 ELSE -1 END AS %s, %s AS %s FROM %s WHERE %s > %d",
-		List(d, t.Columns), materialize.ChangeTypeColumn, push.Insert, push.UpdatePostimage, Sign,
-		materialize.ChangeIDColumn, Order, d.Table(t.Companions[state.ChangeLog]), materialize.ChangeIDColumn, after), true
-}
 
 // Trim takes out of every log the changes that all its consumers have, whichever
 // environment or process they belong to. It passes over models that are in use.

@@ -46,7 +46,7 @@ func (n *Node) whyWhole() string {
 	switch {
 	case n.Engine != "":
 		return "it is not on the home engine"
-	case !n.Traits.AcceptsDelta:
+	case n.Traits.Read != materialize.ReadAll:
 		return "its watermark changes the query from run to run"
 	case n.HasHooks(def.BeforeWrite, def.AfterWrite):
 		return "its hooks may write to its table"

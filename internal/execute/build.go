@@ -185,7 +185,7 @@ func (b *build) readSource(ctx context.Context) (err error) {
 	if n.Is(materialize.OutputStatement) {
 		return nil
 	}
-	if n.Func == nil && b.start == nil && n.Traits.Overwrites && n.Contract != def.ContractExact && n.Builtin() && n.HasView() {
+	if n.Func == nil && b.start == nil && n.Traits.Overwrites && n.Contract != def.ContractExact && n.Traits.Contained && n.HasView() {
 		return nil // the table will show them
 	}
 	if b.output, err = b.m.Tx.Describe(ctx, b.m.Source); err != nil {

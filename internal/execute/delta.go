@@ -6,10 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/changes"
 	"github.com/interlace-go/interlace/internal/compile"
-	"github.com/interlace-go/interlace/internal/contract"
+	"github.com/interlace-go/interlace/internal/multiset"
 	"github.com/interlace-go/interlace/internal/plan"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/internal/store"
@@ -20,44 +19,20 @@ import (
 type delta struct {
 	// note says which rows were read, and why.
 	note string
-	// exact is the next state.Appended.Exact, and fresh the rows being appended.
-	exact bool
+	// fresh are the changed rows that the strategy was given, if it was.
 	fresh *materialize.Rows
-	// before is the target's columns before the write.
-	before []engine.Column
 }
 
 // A log of more than bulkChanges rows that also outnumbers its table costs more than the full query.
 const bulkChanges = 100_000
 
-// strategy returns what writes the model.
-func (b *build) strategy() materialize.Materializer {
-	if !b.n.Delta {
-		return b.n.Materialize
-	}
-	if w, ok := b.n.Watermark(); ok { // the source is not known until it has filled in the query
-		w.Strategy = narrowed{w.Strategy, b}
-		return w
-	}
-	return narrowed{b.n.Materialize, b}
-}
-
-// narrowed gives a Delta model's strategy only the rows that are new to it.
-type narrowed struct {
-	materialize.Materializer
-	b *build
-}
-
-func (s narrowed) Write(ctx context.Context, m *materialize.Build) (materialize.Outcome, error) {
-	if err := s.b.narrow(ctx); err != nil {
-		return materialize.Outcome{}, err
-	}
-	return s.Materializer.Write(ctx, m)
-}
-
+// narrow gives a Delta model's strategy only the changed rows of its input, if they are enough.
 func (b *build) narrow(ctx context.Context) error {
 	b.t.Delta = false
-	b.delta.before = slices.Clone(b.m.Existing)
+	b.m.Delta = &materialize.Delta{
+		Exact: b.record.Appended.Exact, Unfilled: b.record.Appended.Unfilled,
+		Unedited: b.t.Unedited(), SameInputs: b.inputs.Known() && b.lastRead().Match(b.inputs),
+	}
 	up, log, why := b.driver()
 	if why == "" {
 		var err error
@@ -70,10 +45,7 @@ func (b *build) narrow(ctx context.Context) error {
 		return nil
 	}
 	b.delta.note = "; it ran its full query, because " + why
-	if !b.n.Appends() {
-		return nil
-	}
-	return b.appendMissing(ctx)
+	return nil
 }
 
 // driver returns the one input that has changed and a signed query of its
@@ -109,11 +81,11 @@ func (b *build) driver() (up *compile.Node, log, why string) {
 	if why := b.n.WhyNotDriver(up); why != "" {
 		return nil, "", why + ", which has changed"
 	}
-	log, complete := changes.Since(b.m.Tx.Dialect(), b.r.tableOf(up), was[changed[0]])
-	if !complete {
+	since := b.changesOf(up, was[changed[0]])
+	if since.Kind != changes.Rows {
 		return nil, "", "not all the changes of " + up.Name + " were recorded"
 	}
-	return up, log, ""
+	return up, since.Signed, ""
 }
 
 // readChanges sets the source from an input's changes, or says why they cannot tell what to write.
@@ -122,7 +94,7 @@ func (b *build) readChanges(ctx context.Context, up *compile.Node, log string) (
 	if bulk, err := b.outnumbers(ctx, log, input); bulk || err != nil {
 		return "most rows of " + up.Name + " have changed", err
 	}
-	net, err := b.m.Stage(ctx, changes.Net(log, changes.Match(d, input.Columns)))
+	net, err := b.m.Stage(ctx, multiset.Net(log, multiset.Match(d, input.Columns)))
 	if err != nil {
 		return "", err
 	}
@@ -134,10 +106,8 @@ func (b *build) readChanges(ctx context.Context, up *compile.Node, log string) (
 	if err != nil {
 		return "", err
 	}
-	if key, unique := b.n.RowKey(); unique {
-		return b.mergeChanges(ctx, came, gone, key)
-	}
-	return b.appendChanges(ctx, came, gone)
+	b.delta.fresh, why, err = b.m.Narrow(ctx, b.n.Traits, came, gone)
+	return why, err
 }
 
 func (b *build) outnumbers(ctx context.Context, log string, input *state.Table) (bool, error) {
@@ -159,7 +129,7 @@ func (b *build) queryOver(ctx context.Context, up *compile.Node, net *materializ
 	d, input := b.m.Tx.Dialect(), b.r.tableOf(up)
 	// Made from the input itself, the piece has its collations too.
 	piece, err := b.m.Stage(ctx, fmt.Sprintf("SELECT * FROM (SELECT * FROM %s WHERE FALSE UNION ALL (SELECT %s FROM %s WHERE %s = %d ORDER BY %s)) AS _piece",
-		d.Table(input.Name), changes.List(d, input.Columns), d.Table(net.Table), changes.Sign, sign, changes.Order))
+		d.Table(input.Name), multiset.List(d, input.Columns), d.Table(net.Table), multiset.Sign, sign, multiset.Order))
 	if err != nil {
 		return nil, err
 	}
@@ -178,71 +148,10 @@ func (b *build) queryOver(ctx context.Context, up *compile.Node, net *materializ
 	return b.m.Stage(ctx, rendered.SQL)
 }
 
-// mergeChanges upserts the rows that came. The last build proved its keys unique,
-// so a key that has just gone, or that the table lacks, is no unchanged row's.
-// Any other may be a duplicate, which only the full query can tell.
-func (b *build) mergeChanges(ctx context.Context, came, gone *materialize.Rows, key []string) (why string, err error) {
-	m := b.m
-	on := pairs(came.Columns, m.Existing, func(name string) bool { return hasName(key, name) })
-	if len(on) != len(key) || !sameTypes(on, m.Existing) {
-		return "its key's types differ from its table's", nil
+// noteRows keeps in the record what a Delta append has learnt of its table.
+func (b *build) noteRows(record *state.Table) {
+	record.Appended.Exact = false
+	if d := b.m.Delta; d != nil {
+		record.Appended = state.Appended{Exact: d.Exact && b.n.Appends(), Unfilled: d.Unfilled}
 	}
-	if err := m.CheckKey(ctx, came, key, materialize.NullsMatch); err != nil {
-		return "", err
-	}
-	added, err := b.minus(ctx, came, gone, on)
-	if err != nil {
-		return "", err
-	}
-	if added.Count > 0 {
-		known, err := m.HasKey(ctx, added, key)
-		if err != nil {
-			return "", err
-		}
-		if found, err := b.exists(ctx, "SELECT 1 FROM "+m.Tx.Dialect().Table(m.Target)+" WHERE "+known+" LIMIT 1"); found || err != nil {
-			return "a new row has a key that its table holds already", err
-		}
-	}
-	b.readFrom(came)
-	return "", nil
-}
-
-// minus stages the rows of one result that another with the same columns does not cancel.
-func (b *build) minus(ctx context.Context, came, gone *materialize.Rows, on []changes.Pair) (*materialize.Rows, error) {
-	if came.Count == 0 || gone.Count == 0 {
-		return came, nil
-	}
-	on = slices.Clone(on)
-	for i := range on {
-		on[i].Right = on[i].Left
-	}
-	return b.m.Stage(ctx, changes.Minus(b.m.Tx.Dialect(), rowsOf(came), rowsOf(gone), on))
-}
-
-func (b *build) exists(ctx context.Context, query string) (found bool, err error) {
-	err = store.Each(ctx, b.m.Tx, query, nil, []any{new(int64)}, func() error { found = true; return nil })
-	return found, err
-}
-
-func (b *build) readFrom(rows *materialize.Rows) {
-	b.delta.fresh, b.m.Source = rows, "SELECT * FROM "+b.m.Tx.Dialect().Table(rows.Table)
-}
-
-func rowsOf(rows *materialize.Rows) changes.Rows {
-	return changes.Rows{Table: rows.Table, Columns: rows.Columns}
-}
-
-// pairs matches the wanted columns of left with those of right, by name.
-func pairs(left, right []engine.Column, wanted func(name string) bool) []changes.Pair {
-	var on []changes.Pair
-	for i, c := range left {
-		if other, ok := contract.Find(right, c.Name); ok && wanted(c.Name) {
-			on = append(on, changes.Pair{Left: i, Right: slices.Index(right, other), Type: c.Type})
-		}
-	}
-	return on
-}
-
-func sameTypes(on []changes.Pair, right []engine.Column) bool {
-	return !slices.ContainsFunc(on, func(p changes.Pair) bool { return p.Type != right[p.Right].Type })
 }

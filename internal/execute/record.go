@@ -48,9 +48,7 @@ func (b *build) commit(ctx context.Context, outcome materialize.Outcome, final b
 	if err := b.inspect(ctx, record, outcome, final); err != nil {
 		return err
 	}
-	if err := b.noteRows(ctx, record, outcome); err != nil {
-		return err
-	}
+	b.noteRows(record)
 	if final && b.m.Staged != (engine.Name{}) {
 		b.scratch = append(b.scratch, b.m.Staged)
 	}

@@ -11,11 +11,11 @@ import (
 )
 
 // rehearse makes a delivery to a copy of its destination and checks that, where
-// no rollback could undo the real one. A custom strategy may do more than write
-// its target, so it is never run twice.
+// no rollback could undo the real one. A strategy that may do more than write
+// its own tables is never run twice.
 func (b *build) rehearse(ctx context.Context) error {
 	n, tx := b.n, b.m.Tx
-	if !n.Is(materialize.OutputExternal) || tx.Dialect().Transactional || !n.Builtin() || len(b.r.checksOf(b.t, blockStage)) == 0 {
+	if !n.Is(materialize.OutputExternal) || tx.Dialect().Transactional || !n.Traits.Contained || len(b.r.checksOf(b.t, blockStage)) == 0 {
 		return nil
 	}
 	m := *b.m

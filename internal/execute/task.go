@@ -134,6 +134,7 @@ func (t *task) result() def.ModelResult {
 	}
 	if t.Status == def.Built {
 		m.Inserted, m.Updated, m.Deleted, m.Delta = t.Counts.Inserted, t.Counts.Updated, t.Counts.Deleted, t.Delta
+		m.Late = t.Counts.Late
 	}
 	if t.Err != nil {
 		m.Err = t.Err

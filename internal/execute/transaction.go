@@ -189,7 +189,9 @@ func resetSession(ctx context.Context, tx engine.Tx) error {
 	return nil
 }
 
-func (t *task) mayAlterSession() bool { return !t.n.Broken && (len(t.n.Hooks) > 0 || !t.n.Builtin()) }
+func (t *task) mayAlterSession() bool {
+	return !t.n.Broken && (len(t.n.Hooks) > 0 || !t.n.Traits.Contained)
+}
 
 // setAside has a task build a copy of its table outside the transaction. So must
 // all above it, since it could not see what they wrote there.

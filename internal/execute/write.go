@@ -2,32 +2,36 @@ package execute
 
 import (
 	"context"
-	"slices"
 
-	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/materialize"
 )
 
-// write has the strategy bring the target up to date.
+// write tells the strategy what has changed since its last build, and has it write.
 func (b *build) write(ctx context.Context) (materialize.Outcome, error) {
-	b.m.Stale, b.m.StaleRanges = b.rewritten()
+	m := b.m
+	m.Stale, m.StaleRanges = b.rewritten().Out()
+	m.Trace = b.trace
+	m.Volatile = b.volatile
+	if m.QueryChanged && b.start != nil {
+		m.Dropped = b.n.Dropped(b.start.Output(), b.output)
+	}
 	if err := b.rehearse(ctx); err != nil {
 		return materialize.Outcome{}, err
 	}
 	if err := b.openLog(ctx); err != nil {
 		return materialize.Outcome{}, err
 	}
-	return b.strategy().Write(ctx, b.m)
+	if b.n.Delta {
+		if err := b.narrow(ctx); err != nil {
+			return materialize.Outcome{}, err
+		}
+	}
+	return b.n.Materialize.Write(ctx, m)
 }
 
-// noteRows records what the write has shown of the table's rows.
-func (b *build) noteRows(ctx context.Context, record *state.Table, _ materialize.Outcome) error {
-	return b.noteAppended(ctx, record)
-}
-
-// noteRewrite records what a write that gave the table a new version has covered.
-func (b *build) noteRewrite(record *state.Table, outcome materialize.Outcome) {
-	record.Rewrites = addRewrite(record.Rewrites, state.Rewrite{
-		Seq: state.Seq(record.Version), Windows: union(slices.Concat(outcome.Windows, b.m.Stale)), Ranges: widest(outcome.Ranges, b.m.StaleRanges),
-	})
+func (b *build) volatile(ctx context.Context) ([]string, error) {
+	if b.n.Query == nil {
+		return nil, nil
+	}
+	return b.r.Compiler.VolatileColumns(ctx, b.n, b.output)
 }

@@ -2,9 +2,9 @@ package model
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 
+	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/materialize"
 )
 
@@ -17,63 +17,45 @@ func (d *Def) Pushes(env string) bool {
 
 // Appends reports whether the strategy is a plain append, under a watermark or not.
 func (d *Def) Appends() bool {
-	_, ok := d.writer().(materialize.Append)
-	return ok
+	t := d.Traits
+	return t.Store == materialize.StoreAppend && t.Read != materialize.ReadWindows && d.Is(materialize.OutputTable)
 }
 
-// Watermark returns the strategy if it is one that varies the query and leaves the write to another.
-func (d *Def) Watermark() (materialize.Watermark, bool) {
-	w, ok := byValue(d.Materialize).(materialize.Watermark)
-	return w, ok
-}
-
-func (d *Def) writer() materialize.Materializer {
-	if w, ok := d.Watermark(); ok {
-		return byValue(w.Strategy)
+// RowKey returns the strategy's key, and whether it is one row's alone, so that
+// a change of the other columns is an update.
+func (d *Def) RowKey() (key []string, unique bool) {
+	if d.Traits.Store == materialize.StoreUpsert {
+		return d.Traits.Key, true
 	}
-	return byValue(d.Materialize)
+	return d.Traits.History.Key, false
 }
 
-// RowKey returns the key of a built-in strategy, and whether it is one row's
-// alone, so that a change of the other columns is an update.
-func (d *Def) RowKey() (key []string, unique bool) { return rowKey(d.Materialize) }
-
-func rowKey(m materialize.Materializer) (key []string, unique bool) {
-	switch m := byValue(m).(type) {
-	case materialize.Merge:
-		return m.Key, true
-	case materialize.FullMerge:
-		return m.Key, true
-	case materialize.HashMerge:
-		return m.Key, true
-	case materialize.Windowed:
-		return m.Key, len(m.Key) > 0
-	case materialize.Watermark:
-		return rowKey(m.Strategy)
-	case materialize.Cursor:
-		return rowKey(m.Strategy)
+// Dropped names the columns that the model's last definition gave, and this one does not.
+func (d *Def) Dropped(before, after []engine.Column) []string {
+	policy := d.Traits.OnSchemaChange
+	if policy == materialize.SchemaIgnore || policy == materialize.SchemaFail || !d.Is(materialize.OutputTable) || after == nil {
+		return nil
 	}
-	return materialize.TraitsOf(m).History.Key, false
-}
-
-// byValue lets a pointer to a built-in strategy be recognised as one.
-func byValue(m materialize.Materializer) materialize.Materializer {
-	if v := reflect.ValueOf(m); v.Kind() == reflect.Pointer && !v.IsNil() {
-		if value, ok := v.Elem().Interface().(materialize.Materializer); ok {
-			return value
+	var names []string
+	for _, c := range materialize.CompareColumns(before, after) {
+		if c.To == "" {
+			names = append(names, c.Column)
 		}
 	}
-	return m
+	return names
 }
 
 // prepareChanges leaves Delta set only where it means something, and gives Push its defaults.
 func (d *Def) prepareChanges() error {
-	d.Delta = d.Delta && d.Func == nil && materialize.TraitsOf(d.writer()).AcceptsDelta && d.Is(materialize.OutputTable)
+	if d.Cursor != "" && d.Traits.RemovesMissing {
+		return Invalid("with a Cursor the function returns only new rows, and %s would take the others for deleted: "+
+			"use Merge, Append or an SCD with KeepMissing, or fetch every row with no Cursor", d.Settings.Kind)
+	}
+	d.Delta = d.Delta && d.Func == nil && d.Traits.AcceptsDelta && d.Is(materialize.OutputTable)
 	if d.Push == nil {
 		return nil
 	}
 	p := *d.Push
-	_, versioned := d.writer().(materialize.SCD)
 	switch {
 	case p.Sink == nil:
 		return Invalid("Push needs a Sink")
@@ -81,7 +63,7 @@ func (d *Def) prepareChanges() error {
 		return Invalid("the BatchSize and Concurrency of Push cannot be negative")
 	case !d.Is(materialize.OutputTable):
 		return Invalid("%s keeps no table whose changes could be pushed: push from a table over it", d.Settings.Kind)
-	case versioned:
+	case d.Traits.Store == materialize.StoreVersions:
 		return Invalid("an SCD table cannot be pushed: push from a model that selects its current rows")
 	}
 	p.BatchSize, p.Concurrency = cmp.Or(p.BatchSize, defaultBatchSize), cmp.Or(p.Concurrency, 1)

@@ -4,7 +4,6 @@ package model
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -90,23 +89,6 @@ func (d *Def) Retains() materialize.History {
 		return materialize.History{Time: d.Cursor}
 	}
 	return h
-}
-
-// Builtin reports whether the strategy is one of package materialize's.
-func (d *Def) Builtin() bool { return builtin(d.Materialize) }
-
-func builtin(m materialize.Materializer) bool {
-	switch m := m.(type) {
-	case nil:
-		return true
-	case materialize.External:
-		return builtin(m.Strategy)
-	case materialize.Cursor:
-		return builtin(m.Strategy)
-	case materialize.Watermark:
-		return builtin(m.Strategy)
-	}
-	return reflect.TypeOf(m).PkgPath() == reflect.TypeFor[materialize.Replace]().PkgPath()
 }
 
 // Readable reports whether the model has rows that another can read.

@@ -9,6 +9,7 @@ import (
 	"github.com/interlace-go/interlace/internal/changes"
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/multiset"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/internal/store"
@@ -101,12 +102,12 @@ func (e *enqueuing) run(ctx context.Context) error {
 		e.Shape = e.shape
 		e.exec(ctx, "%s", e.createSQL(e.record.Name, sentColumns, e.shape.Columns))
 	}
-	whole := e.hashed(fmt.Sprintf("SELECT *, 1 AS %s, row_number() OVER () AS %s FROM %s", changes.Sign, changes.Order, e.d.Table(e.table.Name)))
+	whole := e.hashed(fmt.Sprintf("SELECT *, 1 AS %s, row_number() OVER () AS %s FROM %s", multiset.Sign, multiset.Order, e.d.Table(e.table.Name)))
 	alike := sameShape(e.Shape, e.shape) && slices.Equal(e.record.Columns, e.table.Columns)
-	log, logged := changes.Since(e.d, e.table, e.record.Version)
+	since := changes.Between(e.d, e.table, e.record.Version)
 	switch {
-	case alike && logged:
-		e.differences(ctx, e.hashed(log))
+	case alike && since.Kind == changes.Rows:
+		e.differences(ctx, e.hashed(since.Signed))
 	case alike && e.Source == e.table.ID && !e.def.Traits.Overwrites:
 		e.differences(ctx, fmt.Sprintf("%s UNION ALL SELECT lane, row_hash, %s, -1, 0 FROM %s", whole, stored(e.shape.Columns), e.sent()))
 	default:
@@ -129,7 +130,7 @@ func (e *enqueuing) hashed(signed string) string {
 	}
 	values := each(e.shape.Columns, func(name string, c engine.Column) string { return "_rows." + e.d.Quote(c.Name) + " AS " + name })
 	return fmt.Sprintf("SELECT %s AS lane, %s AS row_hash, %s, %s, %s FROM (%s) AS _rows",
-		lane, e.d.RowHash(e.table.Columns), values, changes.Sign, changes.Order, signed)
+		lane, e.d.RowHash(e.table.Columns), values, multiset.Sign, multiset.Order, signed)
 }
 
 func (e *enqueuing) checksum(ctx context.Context, table string) (sum string) {
@@ -139,13 +140,13 @@ func (e *enqueuing) checksum(ctx context.Context, table string) (sum string) {
 
 // differences queues what is left of a signed query once like rows have cancelled.
 func (e *enqueuing) differences(ctx context.Context, signed string) {
-	net := e.stage(ctx, "%s", changes.Net(signed, []string{"row_hash"}))
+	net := e.stage(ctx, "%s", multiset.Net(signed, []string{"row_hash"}))
 	gone := e.stage(ctx, `SELECT * FROM (
 		SELECT s.*, g.copies, row_number() OVER (PARTITION BY s.row_hash ORDER BY s.row_id) AS nth FROM %s AS s
 		JOIN (SELECT row_hash, count(*) AS copies FROM %s WHERE %s < 0 GROUP BY row_hash) AS g ON g.row_hash = s.row_hash
-	) AS _gone WHERE nth <= copies`, e.sent(), net, changes.Sign)
+	) AS _gone WHERE nth <= copies`, e.sent(), net, multiset.Sign)
 	_, updates := e.def.RowKey()
-	e.queue(ctx, fmt.Sprintf("(SELECT * FROM %s WHERE %s > 0)", net, changes.Sign), gone, updates)
+	e.queue(ctx, fmt.Sprintf("(SELECT * FROM %s WHERE %s > 0)", net, multiset.Sign), gone, updates)
 }
 
 // queue adds two steps, the deletes and then the rest, and makes the sent rows
@@ -155,7 +156,7 @@ func (e *enqueuing) queue(ctx context.Context, came, gone string, updates bool) 
 	old, now := stored(e.Shape.Columns), stored(e.shape.Columns)
 	came = e.stage(ctx, `SELECT row_number() OVER (ORDER BY c.%s) AS n, p.row_id AS was, c.lane, c.row_hash, %s FROM %s AS c LEFT JOIN (
 		SELECT lane, min(row_id) AS row_id FROM %s AS g WHERE lane IN (SELECT lane FROM %s AS k WHERE lane <> '' GROUP BY lane HAVING count(*) = 1)
-		GROUP BY lane HAVING count(*) = 1) AS p ON p.lane = c.lane`, changes.Order, now, came, gone, came)
+		GROUP BY lane HAVING count(*) = 1) AS p ON p.lane = c.lane`, multiset.Order, now, came, gone, came)
 	deleted := gone + " AS g"
 	if updates {
 		deleted += " WHERE NOT EXISTS (SELECT 1 FROM " + came + " AS c WHERE c.was = g.row_id)"

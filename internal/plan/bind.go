@@ -129,6 +129,10 @@ func (p *Plan) columns(n *compile.Node, output []engine.Column, start *state.Tab
 	var existing []engine.Column
 	if start != nil && !n.Traits.Overwrites {
 		existing = start.Columns
+		if s := p.steps[n]; s != nil && s.Action == Rebuild {
+			dropped := n.Dropped(start.Output(), output)
+			existing = slices.DeleteFunc(slices.Clone(existing), func(c engine.Column) bool { return slices.Contains(dropped, c.Name) })
+		}
 	}
 	return shaper.Shape(n.DB.Dialect(), output, existing)
 }

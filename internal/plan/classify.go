@@ -27,6 +27,16 @@ type delta struct {
 
 func (d delta) none() bool { return !d.rows && !d.reshaped && len(d.changed) == 0 }
 
+// Unedited names the columns of the step's output that are proved to keep their values.
+func (s *Step) Unedited() (names []string) {
+	for _, c := range s.Shape.Output {
+		if !s.delta.rows && !containsFold(s.delta.changed, c.Name) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
 // deltaOf returns how what s reads of a parent differs from what it was last built on.
 func (p *Plan) deltaOf(s *Step, parent *compile.Node) delta {
 	d := p.parentDelta(s, parent)

@@ -2,6 +2,7 @@ package state
 
 import (
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/materialize"
 )
 
 // As in records.go, the JSON of these types is the stored format.
@@ -58,4 +59,13 @@ type Appended struct {
 	// Unfilled names the columns that came after some rows did, and so cannot
 	// tell whether a row is there already.
 	Unfilled []string `json:"unfilled,omitempty"`
+}
+
+// Rewrite is the windows that one write covered.
+type Rewrite struct {
+	Seq     int64                `json:"seq"`
+	Windows []materialize.Window `json:"windows"`
+	Ranges  []materialize.Range  `json:"ranges,omitempty"`
+	// Restart is true if it built the table from nothing, in place of an earlier one.
+	Restart bool `json:"restart,omitempty"`
 }

@@ -101,13 +101,6 @@ type Intent struct {
 	Catalog string `json:"catalog,omitempty"`
 }
 
-// Rewrite is the windows that one write covered.
-type Rewrite struct {
-	Seq     int64                `json:"seq"`
-	Windows []materialize.Window `json:"windows"`
-	Ranges  []materialize.Range  `json:"ranges,omitempty"`
-}
-
 // Clone returns a copy that can be changed.
 func (t *Table) Clone() *Table {
 	c := *t

@@ -42,7 +42,7 @@ func (r incrementalReader) read() materialize.Materializer {
 	case name == "append":
 		write = materialize.Append{OnSchemaChange: policy}
 	case name == "delete_insert" && hasCursor:
-		return r.cursor(materialize.Cursor{OnSchemaChange: policy})
+		return r.cursor(materialize.Cursor{Key: key, OnSchemaChange: policy})
 	case len(key) == 0:
 		r.Fail(n.Pos, "incremental_strategy %s needs unique_key", name)
 	case name == "merge":

@@ -12,7 +12,7 @@ import (
 
 // decorated adds what a file says to a materializer that knows nothing of it.
 type decorated struct {
-	inner materialize.Materializer
+	materialize.Wrapper
 	// digest enters the fingerprint.
 	digest       string
 	placeholders map[string]string
@@ -24,11 +24,11 @@ type decorated struct {
 // Decorate gives a materializer a digest for its fingerprint, defaults for its
 // placeholders, and SQL to store in place of some columns.
 func Decorate(inner materialize.Materializer, digest string, placeholders, columns map[string]string) materialize.Materializer {
-	return decorated{inner: inner, digest: digest, placeholders: placeholders, columns: columns}
+	return decorated{Wrapper: materialize.Wrapper{Strategy: inner}, digest: digest, placeholders: placeholders, columns: columns}
 }
 
 func (c decorated) Settings() (materialize.Settings, error) {
-	s, err := c.inner.Settings()
+	s, err := c.Strategy.Settings()
 	values := map[string]string{"header": c.digest}
 	maps.Copy(values, s.Values)
 	s.Values = values
@@ -37,7 +37,7 @@ func (c decorated) Settings() (materialize.Settings, error) {
 
 func (c decorated) Write(ctx context.Context, b *materialize.Build) (materialize.Outcome, error) {
 	if len(c.columns) == 0 {
-		return c.inner.Write(ctx, b)
+		return c.Strategy.Write(ctx, b)
 	}
 	columns, err := b.Tx.Describe(ctx, b.Source)
 	if err != nil {
@@ -52,11 +52,11 @@ func (c decorated) Write(ctx context.Context, b *materialize.Build) (materialize
 	}
 	rewritten := *b
 	rewritten.Source, rewritten.Staged = "SELECT "+strings.Join(list, ", ")+" FROM ("+b.Source+") AS q", engine.Name{}
-	return c.inner.Write(ctx, &rewritten)
+	return c.Strategy.Write(ctx, &rewritten)
 }
 
 func (c decorated) Traits() materialize.Traits {
-	t := materialize.TraitsOf(c.inner)
+	t := materialize.TraitsOf(c.Strategy)
 	placeholders := map[string]string{}
 	maps.Copy(placeholders, t.Placeholders)
 	maps.Copy(placeholders, c.placeholders)
@@ -65,15 +65,8 @@ func (c decorated) Traits() materialize.Traits {
 }
 
 func (c decorated) Shape(d *engine.Dialect, source, existing []engine.Column) ([]engine.Column, error) {
-	if s, ok := c.inner.(materialize.Shaper); ok && len(c.columns) == 0 {
-		return s.Shape(d, source, existing)
+	if len(c.columns) > 0 {
+		return nil, nil
 	}
-	return nil, nil
-}
-
-func (c decorated) Due(run materialize.Run, state materialize.State) (bool, error) {
-	if s, ok := c.inner.(materialize.Scheduler); ok {
-		return s.Due(run, state)
-	}
-	return false, nil
+	return c.Wrapper.Shape(d, source, existing)
 }

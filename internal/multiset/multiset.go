@@ -1,6 +1,5 @@
-// Package changes reads and trims the logs in which writes record the rows that
-// they change, and has the SQL for subtracting one multiset of rows from another.
-package changes
+// Package multiset has the SQL for subtracting one multiset of rows from another.
+package multiset
 
 import (
 	"fmt"
@@ -32,13 +31,10 @@ func Net(signed string, match []string) string {
 		window, whole, Sign, whole, signed)
 }
 
-// exactTypes have one form for each value, and an equality on every engine.
-var exactTypes = []string{
-	"boolean", "tinyint", "smallint", "int", "integer", "bigint", "date", "uuid",
-	"timestamp", "timestamp with time zone", "timestamp without time zone",
+// exact is true of types that have one form for each value, and an equality on every engine.
+func exact(c engine.Column) bool {
+	return slices.Contains([]engine.Kind{engine.KindBoolean, engine.KindInteger, engine.KindDate, engine.KindUUID, engine.KindTimestamp}, engine.ParseType(c.Type).Kind)
 }
-
-func exact(c engine.Column) bool { return slices.Contains(exactTypes, strings.ToLower(c.Type)) }
 
 // Match returns expressions that agree for two rows only if these columns are
 // identical. SQL's equality will not do: it follows collations, and some types have none.
