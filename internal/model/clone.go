@@ -86,4 +86,7 @@ func detach(v reflect.Value, depth int, plain bool) {
 
 var modulePath = path.Dir(reflect.TypeFor[def.Model]().PkgPath())
 
-func isOurs(t reflect.Type) bool { return path.Dir(t.PkgPath()) == modulePath }
+// isOurs is true of the types that only describe a model. Those of the test kit and of connectors keep state.
+func isOurs(t reflect.Type) bool {
+	return path.Dir(t.PkgPath()) == modulePath && slices.Contains([]string{"def", "materialize", "check", "engine"}, path.Base(t.PkgPath()))
+}
