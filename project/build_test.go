@@ -278,7 +278,7 @@ SELECT id, days, seen FROM __source("desk")`,
 	s.build()
 	s.exec("UPDATE raw.loans SET days = days + 1", "UPDATE raw.loans SET seen = '2030-01-02 09:40:00' WHERE id = 2")
 	s.build()
-	s.want("FROM hourly", "2030-01-01 09:00:00|10", "2030-01-02 09:00:00|21")
+	s.want("FROM hourly", "2030-01-01 09:00:00|11", "2030-01-02 09:00:00|21")
 	s.want("SELECT id, days, valid_to IS NULL FROM history", "1|10|true", "2|20|false", "2|21|true")
 }
 
