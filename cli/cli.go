@@ -97,6 +97,10 @@ type app struct {
 
 	connector *connector.Connector
 
+	// args are the command line. remote is set if serve is running it for another process.
+	args   []string
+	remote *remoteCall
+
 	// started is true once the arguments have been accepted.
 	started bool
 }
@@ -127,7 +131,8 @@ func (a *app) rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	flags := root.PersistentFlags()
-	flags.StringVarP(&a.env, "env", "e", cmp.Or(os.Getenv("INTERLACE_ENV"), production), "the `environment`; INTERLACE_ENV sets the default")
+	env, _ := a.lookupEnv("INTERLACE_ENV")
+	flags.StringVarP(&a.env, "env", "e", cmp.Or(env, production), "the `environment`; INTERLACE_ENV sets the default")
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
 	if a.dir = "."; a.readsFolder() {
 		flags.StringVarP(&a.dir, "path", "p", ".", "the project's `folder`; without it, the working folder or the project above it")
@@ -141,13 +146,16 @@ func (a *app) rootCommand() *cobra.Command {
 }
 
 func (a *app) execute(ctx context.Context, args []string) int {
+	a.args = args
 	root := a.rootCommand()
 	root.SetArgs(args)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	cmd, err := root.ExecuteContextC(ctx)
 	err = errors.Join(err, a.stdout.Flush())
-	switch {
+	switch code, served := errors.AsType[servedExit](err); {
+	case served:
+		return int(code)
 	case err == nil:
 		return exitOK
 	case !a.started || errors.As(err, new(usageError)):
@@ -165,7 +173,9 @@ func (a *app) execute(ctx context.Context, args []string) int {
 func (a *app) action(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		a.started = true
-		if a.readsFolder() && cmd.Name() != "init" && !cmd.Flags().Changed("path") {
+		if a.remote != nil {
+			a.dir = a.remote.workspace.dir
+		} else if a.readsFolder() && cmd.Name() != "init" && !cmd.Flags().Changed("path") {
 			if err := a.findProject(); err != nil {
 				return err
 			}

@@ -19,7 +19,7 @@ import (
 // libs returns the one connector of this invocation, so that tokens outlast a reload.
 func (a *app) libs() *connector.Connector {
 	if a.connector == nil {
-		a.connector = connector.New(confined(a.dir), connector.Options{LookupEnv: os.LookupEnv})
+		a.connector = connector.New(confined(a.dir), connector.Options{LookupEnv: a.lookupEnv})
 	}
 	return a.connector
 }

@@ -33,6 +33,8 @@ type needs struct {
 	write, create bool
 	// homeOnly leaves the other engines unopened, so that they need not be up.
 	homeOnly bool
+	// serves keeps the verb from being handed to a serve that is running already.
+	serves bool
 }
 
 // workspace is a project with its databases open.
@@ -54,7 +56,7 @@ type workspace struct {
 func (a *app) projectOptions() project.Options {
 	opts := a.opts.Project
 	if opts.LookupEnv == nil {
-		opts.LookupEnv = os.LookupEnv
+		opts.LookupEnv = a.lookupEnv
 	}
 	if opts.Connector == nil {
 		opts.Connector = a.libs()
@@ -100,6 +102,11 @@ func (a *app) with(ctx context.Context, n needs, use func(*workspace) error) (er
 	}
 	if w.dir, err = filepath.Abs(a.dir); err != nil {
 		return err
+	}
+	if a.remote != nil {
+		w.Warehouse = a.remote.workspace.Warehouse
+	} else if server := w.findServer(ctx); server != nil {
+		return a.runThrough(ctx, server)
 	}
 	defer func() {
 		for _, done := range slices.Backward(w.closers) {
@@ -151,6 +158,9 @@ func (w *workspace) planner() *interlace.Planner {
 }
 
 func (w *workspace) open(ctx context.Context) error {
+	if w.Warehouse != nil { // it is serve's
+		return nil
+	}
 	configure := w.hostConfig
 	if configure == nil {
 		configure = w.projectConfig
@@ -160,7 +170,7 @@ func (w *workspace) open(ctx context.Context) error {
 		return err
 	}
 	config.ReadOnly = !w.needs.write
-	config.Logger = cmp.Or(config.Logger, slog.New(logHandler{out: w.log}))
+	config.Logger = cmp.Or(config.Logger, slog.New(clientLog{logHandler{out: w.log}}))
 	if config.Home == nil {
 		if config.Path, config.Attach, err = w.files(ctx, config.Path, config.Attach, cmp.Or(config.Dir, w.dir)); err != nil {
 			return err

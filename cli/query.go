@@ -40,6 +40,7 @@ func (a *app) queryCommand() *cobra.Command {
 				return err
 			}
 			q.text = string(text)
+			a.stdin = strings.NewReader(q.text) // serve reads it again, if it runs the query
 		}
 		return a.with(ctx, needs{homeOnly: true}, func(w *workspace) error { return a.runQuery(ctx, w, q) })
 	})

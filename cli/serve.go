@@ -34,6 +34,7 @@ func (a *app) serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Run the scheduler, the console and the events collector",
 		Long: "Run the models on their schedules, and serve the console on loopback until interrupted.\n" +
+			"It takes up edited files, and runs the project's other commands while it holds the warehouse.\n" +
 			"It prints a link that holds the console's token, and another token that can only send events.\n" +
 			"INTERLACE_TOKEN and INTERLACE_EVENTS_TOKEN set them; otherwise each start makes new ones.",
 		Args: cobra.NoArgs,
@@ -44,7 +45,7 @@ func (a *app) serveCommand() *cobra.Command {
 			if err := f.readTokens(); err != nil {
 				return err
 			}
-			return a.with(ctx, needs{models: true, write: true, create: true}, func(w *workspace) error { return a.serve(ctx, w, f) })
+			return a.with(ctx, needs{models: true, write: true, create: true, serves: true}, func(w *workspace) error { return a.serve(ctx, w, f) })
 		}),
 	}
 	cmd.Flags().StringVar(&f.addr, "addr", "127.0.0.1:8000", "the loopback `address` to listen on; port 0 picks a free one")
@@ -68,6 +69,17 @@ func (a *app) serve(ctx context.Context, w *workspace, f serveFlags) error {
 	})
 	if err != nil {
 		return err
+	}
+	if a.readsFolder() {
+		sched.AddLoader((&reloader{app: a, workspace: w, project: w.project, log: log}).load)
+	}
+	loops := []func(context.Context){sched.Run}
+	if a.readsFolder() && w.holdsFiles() {
+		commands, err := a.listenForCommands(ctx, w, log)
+		if err != nil {
+			return err
+		}
+		loops = append(loops, commands.serve)
 	}
 	// Cookies do not tell ports apart, so their names must.
 	gate := tokenGate{token: f.operator, cookie: "interlace-" + strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)}
@@ -95,7 +107,7 @@ func (a *app) serve(ctx context.Context, w *workspace, f serveFlags) error {
 	if err := a.stdout.Flush(); err != nil {
 		return err
 	}
-	return runServer(ctx, listener, mux, sched.Run)
+	return runServer(ctx, listener, mux, loops...)
 }
 
 func (f *serveFlags) readTokens() (err error) {

@@ -139,3 +139,59 @@ func TestEachTokenOpensOnlyItsOwnRoutes(t *testing.T) {
 	s.call("api/models", "", "", http.StatusOK) // by the cookie
 	s.call("collect/main/clicks", "", `{"page": "/"}`, http.StatusUnauthorized)
 }
+
+// command runs another verb in the project, and returns all that it printed.
+func (s *served) command(want int, input string, args ...string) string {
+	s.Helper()
+	var stdout, stderr strings.Builder
+	a := &app{stdin: strings.NewReader(input), stdout: bufio.NewWriter(&stdout), stderr: &stderr, interactive: input != ""}
+	if code := a.execute(s.Context(), append(args, "-p", s.dir)); code != want {
+		s.Fatalf("%v: exit code %d, want %d\n%s%s", args, code, want, &stdout, &stderr)
+	}
+	return stdout.String() + stderr.String()
+}
+
+func (s *served) has(text, part string) {
+	s.Helper()
+	if !strings.Contains(text, part) {
+		s.Fatalf("%q is not in:\n%s", part, text)
+	}
+}
+
+func TestServeReloadsAndKeepsTheLastGoodFiles(t *testing.T) {
+	s := startServe(t, []string{"--force"}, "a.sql", "SELECT 1 AS n", "old.sql", "SELECT 1 AS n", "broken.sql", "SELECT nope")
+	s.write("models/a.sql", "SELECT 22 AS n")
+	s.write("models/deep/new.sql", "SELECT n + 1 AS n FROM a")
+	s.ok(os.Remove(filepath.Join(s.dir, "models", "old.sql")))
+	s.await("models", "new")
+	s.await("model?model=a", "SELECT 22")
+	s.call("api/model?model=old", s.operator, "", http.StatusNotFound)
+	for file, broken := range map[string]string{
+		"models/a.sql": "SELECT 333 AS renamed", "models/b.sql": "/* interlace: {strategy: nope} */ SELECT 1", "macros/m.sql": "CREATE MACRO (", "interlace.yaml": "database: other.duckdb",
+	} {
+		s.write(file, broken)
+		s.write("models/c.sql", "SELECT 1 AS n")
+		s.call("api/run", s.operator, `{"model": "a"}`, http.StatusOK) // which looks for edits first
+		s.has(s.call("api/model?model=a", s.operator, "", http.StatusOK), "SELECT 22")
+		s.call("api/model?model=c", s.operator, "", http.StatusNotFound)
+		s.ok(os.Remove(filepath.Join(s.dir, "models", "c.sql")))
+		s.ok(os.Remove(filepath.Join(s.dir, file)))
+		s.write("models/a.sql", "SELECT 22 AS n")
+	}
+	s.write("models/a.sql", "SELECT 4444 AS n")
+	s.await("model?model=a", "SELECT 4444")
+}
+
+func TestCommandsGoThroughServe(t *testing.T) {
+	s := startServe(t, nil, "a.sql", "SELECT 1 AS n")
+	s.has(s.command(exitOK, "", "plan"), "1 to build")
+	s.has(s.command(exitOK, "", "run"), "1 built")
+	s.has(s.command(exitOK, "SELECT n + 41 FROM a", "query", "-"), "42")
+	s.has(s.command(exitFailure, "", "query", "DELETE FROM a"), "SELECT")
+	s.command(exitUsage, "", "query", "FROM a", "-e", "no such")
+
+	s.write("models/a.sql", "SELECT 7 AS n")
+	s.has(s.command(exitFailure, "n\n", "run"), "[y/N]")
+	s.command(exitOK, "y\n", "run")
+	s.has(s.command(exitOK, "", "query", "--format", "csv", "FROM a"), "n\n7\n")
+}
