@@ -23,12 +23,12 @@ const maxUnknown = 20
 // Encoder validates events, and writes the declared fields of each as a line.
 type Encoder struct {
 	fields []typed.Field
-	// defaults has the value that each field takes when it is absent, or nil.
-	defaults []any
+	// stamped is the field that gets the time of collection, if any, and stamp that time.
+	stamped, stamp string
 
 	count   int
 	unknown map[string]bool
-	full    [][]byte
+	full    []Chunk
 	lines   bytes.Buffer
 	json    *json.Encoder
 	kept    map[string]any
@@ -36,10 +36,11 @@ type Encoder struct {
 
 // NewEncoder returns an Encoder for events that are collected now.
 func (s *Strategy) NewEncoder(now time.Time) *Encoder {
-	e := &Encoder{fields: s.fields, defaults: make([]any, len(s.fields)), unknown: map[string]bool{}, kept: map[string]any{}}
-	for i, f := range s.fields {
-		if sqltree.Fold(f.Name) == receivedAt {
-			e.defaults[i] = stamp(f.Type, now.UTC())
+	e := &Encoder{fields: s.fields, unknown: map[string]bool{}, kept: map[string]any{}}
+	for _, f := range s.fields {
+		if text := stamp(f.Type, now.UTC()); text != "" && sqltree.Fold(f.Name) == receivedAt {
+			e.stamped = f.Name
+			e.stamp = text
 		}
 	}
 	e.json = json.NewEncoder(&e.lines)
@@ -54,18 +55,18 @@ func (e *Encoder) Add(event any) error {
 		return errors.New("it must be a JSON object")
 	}
 	clear(e.kept)
-	for i, f := range e.fields {
+	for _, f := range e.fields {
 		if v, present := typed.Member(members, f.Name); present {
 			e.kept[f.Name] = v
-		} else if e.defaults[i] != nil {
-			e.kept[f.Name] = e.defaults[i]
+		} else if f.Name == e.stamped {
+			e.kept[f.Name] = e.stamp
 		}
 	}
 	if _, err := typed.Row(e.fields, e.kept, typed.Strict); err != nil {
 		return err
 	}
 	if e.lines.Len() >= maxBatchBytes {
-		e.full = append(e.full, bytes.Clone(e.lines.Bytes()))
+		e.full = append(e.full, e.chunk())
 		e.lines.Reset()
 	}
 	if err := e.json.Encode(e.kept); err != nil {
@@ -84,7 +85,25 @@ func (e *Encoder) Add(event any) error {
 func (e *Encoder) Count() int { return e.count }
 
 // Chunks returns their lines, in pieces of about one batch.
-func (e *Encoder) Chunks() [][]byte { return append(e.full, e.lines.Bytes()) }
+func (e *Encoder) Chunks() []Chunk { return append(e.full, e.chunk()) }
+
+// Chunk is some encoded events. Until they are stored, one byte stands for their
+// time of collection, which can be fifteen times as long as the event that was sent.
+type Chunk struct {
+	// Size is that of the lines as they will be stored.
+	Size           int
+	packed, member []byte
+}
+
+// mark is in no JSON text.
+var mark = []byte{0}
+
+func (e *Encoder) chunk() Chunk {
+	member := []byte(`"` + e.stamped + `":"` + e.stamp + `"`)
+	return Chunk{Size: e.lines.Len(), packed: bytes.ReplaceAll(e.lines.Bytes(), member, mark), member: member}
+}
+
+func (c Chunk) lines() []byte { return bytes.ReplaceAll(c.packed, mark, c.member) }
 
 // Unknown names the first few fields that will not be in the table, such as geo.height.
 func (e *Encoder) Unknown() []string { return slices.Sorted(maps.Keys(e.unknown)) }
@@ -116,8 +135,8 @@ func undeclaredWithin(t *typed.Type, v any, prefix string, found func(path strin
 	}
 }
 
-// stamp returns the time as the type can hold it, or nil.
-func stamp(t *typed.Type, now time.Time) any {
+// stamp returns the time as the type can hold it, or "".
+func stamp(t *typed.Type, now time.Time) string {
 	switch t.Kind {
 	case typed.Timestamp:
 		return now.Truncate(t.Tick()).Format(time.RFC3339Nano)
@@ -126,5 +145,5 @@ func stamp(t *typed.Type, now time.Time) any {
 	case typed.Text:
 		return now.Format(time.RFC3339Nano)
 	}
-	return nil
+	return ""
 }

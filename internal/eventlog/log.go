@@ -9,6 +9,7 @@ package eventlog
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/state"
@@ -20,8 +21,9 @@ const maxBatchBytes = 1 << 20
 
 // batch is one row of the buffer: events of one model, one JSON object a line.
 type batch struct {
-	model string
-	lines []byte
+	model  string
+	chunks []Chunk
+	size   int
 }
 
 // Batches gathers the events of one commit. The zero value is empty.
@@ -31,18 +33,20 @@ type Batches struct {
 	last map[string]*batch
 }
 
-// Add takes over the chunks of an [Encoder], for the model with that key.
-func (b *Batches) Add(model string, chunks [][]byte) {
+// Add takes the chunks of an [Encoder], for the model with that key.
+func (b *Batches) Add(model string, chunks []Chunk) {
 	if b.last == nil {
 		b.last = map[string]*batch{}
 	}
-	for _, lines := range chunks {
-		if last := b.last[model]; last != nil && len(last.lines)+len(lines) <= maxBatchBytes {
-			last.lines = append(last.lines, lines...)
-			continue
+	for _, chunk := range chunks {
+		last := b.last[model]
+		if last == nil || last.size+chunk.Size > maxBatchBytes {
+			last = &batch{model: model}
+			b.last[model] = last
+			b.list = append(b.list, last)
 		}
-		b.last[model] = &batch{model: model, lines: lines}
-		b.list = append(b.list, b.last[model])
+		last.chunks = append(last.chunks, chunk)
+		last.size += chunk.Size
 	}
 }
 
@@ -65,8 +69,13 @@ func (b *Batches) Commit(ctx context.Context, home engine.Home) error {
 }
 
 func (b *batch) insert(ctx context.Context, s engine.Session) error {
+	var lines strings.Builder
+	lines.Grow(b.size)
+	for _, chunk := range b.chunks {
+		lines.Write(chunk.lines())
+	}
 	_, err := s.Exec(ctx, `INSERT INTO `+state.EventBatches+` SELECT CAST(? AS TEXT), coalesce(max(seq), 0) + 1, CAST(? AS BIGINT), CAST(? AS TEXT) FROM `+
-		state.EventBatches+` WHERE model = ?`, b.model, len(b.lines), string(b.lines), b.model)
+		state.EventBatches+` WHERE model = ?`, b.model, b.size, lines.String(), b.model)
 	return err
 }
 

@@ -39,7 +39,7 @@ type writer struct {
 type request struct {
 	// model is a key, and size the total of the chunks.
 	model  string
-	chunks [][]byte
+	chunks []eventlog.Chunk
 	size   int64
 	done   chan error
 }
@@ -48,13 +48,13 @@ func newWriter(home engine.Home, limit int64) *writer {
 	return &writer{home: home, limit: limit, waiting: map[string]int64{}}
 }
 
-func (w *writer) write(ctx context.Context, model string, chunks [][]byte) error {
+func (w *writer) write(ctx context.Context, model string, chunks []eventlog.Chunk) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	r := &request{model: model, chunks: chunks, done: make(chan error, 1)}
 	for _, chunk := range chunks {
-		r.size += int64(len(chunk))
+		r.size += int64(chunk.Size)
 	}
 	if err := w.enqueue(r); err != nil {
 		return err

@@ -97,6 +97,20 @@ func TestPreview(t *testing.T) {
 	})
 }
 
+func TestAPreviewLosesNoDigit(t *testing.T) {
+	r := newRig(t)
+	for sql, want := range map[string]string{
+		`1.50::DECIMAL(5, 2)`: "1.50", `170141183460469231731687303715884105727`: "170141183460469231731687303715884105727",
+		`0.1::FLOAT`: "0.1", `1234567.0::DOUBLE`: "1234567", `'ab'::BLOB`: `\x6162`, `TIME '10:00:01.5'`: "10:00:01.5",
+		`TIMESTAMPTZ '2020-01-01 10:00:00+02'`: "2020-01-01 08:00:00 UTC", `INTERVAL '3 days 90 seconds'`: "0 months 3 days 1m30s",
+		`{'on': [DATE '2020-01-01', NULL], 'at': TIMESTAMP '2020-01-01'}`: "{at: 2020-01-01 00:00:00, on: [2020-01-01, NULL]}",
+	} {
+		rows, err := r.Preview(r.ctx, "mia", Definition{SQL: "SELECT " + sql})
+		st.OK(t, err)
+		st.Equal(t, *rows.Values[0][0], want)
+	}
+}
+
 func TestAPreviewHasATimeLimit(t *testing.T) {
 	r := newRig(t)
 	r.adjust = func(o *Options) { o.QueryTimeout = time.Second }

@@ -4,11 +4,7 @@ package sample
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
-	"unicode/utf8"
-
-	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/engine"
@@ -17,11 +13,12 @@ import (
 	"github.com/interlace-go/interlace/service/internal/words"
 )
 
-// The limits of a sample.
+// DefaultTimeout is the time limit unless the host sets one.
+const DefaultTimeout = 30 * time.Second
+
 const (
-	MaxRows        = 100
-	DefaultTimeout = 30 * time.Second
-	maxValueBytes  = 1000
+	maxRows       = 100
+	maxValueBytes = 1000
 )
 
 // Rows is the start of a query's result.
@@ -67,45 +64,30 @@ func Within(ctx context.Context, limit time.Duration, f func(context.Context) er
 
 func (r *Rows) fill(ctx context.Context, rel *relation.Relation) error {
 	ctx, stop := context.WithCancel(ctx)
-	reader, err := rel.Reader(ctx)
+	defer stop()
+	schema, err := rel.Schema(ctx)
 	if err != nil {
-		stop()
 		return err
 	}
-	defer reader.Release()
-	defer stop() // first, or a server's driver would read the rest of the rows
-
-	r.Values = [][]*string{}
-	for _, field := range reader.Schema().Fields() {
+	for _, field := range schema.Fields() {
 		r.Columns = append(r.Columns, field.Name)
 	}
-	for reader.Next() {
-		batch := reader.RecordBatch()
-		for i := range int(batch.NumRows()) {
-			if r.More = len(r.Values) == MaxRows; r.More {
-				return nil
-			}
-			row := make([]*string, batch.NumCols())
-			for c, column := range batch.Columns() {
-				row[c] = text(column, i)
-			}
-			r.Values = append(r.Values, row)
+	r.Values = [][]*string{}
+	for values, err := range relation.Values(ctx, rel) {
+		if err != nil {
+			return err
 		}
+		if r.More = len(r.Values) == maxRows; r.More {
+			stop() // before the reader is released, or a server's driver would read the rest
+			break
+		}
+		row := make([]*string, len(values))
+		for i, v := range values {
+			if v != nil {
+				row[i] = new(cut(text(v, schema.Field(i).Type)))
+			}
+		}
+		r.Values = append(r.Values, row)
 	}
-	return reader.Err()
-}
-
-func text(column arrow.Array, i int) *string {
-	if column.IsNull(i) || column.DataType().ID() == arrow.NULL {
-		return nil
-	}
-	value := column.ValueStr(i)
-	if len(value) <= maxValueBytes {
-		return new(strings.Clone(value)) // it may point into the batch
-	}
-	end := maxValueBytes
-	for end > 0 && !utf8.RuneStart(value[end]) {
-		end--
-	}
-	return new(value[:end] + "…")
+	return nil
 }
