@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
+	"sync"
 	"time"
 
-	"github.com/interlace-go/interlace/dag"
+	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/store"
@@ -21,7 +20,7 @@ type activeRun struct {
 	cancel context.CancelFunc
 }
 
-// dispatch hands spawn each run that can start now.
+// dispatch hands spawn each group of runs that can start now.
 //
 // Whoever runs a model holds its lock, which the database frees if that process
 // dies. So there are no leases to renew, and runs of a model cannot overlap.
@@ -34,33 +33,48 @@ func (s *Scheduler) dispatch(ctx context.Context, spawn func(run func() error)) 
 	if s.full() { // whichever run ends next calls for another look
 		return nil
 	}
-	keys, err := s.startable(ctx, records)
+	if err := s.settleAbandoned(ctx, records); err != nil {
+		return err
+	}
+	groups, err := s.startable(ctx)
 	if err != nil {
 		return err
 	}
-	for _, key := range keys {
-		s.mu.Lock()
-		_, mine := s.active[key]
-		s.mu.Unlock()
-		if mine || s.full() {
-			continue
+	for _, group := range groups {
+		if s.full() {
+			break
 		}
-		unlock, err := model.EnginesOf(s.wh).Home.TryLock(ctx, []engine.Lock{{Space: store.RunSpace, Key: s.opts.Env + " " + key}})
+		unlock, err := s.tryLock(ctx, group...)
 		if errors.Is(err, engine.ErrLocked) {
 			continue
 		}
 		if err != nil {
 			return err
 		}
-		spawn(s.start(ctx, key, unlock))
+		spawn(s.start(ctx, group, unlock))
 	}
 	return nil
+}
+
+func (s *Scheduler) tryLock(ctx context.Context, keys ...string) (unlock func() error, err error) {
+	locks := make([]engine.Lock, len(keys))
+	for i, key := range keys {
+		locks[i] = engine.Lock{Space: store.RunSpace, Key: s.opts.Env + " " + key}
+	}
+	return model.EnginesOf(s.wh).Home.TryLock(ctx, locks)
 }
 
 func (s *Scheduler) full() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.active) >= s.opts.Workers
+	return s.busy >= s.opts.Workers
+}
+
+func (s *Scheduler) isActive(key string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, active := s.active[key]
+	return active
 }
 
 func (s *Scheduler) stopCancelled(records map[string]*record) {
@@ -73,126 +87,138 @@ func (s *Scheduler) stopCancelled(records map[string]*record) {
 	}
 }
 
-// startable lists the models with a run that is due or may have been abandoned,
-// oldest first. It leaves out those that read a model that is about to be refreshed.
-func (s *Scheduler) startable(ctx context.Context, records map[string]*record) ([]string, error) {
-	now, jobs := s.wh.Now(), map[string]*job{}
+// settleAbandoned finds the runs that are marked as running although nobody holds their locks.
+func (s *Scheduler) settleAbandoned(ctx context.Context, records map[string]*record) error {
 	for key, r := range records {
-		if j := cmp.Or(r.Running, r.Queued); j != nil && (r.Running != nil || !j.Due.After(now)) {
-			jobs[key] = j
+		if r.Running == nil || s.isActive(key) {
+			continue
+		}
+		unlock, err := s.tryLock(ctx, key)
+		if errors.Is(err, engine.ErrLocked) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		err = s.update(ctx, func(c *change) error {
+			if orEmpty(c.draft.Get(key)).Running == nil { // it has only just ended
+				return nil
+			}
+			r := c.draft.Edit(key)
+			r.Running.Crashes++
+			return c.interrupt(key, r)
+		})
+		if err := errors.Join(err, unlock()); err != nil {
+			return err
 		}
 	}
-	if len(jobs) == 0 {
-		return nil, nil
-	}
-	models := names.Models(s.reg)
-	maps.DeleteFunc(jobs, func(key string, _ *job) bool { return models[key] == nil })
-	keys := slices.SortedFunc(maps.Keys(jobs), func(a, b string) int { return cmp.Compare(jobs[a].ID, jobs[b].ID) })
-	if len(keys) < 2 {
-		return keys, nil
-	}
-	infos, err := s.models(ctx)
+	return nil
+}
+
+// startable returns the keys of the models whose runs can start, in groups.
+func (s *Scheduler) startable(ctx context.Context) ([][]string, error) {
+	records, err := s.records.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
-	parents := make(map[string][]string, len(infos))
-	for _, info := range infos {
-		parents[names.Key(info.Name)] = Trigger{Models: info.DependsOn}.upstreams()
+	now, registered := s.wh.Now(), sync.OnceValue(func() map[string]*interlace.Model { return names.Models(s.reg) })
+	jobs, queued := map[string]*job{}, false
+	for key, r := range records {
+		j := cmp.Or(r.Running, r.Queued)
+		if j == nil || r.Running == nil && j.Due.After(now) || registered()[key] == nil {
+			continue
+		}
+		if s.isActive(key) { // it may not have been claimed yet
+			j = &job{Run: Run{Outcome: Running, QueuedAt: j.QueuedAt}}
+		}
+		jobs[registered()[key].Name] = j
+		queued = queued || j.Outcome == Queued
 	}
-	// Parents come first here, so one pass finds the oldest job above each model.
-	order, _ := dag.New(parents).Order() // models in a cycle are left out, and fail when they run
-	above := map[string]time.Time{}
-	for _, key := range order {
-		for _, parent := range parents[key] {
-			above[key] = earlier(above[key], above[parent])
-			if j := jobs[parent]; j != nil {
-				above[key] = earlier(above[key], j.QueuedAt)
-			}
+	if !queued {
+		return nil, nil
+	}
+	g := &graph{}
+	if len(jobs) > 1 {
+		if g, err = s.graph(ctx); err != nil {
+			return nil, err
 		}
 	}
-	// Waiting only for jobs that are no newer keeps a busy upstream from starving its readers.
-	return slices.DeleteFunc(keys, func(key string) bool {
-		return records[key].Running == nil && !above[key].IsZero() && !above[key].After(jobs[key].QueuedAt)
-	}), nil
-}
-
-// earlier takes a zero time for none.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
+	groups := g.groups(jobs)
+	for _, group := range groups {
+		for i, name := range group {
+			group[i] = names.Key(name)
+		}
 	}
-	return a
+	return groups, nil
 }
 
-// start takes a worker's place, and returns the work, which gives it and the lock back.
-func (s *Scheduler) start(ctx context.Context, key string, unlock func() error) func() error {
+// start takes a worker's place, and returns the work, which gives it and the locks back.
+func (s *Scheduler) start(ctx context.Context, keys []string, unlock func() error) func() error {
 	runCtx, cancel := context.WithCancel(ctx)
-	note := func(id int64) {
+	note := func(key string, id int64) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.active[key] = activeRun{id: id, cancel: cancel}
 	}
-	note(0)
+	for _, key := range keys {
+		note(key, 0)
+	}
+	s.mu.Lock()
+	s.busy++
+	s.mu.Unlock()
 	return func() (err error) {
 		defer func() {
 			cancel()
 			err = errors.Join(err, unlock())
-			s.mu.Lock()
-			delete(s.active, key)
-			s.mu.Unlock()
+			s.release(keys)
 			if err == nil { // after a failure, the next poll is soon enough
 				s.nudge()
 			}
 		}()
-		j, err := s.claim(ctx, key, note)
-		if err != nil || j == nil {
+		runs, err := s.claim(ctx, keys, note)
+		if err != nil || len(runs) == 0 {
 			return err
 		}
-		end := s.attempt(runCtx, j.Run)
+		ends := s.attempt(runCtx, runs...)
 		// The outcome is worth a short wait even when the host is stopping.
 		saveCtx, done := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 		defer done()
-		return s.update(saveCtx, func(c *change) (err error) {
-			r := c.draft.Edit(key)
-			switch {
-			case r.Running == nil || r.Running.ID != j.ID: // the lock was lost, and another has taken over
-			case end.err == nil:
-				c.conclude(key, r, end)
-			case runCtx.Err() != nil:
-				err = c.interrupt(saveCtx, key, r)
-			default:
-				end.wrote, err = c.wrote(saveCtx, key, r)
-				c.conclude(key, r, end)
-			}
-			return err
-		})
+		return s.update(saveCtx, func(c *change) error { return c.concludeAll(runs, ends, runCtx.Err() != nil) })
 	}
 }
 
-// claim marks the model's queued run as running, and returns it if it is due.
-// The caller holds the model's lock, so a run that is marked already was abandoned.
-func (s *Scheduler) claim(ctx context.Context, key string, note func(id int64)) (claimed *job, err error) {
+func (s *Scheduler) release(keys []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.busy--
+	for _, key := range keys {
+		delete(s.active, key)
+	}
+}
+
+// claim marks the models' queued runs as running, and returns those that are still due.
+// The caller holds the models' locks.
+func (s *Scheduler) claim(ctx context.Context, keys []string, note func(key string, id int64)) (claimed []Run, err error) {
 	err = s.update(ctx, func(c *change) error {
-		r := c.draft.Edit(key)
-		if r.Running != nil {
-			r.Running.Crashes++
-			if err := c.interrupt(ctx, key, r); err != nil {
-				return err
-			}
-		}
-		if r.Queued == nil || r.Queued.Due.After(c.now) {
-			return nil
-		}
-		times, err := c.builtAt(ctx)()
+		times, err := c.built()
 		if err != nil {
 			return err
 		}
-		claimed, r.Running, r.Queued = r.Queued, r.Queued, nil
-		claimed.Built = times[key]
-		claimed.Outcome, claimed.StartedAt, claimed.Message = Running, c.now, ""
-		claimed.Attempts++
-		claimed.Took, r.Arrived = r.Arrived, nil
-		note(claimed.ID)
+		for _, key := range keys {
+			if r := orEmpty(c.draft.Get(key)); r.Running != nil || r.Queued == nil || r.Queued.Due.After(c.now) {
+				continue
+			}
+			r := c.draft.Edit(key)
+			j := r.Queued
+			r.Running = j
+			r.Queued = nil
+			j.Run = Run{ID: j.ID, Model: j.Model, Outcome: Running, Cause: j.Cause, By: j.By, Attempts: j.Attempts + 1, QueuedAt: j.QueuedAt, StartedAt: c.now}
+			j.Built = times[key]
+			j.Took = r.Arrived
+			r.Arrived = nil
+			note(key, j.ID)
+			claimed = append(claimed, j.Run)
+		}
 		return nil
 	})
 	return claimed, err

@@ -18,13 +18,13 @@ import (
 func (s *Scheduler) fire(ctx context.Context) error {
 	// A loader's failure stops every run, which is just what deadlines are to report.
 	unloaded := s.load(ctx)
-	models, built := names.Models(s.reg), s.builtAt(ctx)
+	models := names.Models(s.reg)
 	return errors.Join(unloaded, s.update(ctx, func(c *change) error {
 		for _, key := range slices.Sorted(maps.Keys(models)) {
 			if unloaded == nil {
 				c.fireClock(key, models[key])
 			}
-			if err := c.watchDeadline(key, models[key].Name, built); err != nil {
+			if err := c.watchDeadline(key, models[key].Name); err != nil {
 				return err
 			}
 		}
@@ -118,12 +118,12 @@ func (r *record) freshness(built time.Time) (success, due time.Time) {
 	return success, success.Add(r.Deadline)
 }
 
-func (c *change) watchDeadline(key, model string, built builtTimes) error {
+func (c *change) watchDeadline(key, model string) error {
 	r := c.draft.Get(key)
 	if r == nil || r.Deadline == 0 || !r.LastSuccess.IsZero() && !c.now.After(r.LastSuccess.Add(r.Deadline)) {
 		return nil
 	}
-	times, err := built()
+	times, err := c.built()
 	if err != nil {
 		return err
 	}

@@ -71,9 +71,13 @@ func (g *graph) upkeep(name string) upkeep {
 }
 
 // inputs returns the models above one that its run refreshes, and those that
-// nothing does. It does not look above the latter, nor above one with a trigger.
-func (g *graph) inputs(model string) (refreshed, left []string) {
+// nothing does. It does not look above the latter, nor above one with a trigger
+// or one that is known to be fresh.
+func (g *graph) inputs(model string, fresh []string) (refreshed, left []string) {
 	seen := map[string]bool{}
+	for _, name := range fresh {
+		seen[name] = true
+	}
 	var visit func(name string)
 	visit = func(name string) {
 		for _, parent := range g.models[name].DependsOn {
@@ -96,6 +100,23 @@ func (g *graph) inputs(model string) (refreshed, left []string) {
 	visit(model)
 	slices.Sort(left)
 	return refreshed, left
+}
+
+// needs returns a model with all that must be built for it, be it only for a check.
+func (g *graph) needs(model string) map[string]bool {
+	needed := map[string]bool{}
+	var visit func(name string)
+	visit = func(name string) {
+		if needed[name] {
+			return
+		}
+		needed[name] = true
+		for _, parent := range slices.Concat(g.models[name].DependsOn, g.models[name].CheckReads) {
+			visit(parent)
+		}
+	}
+	visit(model)
+	return needed
 }
 
 // LeftBehind finds the models that nothing refreshes although they read one that

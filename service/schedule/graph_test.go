@@ -26,6 +26,8 @@ func TestARunRefreshesTheTablesAboveIt(t *testing.T) {
 	r.after(time.Hour)
 	st.Equal(t, st.Int(t, r.wh, `FROM total`), 10)
 	st.Equal(t, len(r.status("total").NotRefreshed), 0)
+	written := r.status("doubled").LastWrite
+	st.Equal(t, fmt.Sprint(written.Cause, " ", written.By, " ", written.Inserted), "reader total 2")
 	behind, err := r.LeftBehind(r.ctx)
 	st.OK(t, err)
 	st.Equal(t, len(behind), 0)
@@ -68,6 +70,15 @@ func TestRunsThatWaitTogetherShareOneRefreshOfAnInput(t *testing.T) {
 		r.after(time.Second)
 		st.Equal(t, fetches, round)
 	}
+}
+
+func TestAnUpstreamThatStartedARunIsNotRefreshedAgain(t *testing.T) {
+	fetches := 0
+	r := newRig(t, Options{}, hooked("feed", func(context.Context) error { fetches++; return nil }), interlace.Model{Name: "b", SQL: `FROM feed`})
+	st.OK(t, r.SetTrigger(r.ctx, "b", Trigger{Models: []string{"feed"}}))
+	r.run("feed")
+	r.want("b", "succeeded")
+	st.Equal(t, fetches, 1)
 }
 
 func TestAChangedCheckHasNoResultYet(t *testing.T) {

@@ -91,16 +91,19 @@ func (r *record) arrive(keys ...string) {
 // change is one transaction on the records.
 type change struct {
 	*Scheduler
-	tx     *store.Tx
-	draft  *store.Draft[record]
-	now    time.Time
-	alerts []Alert
-	err    error
+	tx    *store.Tx
+	draft *store.Draft[record]
+	now   time.Time
+	built builtTimes
+	// together holds the keys of the models whose runs, made in one apply, are being concluded.
+	together map[string]bool
+	alerts   []Alert
+	err      error
 }
 
 // update makes a change, and then sends its alerts.
 func (s *Scheduler) update(ctx context.Context, f func(*change) error) error {
-	c := &change{Scheduler: s}
+	c := &change{Scheduler: s, built: s.builtAt(ctx)}
 	err := s.store.Update(ctx, func(tx *store.Tx) (err error) {
 		c.tx, c.now = tx, s.wh.Now()
 		if c.draft, err = s.records.Open(ctx, tx); err != nil {
@@ -134,7 +137,7 @@ func (c *change) enqueue(r *record, model string, cause Cause, by string) {
 // archive ends a run and adds it to the history.
 func (c *change) archive(run Run, outcome Outcome) Run {
 	run.Outcome, run.FinishedAt = outcome, c.now
-	if !run.StartedAt.IsZero() {
+	if !run.StartedAt.IsZero() && run.Duration == 0 {
 		run.Duration = max(c.now.Sub(run.StartedAt), 0)
 	}
 	h := store.Heading{Subject: names.Key(run.Model), ID: run.ID, At: c.now, Label: string(outcome), Amount: run.Duration.Microseconds()}
@@ -149,7 +152,9 @@ func (c *change) archive(run Run, outcome Outcome) Run {
 func (c *change) drop(r *record, why string) {
 	if r.Queued != nil {
 		run := r.Queued.Run
-		run.Message, run.StartedAt = why, time.Time{}
+		run.Message = why
+		run.StartedAt = time.Time{}
+		run.Duration = 0
 		r.Queued, r.Last = nil, new(c.archive(run, Cancelled))
 	}
 }
@@ -166,6 +171,12 @@ func (c *change) propagate(key, name string, succeeded bool) {
 	slices.Sort(below)
 	for _, k := range below {
 		r := c.draft.Edit(k)
+		if c.together[k] && r.Running != nil { // it has run on this very result
+			if succeeded && r.Trigger.All {
+				r.Running.Took = append(r.Running.Took, key)
+			}
+			continue
+		}
 		if succeeded && r.Trigger.All {
 			r.arrive(key)
 		}

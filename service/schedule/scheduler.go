@@ -25,7 +25,7 @@ const day = 24 * time.Hour
 type Options struct {
 	// Env is the environment that runs refresh. Empty means prod.
 	Env string
-	// Workers caps the runs that this process has under way. Zero means 4.
+	// Workers caps the applies that this process has under way. Zero means 4.
 	Workers int
 	// Attempts is how often a run is tried before it has failed. Zero means 3.
 	// A failure that would only recur, such as a blocking check's, is not retried.
@@ -96,6 +96,8 @@ type Scheduler struct {
 	mu       sync.Mutex
 	loaders  []func(context.Context) error
 	active   map[string]activeRun
+	// busy counts the groups of runs that are under way.
+	busy int
 }
 
 // New opens the scheduler's records in the warehouse. Nothing runs until
