@@ -177,7 +177,7 @@ func TestRollbackLosesNothing(t *testing.T) {
 	rollBack(2)
 	collect(wider)
 	s.wantIDs("1 2 3 4 5 6 7 8 9 10 11 12")
-	_, err := s.wh.GC(t.Context(), interlace.GCOptions{})
+	_, err := s.wh.GC(t.Context(), interlace.GCOptions{DiscardHistory: []string{"raw.hits"}})
 	s.ok(err)
 	s.run()
 	s.want("SELECT sum(bytes) FROM _interlace.event_batches", "0")
