@@ -75,3 +75,23 @@ func TestAHostWithNoProject(t *testing.T) {
 	opts.Register = func(context.Context, *interlace.Registry) error { return errors.New("no tenants today") }
 	says(t, opts, "apply --force", exitFailure, "no tenants today")
 }
+
+func TestQueryAsATenant(t *testing.T) {
+	t.Chdir(t.TempDir())
+	err := errors.Join(
+		writeFile("models/orders.sql", "/* interlace: {tenant_key: shop} */ FROM (VALUES ('acme', 1), ('zeta', 20)) t(shop, n)"),
+		writeFile("models/rates.sql", "MODEL (shared true);\nSELECT 300 AS rate"),
+		writeFile("models/private.sql", "SELECT 1 AS n"),
+	)
+	if err != nil {
+		t.Fatal(err)
+	}
+	opts := Options{Register: func(_ context.Context, reg *interlace.Registry) error {
+		return reg.Namespace("acme", nil).Register(interlace.Model{Name: "total", SQL: "SELECT sum(n) + max(rate) AS n FROM orders, rates"})
+	}}
+	says(t, opts, "apply", exitOK)
+	says(t, opts, `query --namespace acme --json FROM"total"`, exitOK, `"n": 301`)
+	says(t, opts, `query --namespace acme -f csv SELECT(count(*))FROM"orders"`, exitOK, "\n1\n")
+	says(t, opts, `query --namespace acme FROM"private"`, exitFailure, "private")
+	says(t, opts, `query --namespace= FROM"private"`, exitUsage)
+}

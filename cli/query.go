@@ -21,6 +21,7 @@ const screenRows = 100
 func (a *app) queryCommand() *cobra.Command {
 	var limit int
 	var raw bool
+	var namespace string
 	cmd := &cobra.Command{
 		Use:   "query SQL",
 		Short: "Run one SELECT on the warehouse; - reads it from standard input",
@@ -29,8 +30,12 @@ func (a *app) queryCommand() *cobra.Command {
 	chosen := a.addFormat(cmd, formatTable, formatCSV, formatJSON)
 	cmd.Flags().Var(countFlag(&limit, 0), "limit", "the most rows to print, or 0 for all (default: 100 in a table, all in CSV and JSON)")
 	cmd.Flags().BoolVar(&raw, "raw", false, "in CSV, leave text as it is even where a spreadsheet would run it as a formula")
+	cmd.Flags().StringVar(&namespace, "namespace", "", "see only what this `namespace` can, under its names")
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
-		q := query{text: args[0], format: chosen(), limit: limit, raw: raw}
+		q := query{text: args[0], format: chosen(), limit: limit, raw: raw, namespace: namespace}
+		if cmd.Flags().Changed("namespace") && namespace == "" { // an unset shell variable must not show everything
+			return usagef("--namespace is empty")
+		}
 		if q.format == formatTable && !cmd.Flags().Changed("limit") {
 			q.limit = screenRows
 		}
@@ -48,21 +53,28 @@ func (a *app) queryCommand() *cobra.Command {
 }
 
 type query struct {
-	text    string
-	format  format
-	limit   int
-	raw     bool
-	columns []*sql.ColumnType
+	text      string
+	format    format
+	limit     int
+	raw       bool
+	namespace string
+	columns   []*sql.ColumnType
 }
 
 func (a *app) runQuery(ctx context.Context, w *workspace, q query) (err error) {
-	if q.text, err = w.subquery(ctx, a.env, q.text); err != nil {
+	run, views := querier(w.Query), map[string]string(nil)
+	if q.namespace != "" {
+		run = w.Namespace(q.namespace).In(a.env).Query
+	} else if views, err = w.homeViews(ctx, a.env); err != nil {
 		return err
 	}
-	if q.columns, err = w.describe(ctx, q.text); err != nil {
+	if q.text, err = w.subquery(ctx, q.text, views); err != nil {
 		return err
 	}
-	rows, err := w.Query(ctx, q.asText())
+	if q.columns, err = run.describe(ctx, q.text); err != nil {
+		return err
+	}
+	rows, err := run(ctx, q.asText())
 	if err != nil {
 		return err
 	}
@@ -91,8 +103,8 @@ func (a *app) runQuery(ctx context.Context, w *workspace, q query) (err error) {
 }
 
 // subquery returns a SELECT in a form that can go in parentheses. The names of
-// models are made to mean their views in the environment.
-func (w *workspace) subquery(ctx context.Context, env, text string) (string, error) {
+// models are made to mean the given views.
+func (w *workspace) subquery(ctx context.Context, text string, views map[string]string) (string, error) {
 	parser, err := w.Parser(ctx)
 	if err != nil {
 		return "", err
@@ -108,10 +120,9 @@ func (w *workspace) subquery(ctx context.Context, env, text string) (string, err
 	if summary.Kind != sqltree.KindSelect {
 		return "", errors.New("a query must be one SELECT that only reads")
 	}
-	views, err := w.homeViews(ctx, env)
 	return summary.Rewrite(text, sqltree.Rewrites{Table: func(i int) string {
 		return views[modelKey(summary.Tables[i].Name...)]
-	}}).SQL, err
+	}}).SQL, nil
 }
 
 // homeViews maps the key of each model on the home engine to its quoted view.
@@ -142,8 +153,10 @@ func modelKey(parts ...string) string {
 	return schema + "." + strings.ReplaceAll(rest, ".", "__")
 }
 
-func (w *workspace) describe(ctx context.Context, subquery string) ([]*sql.ColumnType, error) {
-	rows, err := w.Query(ctx, "SELECT * FROM (\n"+subquery+"\n) AS q LIMIT 0")
+type querier func(ctx context.Context, sql string, args ...any) (*sql.Rows, error)
+
+func (run querier) describe(ctx context.Context, subquery string) ([]*sql.ColumnType, error) {
+	rows, err := run(ctx, "SELECT * FROM (\n"+subquery+"\n) AS q LIMIT 0")
 	if err != nil {
 		return nil, err
 	}

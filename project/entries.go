@@ -7,6 +7,7 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/project/internal/blockmodel"
+	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/seed"
 )
@@ -15,13 +16,14 @@ var (
 	sourceKeys = []string{
 		"name", "database", "schema", "table", "expression", "description", "columns", "audits", "contract", "type_enforcement", "freshness", "tags", "meta",
 	}
+	seedKeys = []string{"name", "description", "columns", "audits", "tags", "database", "schema", "csv_settings", "meta"}
 	// loaderKeys say how another program fills the table.
 	loaderKeys = []string{"loader", "managed", "ingestr", "write_strategy", "cursor_column", "unique_key", "load_batch_size"}
 )
 
 func buildSource(r *blockmodel.Resource) {
 	o := r.Options
-	r.Only(o, slices.Concat(sourceKeys, loaderKeys)...)
+	r.Only(o, slices.Concat(sourceKeys, loaderKeys, kit.TenancyKeys)...)
 	blockmodel.ReadEntry(r)
 	s := Source{
 		Name: r.Model.Name, Expression: r.SQL(r.Source(o.Get("expression"))), Description: r.Text(o.Get("description")),
@@ -67,12 +69,13 @@ func adopt(r *blockmodel.Resource, m interlace.Model) {
 		m.File, m.Line, m.Checks, m.Tags = r.Model.File, r.Model.Line, r.Model.Checks, r.Strings(r.Options.Get("tags"))
 		m.Engine, _ = r.Project.Engines.Place("")
 		r.Model = m
+		r.ReadTenancy()
 	}
 }
 
 func (l *loader) buildSeed(r *blockmodel.Resource) {
 	o := r.Options
-	r.Only(r.Header, "name", "description", "columns", "audits", "tags", "database", "schema", "csv_settings", "meta")
+	r.Only(r.Header, slices.Concat(seedKeys, kit.TenancyKeys)...)
 	if n := r.OtherDatabase(); n != nil {
 		r.Fail(n.Pos, "a seed is stored in the home database: deliver it to %s with a model that reads it", n.Text)
 	}

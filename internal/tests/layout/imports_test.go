@@ -69,8 +69,8 @@ var utilities = []string{"internal/charset", "internal/confine", "internal/doten
 
 // exceptions are the other internal packages that a host could not do without.
 var exceptions = map[string][]string{
-	// A diff pairs rows on the columns of a check.
-	"cli": {"internal/rules"},
+	// A query is written for the home engine, and a diff pairs rows on the columns of a check.
+	"cli": {"internal/model", "internal/rules"},
 	// Files name models by the registry's rules, and their errors hide secrets as its own do.
 	// They hand the calls of libs to a connector.
 	"project": {"internal/libcall", "internal/model"},

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/project/internal/kit"
 	"github.com/interlace-go/interlace/project/internal/node"
 	"github.com/interlace-go/interlace/project/internal/sqltext"
 )
@@ -23,7 +24,7 @@ var (
 	// idleKeys cannot change a model's rows, and unsupportedKeys can.
 	idleKeys        = []string{"batch_concurrency", "microbatch_limit", "max_microbatches", "row_diff_sample_rows", "row_diff_sample_seed", "meta", "owner"}
 	unsupportedKeys = []string{"cursor_end", "merge_exclude_columns", "migrate_from", "migrate_force", "enums", "constants", "audit_factories"}
-	blockKeys       = slices.Concat(incrementalKeys, snapshotKeys, customKeys, idleKeys, unsupportedKeys, []string{
+	blockKeys       = slices.Concat(incrementalKeys, snapshotKeys, customKeys, idleKeys, unsupportedKeys, kit.TenancyKeys, []string{
 		"materialized", "tags", "description", "columns", "audits", "database", "schema", "alias", "pre_hooks", "post_hooks",
 		"enabled", "contract", "sql_validation", "run_despite_unchanged", "unique_key",
 		"row_diff_exclude_columns", "row_diff_tolerances", "sql_analysis", "model_schema", "full_refresh",
@@ -49,6 +50,7 @@ func (r modelReader) build() {
 		return // the rest would only echo a misspelt key
 	}
 	r.otherKeys()
+	r.ReadTenancy()
 	if columns := r.inherit(o, "model_schema", 0); columns != nil {
 		o.Set(columns)
 	}

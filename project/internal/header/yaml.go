@@ -13,8 +13,9 @@ var YAMLKeys = node.Keys{
 	Vital: []string{
 		"name", "materialise", "strategy", "key", "time_column", "interval", "backfill", "cursor", "dialect", "engine",
 		"depends_on", "columns", "checks", "target", "path", "format", "environments", "on_schema_change", "history", "probe",
+		"tenant_key",
 	},
-	Others: []string{"tags", "owner", "description", "schedule", "timeout", "retries"},
+	Others: []string{"tags", "owner", "description", "schedule", "timeout", "retries", "shared"},
 	Aliases: map[string]string{
 		"unique_key": "key", "primary_key": "key", "incremental_strategy": "strategy", "materialization": "materialise",
 		"materialisation": "materialise", "tests": "checks", "audits": "checks", "constraints": "checks",

@@ -108,6 +108,15 @@ func (d *Draft) SchemaPolicy(absent materialize.SchemaPolicy) materialize.Schema
 	return policy
 }
 
+// TenancyKeys are the options that ReadTenancy reads.
+var TenancyKeys = []string{"tenant_key", "shared"}
+
+// ReadTenancy reads which of the model's rows a namespace may see.
+func (d *Draft) ReadTenancy() {
+	d.Model.TenantKey = d.Text(d.Options.Get("tenant_key"))
+	d.Model.Shared = d.Bool(d.Options.Get("shared"), false)
+}
+
 // CanWrap reports whether the query can go inside one of ours, and records why not.
 func (d *Draft) CanWrap(at node.Pos, what string) bool {
 	switch {

@@ -36,6 +36,7 @@ func (r reader) build() {
 	m.History = map[string]interlace.HistoryPolicy{
 		"forward": interlace.HistoryForward, "discard": interlace.HistoryDiscard,
 	}[r.Choice(o.Get("history"), "", "forward", "discard")]
+	r.ReadTenancy()
 	m.Columns = r.readColumns(o.Get("columns"))
 	m.Schedule = r.readSchedule(o.Get("schedule"))
 	for _, n := range r.Items(o.Get("checks")) {
