@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/interlace-go/interlace"
-	"github.com/interlace-go/interlace/check"
 )
 
 func (a *app) applyCommand() *cobra.Command {
@@ -78,13 +77,6 @@ func (a *app) build(ctx context.Context, w *workspace, flags *buildFlags) (*inte
 
 func (a *app) printResult(res *interlace.Result, failed bool) {
 	a.printf("%s", res)
-	for _, m := range res.Models {
-		for _, c := range m.Checks {
-			if c.Status != check.Passed && c.Severity != check.Error { // the error tells of those that block
-				fmt.Fprintf(a.stderr, "warning: model %s: %s\n", m.Model, c)
-			}
-		}
-	}
 	if failed && !slices.ContainsFunc(res.Models, func(m interlace.ModelResult) bool { return m.Published }) {
 		a.printf("No view has moved.\n")
 	}

@@ -54,7 +54,7 @@ func (f *planFlags) plan(ctx context.Context, w *workspace, env string) (*interl
 	opts := f.PlanOptions
 	opts.Env = env
 	for _, m := range w.registry.Models() {
-		if _, snapshot := m.Materialize.(materialize.SCD); snapshot && f.resetSnapshots && f.FullRefresh {
+		if materialize.TraitsOf(m.Materialize).Store == materialize.StoreVersions && f.resetSnapshots && f.FullRefresh {
 			opts.DiscardHistory = append(opts.DiscardHistory, named(m.Name))
 		}
 	}

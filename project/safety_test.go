@@ -117,3 +117,29 @@ func TestAProbeOfManyRows(t *testing.T) {
 	s.exec("UPDATE feed SET n = 1 WHERE id = 4321")
 	s.status(s.build(), "copy", "built")
 }
+
+func TestAMaskCoversTheRowsThatAreKept(t *testing.T) {
+	const header, query = "-- @kind: scd2\n-- @unique_key: id\n", "SELECT * FROM people"
+	s := newSite(t, files{"models/m.sql": header + query}, "CREATE TABLE people AS SELECT 1 AS id, 'jo@x.org' AS mail, 'Jo' AS name")
+	s.build()
+	s.exec("UPDATE people SET mail = 'al@x.org'")
+	s.build()
+	const masks = "-- @column: mail = | mask_email\n-- @column: name = | hash_pii\n"
+	for _, filter := range []string{"", " WHERE id > 0"} { // the second change must not hash again
+		s.files["models/m.sql"] = header + masks + query + filter
+		s.build()
+		s.want("SELECT mail, name = sha256('Jo'), is_current FROM m", "a***@x.org|true|true", "j***@x.org|true|false")
+	}
+}
+
+func TestAMaskOfOnesOwnCannotCoverThem(t *testing.T) {
+	const header, mask, query = "-- @kind: scd2\n-- @unique_key: id\n", "-- @column: name = | mask_initial\n", "SELECT * FROM people"
+	s := newSite(t, files{"macros/m.sql": "CREATE MACRO mask_initial(v) AS v[1];"}, "CREATE TABLE people AS SELECT 1 AS id, 'Jo' AS name")
+	for _, text := range []string{header + mask + query, header + mask + query + " WHERE id > 0", header + query} {
+		s.files["models/m.sql"] = text
+		s.build()
+	}
+	s.want("SELECT name FROM m", "J", "Jo")
+	s.files["models/m.sql"] = header + mask + query + " WHERE id < 9"
+	s.fails("mask_initial", "--discard-history")
+}

@@ -81,6 +81,8 @@ func (viewTarget) prepare(ctx context.Context, r *run, t *task, d plan.Decision)
 		t.settle(def.Built, t.Reason)
 	case t.Refresh && t.Action == plan.Keep && (!fresh || d.Verb == plan.Write):
 		t.settle(def.Built, "the data behind it has changed")
+	case t.Changed && t.Old == nil:
+		t.keep("a view of that definition exists already")
 	case t.Changed:
 		t.keep(t.Reason)
 	default:

@@ -24,10 +24,12 @@ var (
 type masking struct {
 	at            node.Pos
 	column, macro string
+	// supplied is true if the macro is one of ours.
+	supplied bool
 }
 
 // columns reads each "@column: name = comment | tag | tag".
-func (d *directives) columns() (masked []masking) {
+func (d *directives) columns() (found []masking) {
 	for _, n := range d.Options.Fields {
 		if n.Key != "column" {
 			continue
@@ -49,10 +51,11 @@ func (d *directives) columns() (masked []masking) {
 		case (d.kind == "merge" || d.kind == "scd2") && kit.ContainsFold(d.key, name) && !hashTag.MatchString(tags[i]):
 			d.Fail(n.Pos, "%s is a key, and the mask %s would make different keys the same: use hash_pii, or key on another column", name, tags[i])
 		default:
-			masked = append(masked, masking{n.Pos, name, sqltree.Fold(tags[i])})
+			macro := sqltree.Fold(tags[i])
+			found = append(found, masking{n.Pos, name, macro, masks[macro] != "" && !d.Project.Macros.Has(macro)})
 		}
 	}
-	return masked
+	return found
 }
 
 // splitTags parts a comment, which may hold a | of its own, from its tags. They

@@ -23,29 +23,30 @@ func (d *directives) fetch() {
 		f.Cursor = d.fetchCursor(f.Fields)
 	}
 	d.Model.SQL, d.Model.Cursor = "", f.Cursor
-	masked := d.fetchMasks(f.Fields)
+	maskings := d.columns()
+	columns := d.fetchMasks(maskings, f.Fields)
 	d.layout()
 	d.connect(at, "@fetch", func(c libcall.Connector) error { return c.Fetch(&d.Model, f) })
-	if len(masked) > 0 {
-		d.Model.Materialize = kit.Decorate(d.Model.Materialize, kit.Digest(masked), nil, masked)
+	if len(columns) > 0 {
+		d.Model.Materialize = kit.Decorate(d.Model.Materialize, kit.Digest(columns), nil, columns)
 	}
+	d.keepMasked(maskings)
 }
 
 // fetchMasks returns the SQL for each masked column. There is no query in
 // which to expand a macro, so only the supplied ones can serve.
-func (d *directives) fetchMasks(fields []libcall.Field) map[string]string {
-	masked := map[string]string{}
-	for _, m := range d.columns() {
-		body, supplied := masks[m.macro]
+func (d *directives) fetchMasks(maskings []masking, fields []libcall.Field) map[string]string {
+	columns := map[string]string{}
+	for _, m := range maskings {
 		switch names := fieldNames(fields); {
-		case !supplied || d.Project.Macros.Has(m.macro) || !d.Project.Engines.OnDuckDB(d.Model.Engine):
+		case !m.supplied || !d.Project.Engines.OnDuckDB(d.Model.Engine):
 			d.Fail(m.at, "a @fetch model can use only the supplied masks, on DuckDB: apply %s in the lib", m.macro)
 		case !kit.ContainsFold(names, m.column):
 			d.Fail(m.at, "@column names %s, which the model does not select%s", m.column, node.Suggest(m.column, names))
 		}
-		masked[sqltree.Fold(m.column)] = strings.ReplaceAll(body, maskParameter, sqltree.DuckDB.Quote(m.column))
+		columns[sqltree.Fold(m.column)] = strings.ReplaceAll(masks[m.macro], maskParameter, sqltree.DuckDB.Quote(m.column))
 	}
-	return masked
+	return columns
 }
 
 // fetchCursor returns the column that @incremental names, by its alias or its source field.

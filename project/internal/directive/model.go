@@ -152,13 +152,15 @@ func (d *directives) query() {
 	if d.cursor != "" {
 		m.Materialize = materialize.Watermark{Column: d.cursor, Initial: d.initial, Strategy: m.Materialize}
 	}
-	var masked []string
-	for _, mask := range d.columns() {
+	maskings := d.columns()
+	d.keepMasked(maskings)
+	var calls []string
+	for _, mask := range maskings {
 		column := sqltree.DuckDB.Quote(mask.column)
-		masked = append(masked, mask.macro+"("+column+") AS "+column)
+		calls = append(calls, mask.macro+"("+column+") AS "+column)
 	}
-	if len(masked) > 0 && d.CanWrap(d.Options.Get("column").Pos, "masking") {
-		m.SQL = kit.ReplaceColumns(m.SQL, masked)
+	if len(calls) > 0 && d.CanWrap(d.Options.Get("column").Pos, "masking") {
+		m.SQL = kit.ReplaceColumns(m.SQL, calls)
 	}
 	d.layout()
 	for name, body := range masks {
