@@ -53,6 +53,12 @@ type Compactor interface {
 	Compact(ctx context.Context) error
 }
 
+// Backuper is an engine that can copy its database to a file while it is in use.
+type Backuper interface {
+	// Backup writes the database as it is at one moment. The file must not exist, and appears only when whole.
+	Backup(ctx context.Context, path string) error
+}
+
 // Configured is an engine whose settings can change what a query gives.
 type Configured interface {
 	// ResultSettings returns a canonical text of those that the host has set, or "" if there are none.

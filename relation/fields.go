@@ -19,6 +19,19 @@ type field struct {
 	typ    reflect.Type
 }
 
+// Columns returns the names of the columns that a struct's fields stand for.
+func Columns[T any]() ([]string, error) {
+	fields, err := fieldsOf(reflect.TypeFor[T]())
+	if err != nil {
+		return nil, err
+	}
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.column
+	}
+	return names, nil
+}
+
 // fieldsOf lists a struct's exported fields, with those of the structs that it embeds.
 func fieldsOf(t reflect.Type) ([]field, error) {
 	if t.Kind() != reflect.Struct {

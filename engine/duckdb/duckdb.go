@@ -61,6 +61,7 @@ type Engine struct {
 var (
 	_ engine.Home         = (*Engine)(nil)
 	_ engine.Configured   = (*Engine)(nil)
+	_ engine.Backuper     = (*Engine)(nil)
 	_ engine.Compactor    = (*Engine)(nil)
 	_ engine.Resetter     = tx{}
 	_ engine.Cataloger    = (*Engine)(nil)
@@ -99,6 +100,7 @@ func Open(ctx context.Context, cfg Config) (_ *Engine, err error) {
 	}
 	e.resultSettings = describeResultSettings(e.shared.settings)
 	e.host = newPool(e.shared.connector, setup)
+	e.host.SetMaxIdleConns(0) // a new connection is cheap, and has nobody's USE or SET
 	// Only DuckDB's JSON errors give a position in bytes.
 	e.setup = setup + `; SET SESSION errors_as_json = true`
 	e.pool = newPool(e.shared.connector, e.setup)
@@ -106,7 +108,8 @@ func Open(ctx context.Context, cfg Config) (_ *Engine, err error) {
 	return e, e.with(ctx, func(c *conn) error { return e.shared.prepare(ctx, c, cfg) })
 }
 
-// DB returns a pool for the host's own queries. The engine closes it.
+// DB returns a pool for the host's own queries. The engine closes it. Settings
+// and temporary tables last for one statement, or one [sql.Conn] or [sql.Tx].
 func (e *Engine) DB() *sql.DB { return e.host }
 
 // Close rolls back open transactions, ends open streams and closes the

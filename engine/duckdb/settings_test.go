@@ -33,3 +33,14 @@ func TestOnlySettingsThatChangeResultsRebuild(t *testing.T) {
 		noError(t, home.Close())
 	}
 }
+
+func TestHostsSettingsReachNobodyElse(t *testing.T) {
+	e := openEngine(t, duckdb.Config{})
+	_, err := e.DB().ExecContext(t.Context(), "CREATE SCHEMA other; USE other; SET TimeZone = 'Asia/Kolkata'")
+	noError(t, err)
+	var got string
+	noError(t, e.DB().QueryRowContext(t.Context(), "SELECT current_schema() || current_setting('TimeZone')").Scan(&got))
+	if got != "mainUTC" {
+		t.Errorf("the next caller has %s", got)
+	}
+}

@@ -57,6 +57,9 @@ func (*driver) Explain(_ string, err error) (string, int) {
 
 // Describe makes an empty table, because a result's own types are not those of a table made from it.
 func (d *driver) Describe(ctx context.Context, c *sqldb.Conn, query string) ([]engine.Column, error) {
+	if d.readOnly {
+		return describeResult(ctx, c, query)
+	}
 	table := dialect.Quote("_interlace_" + rand.Text())
 	_, err := c.Exec(ctx, "CREATE TEMPORARY TABLE "+table+" AS SELECT * FROM ("+sqldb.Bare(sqltree.MySQL, query)+") q LIMIT 0")
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 )
 
 // Config says where the server is. Set exactly one field. Either must name a
-// default database, in which the user may create temporary tables.
+// default database. To build models, the user must be able to create temporary tables in it.
 type Config struct {
 	// DSN is in the form of github.com/go-sql-driver/mysql:
 	// user:password@tcp(host:3306)/database.
@@ -103,7 +103,11 @@ func identify(ctx context.Context, db *sql.DB) (*driver, error) {
 	if err != nil {
 		return nil, connectError(ctx, err)
 	}
-	return newDriver(variables), nil
+	d := newDriver(variables)
+	if d.readOnly, err = isReadOnly(ctx, db); err != nil {
+		return nil, connectError(ctx, err)
+	}
+	return d, nil
 }
 
 func readVariables(ctx context.Context, db *sql.DB) (map[string]string, error) {

@@ -24,6 +24,8 @@ type driver struct {
 	settings  []setting
 	// needsKeys is true if the server refuses a table that has no primary key.
 	needsKeys bool
+	// readOnly is true if the user cannot make temporary tables.
+	readOnly bool
 }
 
 // newDriver is given the values of serverVariables that the server has.

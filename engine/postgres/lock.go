@@ -71,11 +71,34 @@ func newLocker(src source) *locker {
 	db := src.open(func(config *pgx.ConnConfig) {
 		// Giving up waits for the server, so the locks taken so far are free on return.
 		config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
-			return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: releaseTimeout}
+			return &canceller{conn: conn}
 		}
 	})
 	db.SetMaxIdleConns(1)
 	return &locker{db: db, held: map[int64]*sql.Conn{}}
+}
+
+// canceller asks the server to stop a statement. Unlike pgx's own, it sees the
+// request through when the statement ends first: PgBouncer 1.18 crashes if the sender hangs up.
+type canceller struct {
+	conn *pgconn.PgConn
+	sent sync.WaitGroup
+}
+
+func (c *canceller) HandleCancel(context.Context) {
+	deadline := time.Now().Add(releaseTimeout)
+	// If either of these fails, the statement ends with the deadline or with its connection.
+	_ = c.conn.Conn().SetDeadline(deadline)
+	c.sent.Go(func() {
+		ctx, cancel := context.WithDeadline(context.Background(), deadline)
+		defer cancel()
+		_ = c.conn.CancelRequest(ctx)
+	})
+}
+
+func (c *canceller) HandleUnwatchAfterCancel() {
+	c.sent.Wait()
+	_ = c.conn.Conn().SetDeadline(time.Time{}) // fails only if the connection is closed
 }
 
 // advisory is one of the server's locks: a bucket, or with a key one name in it.

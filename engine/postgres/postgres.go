@@ -5,9 +5,11 @@ package postgres
 import (
 	"context"
 	"database/sql"
+	sqldriver "database/sql/driver"
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -60,45 +62,42 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		return nil, err
 	}
 	own := src.open(func(*pgx.ConnConfig) {})
-	e := &Engine{db: own, locks: newLocker(src)}
+	e := &Engine{locks: newLocker(src)}
+	opts := sqldb.Options{Driver: driver{}, DB: own, BeforeCommit: e.beforeCommit, FollowUp: identifyRows, Yielder: yielder{}}
 	switch {
 	case cfg.Pool != nil:
 		e.db = stdlib.OpenDBFromPool(cfg.Pool)
 	case cfg.DB != nil:
 		e.db = cfg.DB
 	}
-	closeAll := func() error {
+	if e.db != nil {
+		opts.DB = e.db
+		opts.Borrowed = true
+		opts.Overflow = own
+	}
+	opts.Close = func() error {
 		err := errors.Join(e.locks.close(), own.Close())
-		if cfg.Pool != nil {
-			err = errors.Join(err, e.db.Close()) // leaves the pool open
+		if e.db != nil && cfg.DB == nil {
+			err = errors.Join(err, e.db.Close()) // leaves a Pool open
 		}
 		return err
 	}
-	if e.session, err = inspect(ctx, e.db); err != nil {
-		return nil, errors.Join(connectError(ctx, err), closeAll())
+	if e.session, err = inspect(ctx, opts.DB); err != nil {
+		return nil, errors.Join(connectError(ctx, err), opts.Close())
 	}
-	opts := sqldb.Options{
-		Driver: driver{}, Begin: e.session.begin, BeforeCommit: e.beforeCommit, FollowUp: identifyRows, Yielder: yielder{}, Close: closeAll,
+	if e.db == nil {
+		e.db = src.openForHost(e.session.pooler)
 	}
-	if e.db != own {
-		opts.Borrowed = true
-		opts.Overflow = own
-	} else if e.session.pooler {
-		// Two round trips may reach two connections, so the host's queries must take one.
-		err = own.Close()
-		own = src.open(func(config *pgx.ConnConfig) { config.DefaultQueryExecMode = pgx.QueryExecModeExec })
-		e.db = own
-	}
-	opts.DB = e.db
+	opts.Begin = e.session.begin
 	e.core = sqldb.New(opts)
-	if err = errors.Join(err, e.identifyOlderRows(ctx)); err != nil {
+	if err := e.identifyOlderRows(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("postgres: %w", err), e.Close())
 	}
 	return e, nil
 }
 
-// DB implements [engine.Home]. If the engine was given a pool, these are that
-// pool's connections, with the host's settings.
+// DB implements [engine.Home]. What one caller sets reaches no other. If the
+// engine was given a pool, these are that pool's connections, as the host keeps them.
 func (e *Engine) DB() *sql.DB { return e.db }
 
 // source is how to make a connection of our own.
@@ -174,6 +173,20 @@ func (s source) open(adjust func(*pgx.ConnConfig)) *sql.DB {
 	db := stdlib.OpenDB(*config, append([]stdlib.OptionOpenDB{ping}, s.options...)...)
 	db.SetMaxIdleConns(idleConnections)
 	return db
+}
+
+func (s source) openForHost(pooler bool) *sql.DB {
+	if pooler {
+		// Two round trips may reach two of the server's connections, so a query must take one.
+		return s.open(func(config *pgx.ConnConfig) { config.DefaultQueryExecMode = pgx.QueryExecModeExec })
+	}
+	s.options = append(slices.Clip(s.options), stdlib.OptionResetSession(func(ctx context.Context, conn *pgx.Conn) error {
+		if _, err := conn.Exec(ctx, forget); err != nil {
+			return sqldriver.ErrBadConn
+		}
+		return nil
+	}))
+	return s.open(func(*pgx.ConnConfig) {})
 }
 
 func connectError(ctx context.Context, err error) error {

@@ -189,3 +189,16 @@ func firstColumn(rows array.RecordReader, err error) string {
 	column := rows.RecordBatch().Column(0)
 	return fmt.Sprint(column.DataType(), " ", column)
 }
+
+func TestHostsSettingsReachNobodyElse(t *testing.T) {
+	e := fresh(t)
+	e.DB().SetMaxOpenConns(1)
+	_, err := e.DB().ExecContext(t.Context(), "SET search_path = other; SET TimeZone = 'Asia/Kolkata'")
+	must(t, err)
+	var got string
+	must(t, e.DB().QueryRowContext(t.Context(), "SELECT current_schema() || current_setting('TimeZone')").Scan(&got))
+	if got != "publicUTC" {
+		t.Errorf("the next caller has %s", got)
+	}
+	want(t, e, "SELECT current_schema()", "public")
+}

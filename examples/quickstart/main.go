@@ -9,12 +9,9 @@ import (
 	"log"
 	"os"
 
-	"github.com/apache/arrow-go/v18/arrow/array"
-
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/materialize"
-	"github.com/interlace-go/interlace/relation"
 )
 
 var tenants = []string{"acme", "globex"}
@@ -26,26 +23,16 @@ type order struct {
 }
 
 type gradedOrder struct {
-	ID     int64
-	Tenant string
-	Amount float64
-	Grade  string
+	order
+	Grade string
 }
 
 // grade is a Go model: an ordinary function that a unit test can call.
-func grade(ctx context.Context, in *interlace.Inputs) (array.RecordReader, error) {
-	orders, err := relation.Collect[order](ctx, in.Relation("orders"))
-	if err != nil {
-		return nil, err
+func grade(_ context.Context, o order) (gradedOrder, error) {
+	if o.Amount >= 100 {
+		return gradedOrder{o, "large"}, nil
 	}
-	graded := make([]gradedOrder, len(orders))
-	for i, o := range orders {
-		graded[i] = gradedOrder{ID: o.ID, Tenant: o.Tenant, Amount: o.Amount, Grade: "small"}
-		if o.Amount >= 100 {
-			graded[i].Grade = "large"
-		}
-	}
-	return relation.FromSlice(graded)
+	return gradedOrder{o, "small"}, nil
 }
 
 func models() (*interlace.Registry, error) {
@@ -54,7 +41,7 @@ func models() (*interlace.Registry, error) {
 		interlace.Model{Name: "orders", SQL: `
 			SELECT id, tenant, amount::DOUBLE AS amount
 			FROM (VALUES (1, 'acme', 250), (2, 'acme', 40), (3, 'acme', 120), (4, 'globex', 15)) t(id, tenant, amount)`},
-		interlace.Model{Name: "graded", DependsOn: []string{"orders"}, Version: "1", Func: grade},
+		interlace.Map(interlace.Model{Name: "graded", DependsOn: []string{"orders"}, Version: "1", Pure: true}, grade),
 	)
 	for _, tenant := range tenants {
 		if err != nil {
