@@ -94,6 +94,9 @@ func newPlan(wh *Warehouse, made *plan.Plan) *Plan {
 	for _, s := range made.Splits() {
 		p.Notes = append(p.Notes, s.Node.Name+" is read once it is delivered, so the models above it and those below commit apart")
 	}
+	for _, up := range made.Unbound() {
+		p.Notes = append(p.Notes, "the columns of "+up.Name+" are not known until it is built, so the SQL below it is checked only then")
+	}
 	for _, err := range made.Superseded {
 		p.Notes = append(p.Notes, err.Error())
 	}

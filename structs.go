@@ -106,7 +106,8 @@ func outputColumns(m *Model, schema *arrow.Schema) ([]Column, error) {
 	columns := make([]Column, schema.NumFields())
 	for i, f := range schema.Fields() {
 		columns[i].Name = f.Name
-		if m.Engine == "" { // elsewhere, a column's type is not always that of a cast
+		// On a server, a loaded column does not always have the type of a cast. Nor has a byte on a PostgreSQL home.
+		if m.Engine == "" && f.Type.ID() != arrow.UINT8 {
 			columns[i].Type = typed.Name(f.Type)
 		}
 	}

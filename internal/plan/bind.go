@@ -178,6 +178,27 @@ func (p *Plan) bind(ctx context.Context, q *compile.Query, own Shape) ([]engine.
 	return columns, nil
 }
 
+// Unbound returns the first models whose columns a changed SQL model could not be bound against.
+func (p *Plan) Unbound() (inputs []*compile.Node) {
+	waiting := map[*compile.Node]bool{}
+	for _, s := range p.Steps {
+		if s.Action != Rebuild || s.Node.Query == nil || s.Fault != nil || s.Shape.Output != nil || p.SkipBinding || s.Node.SkipBinding {
+			continue
+		}
+		for _, up := range s.Node.Query.Reads() {
+			parent := p.steps[up]
+			if parent == nil || parent.Action != Rebuild || parent.Fault != nil || parent.Shape.Columns != nil {
+				continue
+			}
+			if waiting[s.Node] = true; !waiting[up] {
+				waiting[up] = true
+				inputs = append(inputs, up)
+			}
+		}
+	}
+	return inputs
+}
+
 // copied returns the types that a model's planned columns have on another engine,
 // which only an earlier copy of the same columns can tell. Otherwise it returns nil.
 func (p *Plan) copied(n *compile.Node, planned []engine.Column, to string) []engine.Column {
