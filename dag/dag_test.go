@@ -51,7 +51,7 @@ func TestDepthCountsFromTheNearestMatch(t *testing.T) {
 
 func TestFoldersAndPaths(t *testing.T) {
 	for text, want := range map[string]bool{
-		"staging.*": true, "Staging.EU.*": true, "stg_*": true, "stag.*": false, "eu.*": false, "stg_[o]rders*": false,
+		"staging.*": true, "Staging.EU.*": true, "stg_*": true, `"stg_*"`: false, "stag.*": false, "eu.*": false, "stg_[o]rders*": false,
 		"models/staging": true, "./models/staging/": true, `models\staging\eu`: true, "staging/": true, "path:staging": true,
 		"models/staging/eu/stg_orders.sql": true, "models/*/stg_*.sql": true, "models/stag": false, "path:stg_orders": false,
 	} {
@@ -89,6 +89,8 @@ func TestSelectorsRoundTrip(t *testing.T) {
 		{Value: "+odd: name"},
 		{Value: "2024", Ancestors: true, Up: 1, Descendants: true, Down: 12},
 		{Value: "a/b.sql"},
+		{Value: "a*"},
+		{Value: "a*", Wildcard: true},
 		{Method: dag.ByPath, Value: "models/a b"},
 	} {
 		if got, err := dag.ParseSelectors(want.String() + ", other"); err != nil || len(got) != 2 || got[0] != want {

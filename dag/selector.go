@@ -27,6 +27,8 @@ const (
 type Selector struct {
 	Method Method
 	Value  string
+	// Wildcard makes each * in a name stand for any text. A name in quotes has none.
+	Wildcard bool
 	// Ancestors and Descendants are set by a + before and after.
 	Ancestors, Descendants bool
 	// Up and Down limit those to so many steps, as in 1+m and m+2. Zero is no limit.
@@ -92,6 +94,8 @@ func parseSelector(word string) (s Selector, err error) {
 	}
 	if len(word) >= 2 && word[0] == '"' && word[len(word)-1] == '"' {
 		word = strings.ReplaceAll(word[1:len(word)-1], `""`, `"`)
+	} else {
+		s.Wildcard = s.Method == ByName && word != "*" && strings.Contains(word, "*")
 	}
 	s.Value = word
 	switch {
@@ -108,7 +112,8 @@ func parseSelector(word string) (s Selector, err error) {
 // String returns the selector as ParseSelectors reads it, whatever its value holds.
 func (s Selector) String() string {
 	text := s.Value
-	if s.Method == ByName && looksLikePath(text) || strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,"+!:`, r) }) {
+	literalStar := !s.Wildcard && text != "*" && strings.Contains(text, "*")
+	if s.Method == ByName && (literalStar || looksLikePath(text)) || strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,"+!:`, r) }) {
 		text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 	}
 	if s.Method != ByName {
@@ -138,13 +143,16 @@ func looksLikePath(word string) bool {
 }
 
 // Matches reports whether a selector by name or by path picks the model with
-// this name and file. In either, * stands for any text, and case is ignored.
+// this name and file. Case is ignored, and in a path * stands for any text.
 //
 // A name such as staging.* also picks the files below a folder called staging,
 // since not every spelling puts the folder in a model's name.
 func (s Selector) Matches(name, file string) bool {
 	switch s.Method {
 	case ByName:
+		if !s.Wildcard {
+			return s.Value == "*" || strings.EqualFold(s.Value, name)
+		}
 		folder, ok := strings.CutSuffix(s.Value, ".*")
 		_, below, _ := strings.Cut(file, "/")
 		return wildcard(s.Value, name) || ok && wildcard(strings.ReplaceAll(folder, ".", "/")+"/*", below)

@@ -17,7 +17,7 @@ import (
 	"github.com/interlace-go/interlace/materialize"
 )
 
-// audit wraps a strategy, and holds each of its writes to what it reports.
+// audit wraps a strategy, and checks that each write does what it reports.
 type audit struct {
 	materialize.Materializer
 	t testing.TB

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/interlace-go/interlace/dag"
@@ -130,6 +131,9 @@ func (p *Plan) match(sel dag.Selector) (nodes []*compile.Node, whole *compile.Un
 func (p *Plan) hint(sel dag.Selector) string {
 	var known []string
 	for n := range p.Graph.Nodes() {
+		if n.Unit.Key != "" && !strings.HasPrefix(sqltree.Fold(sel.Value), n.Unit.Key+".") {
+			continue // the error may reach another tenant
+		}
 		switch sel.Method {
 		case dag.ByName:
 			known = append(known, n.Name)

@@ -22,6 +22,8 @@ type column struct {
 	defaultNA *bool
 
 	numbers, times survey
+	// integers is true if each value is plainly a BIGINT, which saves the other passes.
+	integers bool
 	// parse gives a value's SQL form. It is nil for text, which is kept as it is.
 	parse func(string) string
 }
@@ -33,7 +35,11 @@ func (c *column) isNA(trimmed string, defaults bool) bool {
 
 // filled returns a cell without its padding, or "" if it is NULL in a column that is not text.
 func (c *column) filled(row int) string {
-	text := strings.TrimSpace(c.body.cell(row, c.index).text)
+	text := c.body.raw(row, c.index)
+	if n := len(text); n > 0 && isDigit(text[0]) && isDigit(text[n-1]) && len(c.na) == 0 && c.body.restore == nil {
+		return text // the commonest case, which needs no more tests
+	}
+	text = strings.TrimSpace(c.body.cell(row, c.index).text)
 	if c.isNA(text, c.defaultNA == nil || *c.defaultNA) {
 		return ""
 	}

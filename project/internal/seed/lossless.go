@@ -29,9 +29,19 @@ func (c *column) timeType(r reading) string {
 	return "DATE"
 }
 
+// The digits that each type holds for certain.
+const doubleDigits, decimalDigits, safeInteger = 15, 38, 18
+
+func isPlainInteger(text string) bool {
+	digits, rest := cutDigits(text)
+	return rest == "" && len(digits) <= safeInteger && (digits[0] != '0' || len(digits) == 1)
+}
+
 // numberType returns "" if every type would lose digits.
 func (c *column) numberType(r reading) string {
-	const doubleDigits, decimalDigits, safeInteger = 15, 38, 18
+	if c.integers {
+		return "BIGINT"
+	}
 	var fractions, exponents, beyondBigint, beyondDouble bool
 	var width, scale int
 	for _, text := range c.texts() {

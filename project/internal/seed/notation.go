@@ -45,6 +45,11 @@ func (c *column) surveyAll(number, date notation) {
 	if c.typ != "" && (c.declared.family == textFamily || c.declared.family == otherFamily) {
 		return
 	}
+	if c.every(isPlainInteger) {
+		c.numbers = survey{misfit: [2]int{none, none}, differs: none}
+		c.integers = true
+		return
+	}
 	c.times = c.survey(date)
 	if s := c.survey(number); c.typ != "" || !s.fits() || !c.holdsCodes() {
 		c.numbers = s

@@ -9,7 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/arrow/memory/mallocator"
 )
 
 // version covers the names, types and values, but not how the file was saved.
@@ -81,7 +81,8 @@ func (t *table) reader() array.RecordReader {
 }
 
 func (t *table) batch(schema *arrow.Schema, from, to int) (arrow.RecordBatch, error) {
-	b := array.NewRecordBuilder(memory.DefaultAllocator, schema)
+	// C's memory is free once a batch is released, where Go's would pile up until a collection.
+	b := array.NewRecordBuilder(mallocator.NewMallocator(), schema)
 	defer b.Release()
 	b.Reserve(to - from)
 	for row := from; row < to; row++ {

@@ -196,7 +196,7 @@ func TestFingerprintedValuesStay(t *testing.T) {
 
 const pinned = "n,x,s,d,ts,ok\n1,2.0,\"é\"\"\",13/1/2024,2024-01-02T03:04:05.5Z,TRUE\n,-0.50,,NA,,\n"
 
-func TestCacheSparesTheParse(t *testing.T) {
+func TestUnchangedFileIsNotParsed(t *testing.T) {
 	f := File{Path: "seeds/s.csv", CSV: []byte("a,b\n" + strings.Repeat("1,"+strings.Repeat("x", 1000)+"\n", minCached/1000)), CacheDir: t.TempDir()}
 	want := show(t, f)
 	entries, err := filepath.Glob(filepath.Join(f.CacheDir, "*"))

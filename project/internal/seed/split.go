@@ -58,6 +58,7 @@ func (g *grid) read(limit int) error {
 	lines := strings.Count(g.text, "\n") + 2
 	g.starts = make([]uint32, 0, strings.Count(g.text, string(g.comma))+2*lines)
 	g.rows = make([]uint32, 1, lines)
+	g.gaps = make([]bool, 0, lines)
 	gap := false
 	for g.len() < limit {
 		at := int(r.InputOffset())
@@ -127,9 +128,14 @@ func (g *grid) width(row int) int { return int(g.rows[row+1]-g.rows[row]) - 1 }
 func (g *grid) line(row int) int  { return g.lineAt(int(g.starts[g.rows[row]])) }
 func (g *grid) lineAt(at int) int { return g.firstLine + strings.Count(g.text[:at], "\n") }
 
-func (g *grid) cell(row, column int) cell {
+// raw returns a cell as it is written.
+func (g *grid) raw(row, column int) string {
 	i := int(g.rows[row]) + column
-	c := cell{text: g.text[g.starts[i] : g.starts[i+1]-1]}
+	return g.text[g.starts[i] : g.starts[i+1]-1]
+}
+
+func (g *grid) cell(row, column int) cell {
+	c := cell{text: g.raw(row, column)}
 	if strings.HasPrefix(c.text, `"`) {
 		c = cell{text: strings.ReplaceAll(c.text[1:len(c.text)-1], `""`, `"`), quoted: true}
 	} else if g.skipSpaces {

@@ -195,8 +195,13 @@ func readDate(text, order string) (date, rest string, ok bool) {
 }
 
 func readClock(date, clock string) (string, bool) {
-	if _, ok := isoTime(date + " " + clock); ok {
-		return date + " " + clock, true
+	seconds := ""
+	if len(clock) == len("15:04") {
+		seconds = ":00"
+	}
+	iso := date + " " + clock + seconds
+	if _, ok := isoTime(iso); ok {
+		return iso, true
 	}
 	layout := "2006-01-02 15:04"
 	twelve := strings.Contains(clock, "M")
