@@ -21,7 +21,7 @@ var (
 	ErrContract = model.ErrContract
 	// ErrHistory means that going on would lose rows that the inputs may not give again.
 	ErrHistory = model.ErrHistory
-	// ErrStalePlan means that another apply has overtaken the plan. Plan again.
+	// ErrStalePlan means that another apply has changed what the plan was made for. Plan again.
 	ErrStalePlan = model.ErrStalePlan
 	// ErrSuperseded means that another process has newer definitions. See [SupersededError].
 	ErrSuperseded = def.ErrSuperseded

@@ -113,12 +113,12 @@ func (s *Scope) RemoveMacros(names ...string) error {
 // Spare tells plans that the scope does not hold all of the project's models in
 // these schemas, so that those it lacks stay published. Each call replaces the last.
 func (s *Scope) Spare(schemas ...string) error {
-	spared := make([]string, len(schemas))
+	partial := make([]string, len(schemas))
 	for i, schema := range schemas {
-		spared[i] = sqltree.Fold(schema)
+		partial[i] = sqltree.Fold(schema)
 	}
 	return s.edit(func(c *contents) error {
-		c.spared = spared
+		c.partial = partial
 		return nil
 	})
 }
@@ -211,7 +211,7 @@ type contents struct {
 	paramsFrom  *Scope
 	models      map[string]*model.Def
 	macros      map[string]sqltree.Macro
-	spared      []string
+	partial      []string
 	confinement model.Confinement
 	// whole is false until the scope has had a model: it may still be loading,
 	// so the models that it lacks stay published.
@@ -226,7 +226,7 @@ func newContents(name string) *contents {
 func (c *contents) freeze() *model.Scope {
 	if c.frozen == nil {
 		c.frozen = model.NewScope(c.name, c.params, slices.Collect(maps.Values(c.models)), maps.Clone(c.macros))
-		c.frozen.Whole, c.frozen.Spared = c.whole, c.spared
+		c.frozen.Whole, c.frozen.Partial = c.whole, c.partial
 		c.frozen.Confinement = c.confinement
 	}
 	return c.frozen

@@ -176,7 +176,8 @@ func (t tenantView) table(name []string) (translate.Table, error) {
 	if tenant == nil {
 		return table, fmt.Errorf("the tenant of the namespace %s was %w: build the namespace first", t.name, model.ErrNotFound)
 	}
+	own, err := tenantCondition(t.d, e.TenantKey, tenant.Value, stored.Columns)
 	// OFFSET keeps the query's own conditions, whose errors may quote a value, from meeting other tenants' rows.
-	table.SQL = "(SELECT * FROM " + table.SQL + " WHERE " + tenantCondition(t.d, e.TenantKey, tenant.Literal, stored.Columns) + " OFFSET 0)"
-	return table, nil
+	table.SQL = "(SELECT * FROM " + table.SQL + " WHERE " + own + " OFFSET 0)"
+	return table, err
 }

@@ -27,10 +27,8 @@ type Unit struct {
 	*model.Scope
 	// Nodes has parents before their children.
 	Nodes []*Node
-	// Tenant is the value that picks a namespace's rows of a model with a TenantKey,
-	// and TenantLiteral the same in DuckDB's SQL.
-	Tenant        any
-	TenantLiteral string
+	// Tenant is the value, as text, that picks a namespace's rows of a model with a TenantKey.
+	Tenant string
 	// Keyed are the models that have a TenantKey.
 	Keyed []*Node
 
@@ -182,7 +180,6 @@ func (c *Compiler) newUnit(scope *model.Scope, root *Unit, functions map[string]
 		defs = slices.Concat(defs, gatherers(scope))
 	} else {
 		u.Tenant = tenantOf(scope)
-		u.TenantLiteral, _ = sqltree.DuckDB.Literal(u.Tenant) // resolve refuses a param that has none
 	}
 	for _, d := range defs {
 		n := &Node{Def: d, Unit: u}

@@ -1,8 +1,12 @@
 package compile
 
 import (
+	"cmp"
 	"maps"
+	"math/big"
+	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
@@ -15,11 +19,22 @@ import (
 // tenantParam is the namespace's param that a TenantKey is compared with.
 const tenantParam = "tenant"
 
-func tenantOf(scope *model.Scope) any {
-	if value, ok := lookupParam(scope.Params, tenantParam); ok {
-		return value
+// tenantOf returns a namespace's value as text, or "" if its param is neither text nor a number.
+func tenantOf(scope *model.Scope) string {
+	value, ok := lookupParam(scope.Params, tenantParam)
+	switch v := reflect.ValueOf(value); {
+	case !ok:
+		return scope.Name
+	case v.Kind() == reflect.String:
+		return v.String()
+	case v.CanInt():
+		return strconv.FormatInt(v.Int(), 10)
+	case v.CanUint():
+		return strconv.FormatUint(v.Uint(), 10)
+	case v.CanFloat():
+		return strconv.FormatFloat(v.Float(), 'f', -1, 64)
 	}
-	return scope.Name
+	return ""
 }
 
 // TenantFilter returns the column of an input by which n is given only its tenant's rows, if there is one.
@@ -33,28 +48,43 @@ func (n *Node) TenantCondition(d *engine.Dialect, up *Node, columns []engine.Col
 	if !ok {
 		return "", nil
 	}
-	literal, err := d.SQL.Literal(n.Unit.Tenant)
-	return tenantCondition(d, column, literal, columns), err
+	return tenantCondition(d, column, n.Unit.Tenant, columns)
 }
 
-func tenantCondition(d *engine.Dialect, column, literal string, columns []engine.Column) string {
-	i := slices.IndexFunc(columns, func(c engine.Column) bool { return sqltree.Fold(c.Name) == sqltree.Fold(column) })
-	if i < 0 {
-		return d.Quote(column) + " = " + literal
+// tenantCondition compares exactly. Left to a cast or a collation, the tenants 1
+// and 01, or a and A, would get each other's rows.
+func tenantCondition(d *engine.Dialect, column, tenant string, columns []engine.Column) (string, error) {
+	literal, err := d.SQL.Literal(tenant)
+	if err != nil || tenant == "" {
+		return "", cmp.Or(err, model.Invalid("the namespace's param %s must be a number, or text that is not empty", tenantParam))
 	}
-	key := d.Quote(columns[i].Name)
+	c := engine.Column{Name: column}
+	if i := slices.IndexFunc(columns, func(c engine.Column) bool { return sqltree.Fold(c.Name) == sqltree.Fold(column) }); i >= 0 {
+		c = columns[i]
+	}
+	key, text := d.Quote(c.Name), d.Text(d.Quote(c.Name), c.Type)
+	switch d.ParseType(c.Type).Kind {
+	case engine.KindInteger:
+		if n, ok := new(big.Int).SetString(tenant, 10); !ok || n.String() != tenant {
+			return "", model.Invalid("the tenant %q is not an integer, as the column %s is: set the namespace's param %s", tenant, c.Name, tenantParam)
+		}
+		return key + " = " + tenant, nil
+	case engine.KindUUID:
+		return key + " = " + d.Cast(literal, c.Type), nil
+	case engine.KindText:
+		text = key
+	}
 	condition := key + " = " + literal
-	// Under its collation, the column may take two tenants' names for one.
-	if exact := d.Bytewise(key); exact != key && d.ParseType(columns[i].Type).Kind == engine.KindText && strings.HasSuffix(literal, "'") {
+	if exact := d.Bytewise(text); exact != key {
 		condition += " AND " + exact + " = " + d.Bytewise(literal)
 	}
-	return condition
+	return condition, nil
 }
 
 // tenantPart is what the filter on an input adds to a hash.
 func (n *Node) tenantPart(up *Node) (part string, ok bool) {
 	column, ok := n.TenantFilter(up)
-	return fingerprint.Strings(sqltree.Fold(column), n.Unit.TenantLiteral), ok
+	return fingerprint.Strings(sqltree.Fold(column), n.Unit.Tenant), ok
 }
 
 // FilteredInputs returns the keys of the parents of which n gets only its tenant's rows.

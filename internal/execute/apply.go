@@ -112,14 +112,20 @@ func (a *apply) begin(ctx context.Context) error {
 	}
 	a.known = st
 	a.consumed = sync.OnceValue(func() map[string]bool { return a.readConsumed(st) })
-	changing := 0
+	changing, namespaces := 0, 0
 	for _, u := range a.Units {
+		if u.Scope != "" {
+			namespaces++
+		}
 		if slices.ContainsFunc(u.Steps, func(s *plan.Step) bool { return s.Builds }) {
 			changing++
 		}
 	}
 	for _, u := range a.Units {
 		a.runs[u] = a.newRun(u)
+		if a.runs[u].share = a.opts.Workers; u.Scope != "" && namespaces > 1 { // a slow tenant leaves one for the others
+			a.runs[u].share = max(a.opts.Workers-1, 1)
+		}
 		a.runs[u].crowded = u.Scope != "" && changing > 2*a.opts.Workers
 		if err := a.runs[u].checkCurrent(st); err != nil {
 			return err

@@ -24,7 +24,7 @@ type commit struct {
 	entries map[*task]*state.Entry
 }
 
-func (c *commit) empty() bool { return len(c.Moves)+len(c.Tables) == 0 && c.Tenant == nil }
+func (c *commit) empty() bool { return len(c.Moves)+len(c.Tables) == 0 && len(c.Tenants) == 0 }
 
 // newCommit gathers the entries of the tasks up to a stage. Changes of definition
 // publish together, so in a unit that has any, all wait for the last stage.
@@ -38,8 +38,8 @@ func (r *run) newCommit(stage int, last bool) *commit {
 	if redefines && !last {
 		return c
 	}
-	if r.redefining && last {
-		c.Tenant = r.unit.Tenant
+	if r.redefining && last && r.unit.Tenant != nil {
+		c.Tenants = map[string]*state.Tenant{r.unit.Scope: r.unit.Tenant}
 	}
 	byEntry := map[*state.Entry]*task{}
 	c.Table = func(e *state.Entry) *state.Table { return byEntry[e].table }
@@ -137,6 +137,9 @@ func (r *run) entryOf(t *task) *state.Entry {
 		}
 	} else {
 		e = *t.Old
+	}
+	if t.Changed && len(e.Filtered) > 0 {
+		e.Tenant = n.Unit.Tenant
 	}
 	e.Provisional = t.provisional
 	t.target.commit(r, t, &e)

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/interlace-go/interlace/def"
@@ -18,49 +18,6 @@ import (
 	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/relation"
 )
-
-// fetched is a Go model's output, kept until the unit's transaction loads it.
-type fetched struct {
-	rows *spool
-	call *hidden.Call
-}
-
-func (f *fetched) close(ctx context.Context, log *slog.Logger) {
-	if f == nil {
-		return
-	}
-	if err := f.rows.remove(); err != nil {
-		log.WarnContext(ctx, "could not remove a spool file", "error", err)
-	}
-}
-
-// fetch does, ahead of the unit's transaction, the part of a write that may wait
-// on a network: it copies inputs from other engines, and runs a Go model.
-func (r *run) fetch(ctx context.Context, t *task, previous *state.Table) error {
-	n := t.n
-	if err := r.checkInputs(ctx, n); err != nil {
-		return err
-	}
-	if n.Query != nil && len(r.Engines.Others) > 0 {
-		_, err := r.Compiler.Render(ctx, n.Query, r.binding(n, nil))
-		return err
-	}
-	if n.Func == nil || t.fetched != nil || n.HasHooks(def.BeforeWrite) {
-		return nil
-	}
-	var rows *spool
-	call, err := r.callFunc(ctx, t, previous, n.DB, func(output array.RecordReader) (err error) {
-		rows, err = newSpool(ctx, output)
-		return err
-	})
-	if rows != nil {
-		if t.fetched = (&fetched{rows, call}); err != nil {
-			t.fetched.close(ctx, t.log)
-			t.fetched = nil
-		}
-	}
-	return err
-}
 
 // stage loads a Go model's output into a table that becomes the source.
 func (b *build) stage(ctx context.Context) (err error) {
@@ -119,6 +76,7 @@ func (r *run) callFunc(ctx context.Context, t *task, previous *state.Table, s en
 	if rows == nil {
 		return nil, err
 	}
+	rows = &interruptible{RecordReader: rows, ctx: ctx, schema: rows.Schema()}
 	defer func() { err = errors.Join(release(call, rows), err) }()
 	if err := consume(rows); err != nil {
 		return nil, err
@@ -209,4 +167,49 @@ func release(call *hidden.Call, rows array.RecordReader) (err error) {
 		}
 	}
 	return err
+}
+
+// interruptible is a Go model's output that ends with ctx, even while the model is busy with a batch.
+type interruptible struct {
+	array.RecordReader
+	ctx    context.Context
+	schema *arrow.Schema
+	err    error
+	// busy is set once a call of Next has been abandoned, and gets its end.
+	busy chan error
+}
+
+func (r *interruptible) Schema() *arrow.Schema { return r.schema }
+
+func (r *interruptible) Next() (more bool) {
+	if r.err != nil {
+		return false
+	}
+	got, done := false, make(chan error, 1)
+	go func() { done <- guarded(func() error { got = r.RecordReader.Next(); return nil }) }()
+	select {
+	case r.err = <-done:
+		return got
+	case <-r.ctx.Done():
+		r.err, r.busy = r.ctx.Err(), done
+		return false
+	}
+}
+
+func (r *interruptible) Err() error {
+	if r.err != nil {
+		return r.err
+	}
+	return r.RecordReader.Err()
+}
+
+func (r *interruptible) Release() {
+	if r.busy == nil {
+		r.RecordReader.Release()
+		return
+	}
+	go func() {
+		<-r.busy
+		_ = guarded(func() error { r.RecordReader.Release(); return nil }) // nobody is left to tell
+	}()
 }

@@ -60,7 +60,7 @@ func (b *build) gather() error {
 			}
 			items = append(items, value+" AS "+d.Quote(c.Name))
 		}
-		b.m.Inputs[name], b.m.Params[name] = "SELECT "+strings.Join(items, ", ")+" FROM "+d.Table(m.Table.Name), m.Version()
+		b.m.Inputs[name], b.m.Params[name] = "SELECT "+strings.Join(items, ", ")+" FROM "+d.Table(m.Table.Name), m.Version
 		if shape := state.ShapeOf(m.Table.Columns); !shapes[shape] {
 			shapes[shape], samples = true, append(samples, b.m.Inputs[name])
 		}

@@ -24,7 +24,7 @@ func (r *run) hooks(ctx context.Context, t *task, phase def.Phase, tx engine.Ses
 		}
 		tx := tx
 		if env != model.Prod && len(h.Environments) == 0 && (env != r.Env || !r.Delivers(t.Step)) {
-			tx = confinedSession{Session: tx, env: env, target: target, temporary: t.temporary}
+			tx = confinedSession{Session: tx, env: env, target: target, targetIsView: phase == def.OnPublish || t.n.Virtual(), temporary: t.temporary}
 		}
 		err := model.Safely(func() error {
 			if h.Func != nil {

@@ -29,6 +29,8 @@ type run struct {
 	tx *sharedTx
 	// peeking is true while the unit holds no locks, and only looks for work.
 	peeking bool
+	// share is how many of the workers it may take.
+	share int
 	// crowded is true for a namespace that is one of many with changed definitions.
 	crowded bool
 	// redefining is false once a failure has held back the unit's changes of definition.
@@ -192,6 +194,7 @@ func (r *run) work(ctx context.Context) error {
 		return err
 	}
 	r.started = true
+	defer r.keepCollected(ctx)
 	r.elsewhere = sync.OnceValues(func() (map[string]bool, error) { return r.readElsewhere(ctx) })
 	last := 0
 	for _, t := range r.tasks {
@@ -220,7 +223,7 @@ func (r *run) work(ctx context.Context) error {
 
 // deliver runs a stage's deliveries, each in a transaction of its own.
 func (r *run) deliver(ctx context.Context, stage int) {
-	workers := r.opts.Workers
+	workers := r.share
 	if len(r.unit.Inputs) > 0 { // one that finds an input changed replaces r.st
 		workers = 1
 	}

@@ -12,12 +12,15 @@ import (
 )
 
 // confinedSession is what a sandbox's hook runs on. It lets a statement write only
-// to the hook's target, to the sandbox's schemas and to temporary tables.
+// to the hook's target and to temporary tables. A view may lead to prod's table, so
+// no rows are written through one.
 type confinedSession struct {
 	engine.Session
-	env    string
-	target engine.Name
-	// temporary holds the folded names of the temporary tables that the model's hooks have made.
+	env          string
+	target       engine.Name
+	targetIsView bool
+	// temporary holds the folded names of the temporary objects that the model's
+	// hooks have made, and whether each is a table.
 	temporary map[string]bool
 }
 
@@ -43,7 +46,7 @@ func (s confinedSession) Read(ctx context.Context, sql string) (array.RecordRead
 }
 
 func (s confinedSession) Load(ctx context.Context, table engine.Name, rows array.RecordReader) (int64, error) {
-	if !s.inside([]string{table.Schema, table.Table}) {
+	if !s.inside([]string{table.Schema, table.Table}, true) {
 		return 0, s.refuse("writes to " + table.String() + ", which is outside")
 	}
 	return s.Session.Load(ctx, table, rows)
@@ -56,8 +59,9 @@ func (s confinedSession) admit(sql string) error {
 	}
 	c := sqltree.Cursor{Stream: stream}
 	targets, known := writeTargets(c)
+	writesRows := !c.Is(0, "comment", "grant", "revoke", "alter", "drop")
 	for _, name := range targets {
-		if known = known && len(name) > 0; known && !s.inside(name) {
+		if known = known && len(name) > 0; known && !s.inside(name, writesRows) {
 			return s.refuse("writes to " + strings.Join(name, ".") + ", which is outside")
 		}
 	}
@@ -65,18 +69,21 @@ func (s confinedSession) admit(sql string) error {
 		return s.refuse("may write beyond")
 	}
 	if name := temporaryName(c); len(name) > 0 {
-		s.temporary[sqltree.Fold(name[len(name)-1])] = true
+		s.temporary[sqltree.Fold(name[len(name)-1])] = c.Is(c.Find(c.All(), "temp", "temporary")+1, "table")
+	}
+	if c.Is(0, "drop") || c.Is(0, "alter") && c.Is(c.Find(c.All(), "rename")+1, "to") { // its name may now mean another's table
+		delete(s.temporary, sqltree.Fold(targets[0][len(targets[0])-1]))
 	}
 	return nil
 }
 
-func (s confinedSession) inside(name []string) bool {
-	first := sqltree.Fold(name[0])
-	if len(name) == 1 {
-		return s.temporary[first]
+func (s confinedSession) inside(name []string, writesRows bool) bool {
+	if first := sqltree.Fold(name[0]); len(name) == 1 || first == "temp" || first == "pg_temp" {
+		isTable, known := s.temporary[sqltree.Fold(name[len(name)-1])]
+		return isTable || known && !writesRows
 	}
 	isTarget := name[0] == s.target.Schema && name[1] == s.target.Table || len(name) > 2 && s.target == engine.Name{Catalog: name[0], Schema: name[1], Table: name[2]}
-	return isTarget || first == "temp" || first == "pg_temp" || model.InSandbox(s.env, first)
+	return isTarget && (!writesRows || !s.targetIsView)
 }
 
 func (s confinedSession) refuse(what string) error {
@@ -121,10 +128,6 @@ func writeTargets(c sqltree.Cursor) (targets [][]string, known bool) {
 		return [][]string{name("table", "only")}, !c.Is(c.Pos, ",")
 	case c.Accept("alter"), c.Accept("drop"), c.Accept("truncate"):
 		return [][]string{name("table", "view", "macro", "if", "exists", "only")}, !c.Is(c.Pos, ",")
-	case !temporary && c.Accept("create"):
-		if targets = append(targets, name("or", "replace", "table", "view", "if", "not", "exists")); !c.Is(c.Pos, "as", "(") {
-			return nil, false
-		}
 	case !temporary && !c.Is(0, "describe", "show", "select", "from", "values", "with", "(", "insert", "update", "delete", "merge"):
 		return nil, false
 	}

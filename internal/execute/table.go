@@ -70,6 +70,9 @@ func (r *run) follow(ctx context.Context, t *task, d plan.Decision, s storage) (
 		if err := b.run(ctx); err != nil {
 			return err
 		}
+		if t.collects() && b.shared == nil {
+			t.collected = t.table
+		}
 		t.settle(def.Built, d.Reason+b.delta.note)
 		return nil
 	}

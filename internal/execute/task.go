@@ -35,6 +35,10 @@ type task struct {
 	alone bool
 	// fetched is a Go model's output, if that was computed ahead of the transaction.
 	fetched *fetched
+	// collected is the table that it has written aside, if it collects rows, and
+	// judged is true once a check has failed on those.
+	collected *state.Table
+	judged    bool
 	// temporary names the temporary tables that its hooks have made in a sandbox.
 	temporary map[string]bool
 	// retries counts the failed attempts, and attempted is true once one has chosen a table.

@@ -36,7 +36,7 @@ var errPending = errors.New("it waits for its unit's transaction")
 func (r *run) commitStage(ctx context.Context, stage int, last bool) error {
 	inStage := func(t *task) bool { return t.Stage == stage && !r.Delivers(t.Step) }
 	for {
-		r.drive(ctx, r.opts.Workers, inStage)
+		r.drive(ctx, r.share, inStage)
 		if r.stopped() || ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -130,7 +130,7 @@ func (r *run) catchUp(ctx context.Context, stage int) error {
 		redo[t] = slices.ContainsFunc(slices.Concat(t.n.Inputs(), t.n.AllCheckParents()), func(up *compile.Node) bool {
 			return r.byNode[up] == nil || r.byNode[up].Unit != r.unit || redo[r.byNode[up]]
 		})
-		if redo[t] && t.Stage == stage && t.publishable() {
+		if redo[t] = redo[t] && !t.collects(); redo[t] && t.Stage == stage && t.publishable() {
 			t.reset()
 			t.fetched.close(ctx, t.log)
 			t.fetched = nil
@@ -226,6 +226,7 @@ func (r *run) confine() {
 			}
 			for _, up := range judged {
 				if other := r.byNode[up]; other != nil && other.Unit == r.unit && other.moved {
+					other.judged = true
 					other.exclude("a check of " + t.n.Name + " failed on its new rows")
 				}
 			}

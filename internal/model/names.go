@@ -73,9 +73,6 @@ func SnapshotSchema(d *engine.Dialect, view engine.Name) string {
 // IsSnapshotSchema reports whether a folded name is one that SnapshotSchema gives.
 func IsSnapshotSchema(schema string) bool { return strings.HasPrefix(schema, snapshotPrefix+separator) }
 
-// InSandbox reports whether a folded schema is one in which a sandbox publishes.
-func InSandbox(env, schema string) bool { return strings.HasPrefix(schema, env+separator) }
-
 // BaseSchema strips the prefix of an environment or of the snapshots.
 func BaseSchema(schema string) string {
 	if _, base, ok := strings.Cut(schema, separator); ok {

@@ -33,8 +33,8 @@ type Scope struct {
 	Schemas map[string]bool
 	// Whole is true if Defs is the whole of the scope, so that others are removed.
 	Whole bool
-	// Spared are the folded schemas, as models name them, in which none is removed.
-	Spared []string
+	// Partial are the folded schemas, as models name them, in which none is removed.
+	Partial []string
 	// Confinement is zero unless the scope may change only part of prod.
 	Confinement Confinement
 }
@@ -83,9 +83,9 @@ func NewFunction(f engine.Function, version string) (Function, error) {
 // schema of prod, or with an empty Schema to none.
 type Confinement struct{ Target, Schema string }
 
-// Spares reports whether the model with this full name stays in env although Defs lacks it.
-func (s *Scope) Spares(env, name string) bool {
-	return slices.Contains(s.Spared, s.schemaOf(name)) || s.Beyond(env, name)
+// Retains reports whether the model with this full name stays in env although Defs lacks it.
+func (s *Scope) Retains(env, name string) bool {
+	return slices.Contains(s.Partial, s.schemaOf(name)) || s.Beyond(env, name)
 }
 
 // Beyond reports whether the scope's confinement keeps it from changing the model with this full name.

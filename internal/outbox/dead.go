@@ -47,7 +47,7 @@ func (dl Dead) with(ctx context.Context, f func(*box, state.Queue) error) error 
 }
 
 // current returns a condition on a queue, called q, that holds for a change
-// that nothing later has overtaken.
+// that nothing later has replaced.
 func (b *box) current(q state.Queue) string {
 	sent := func(where string) string {
 		return "EXISTS (SELECT 1 FROM " + b.d.Table(b.record.Name) + " AS s WHERE " + where + ")"

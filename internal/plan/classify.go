@@ -102,7 +102,7 @@ func (p *Plan) classify(ctx context.Context, s *Step) error {
 	case s.Old == nil:
 		s.Class, s.Reason = def.Additive, "it is new"
 	case s.Old.Provisional:
-		s.Reason, s.Accepted = "it was built while an upstream was held back", s.Old.Fingerprint == n.Fingerprint
+		s.Reason, s.Accepted = "it was built while an upstream's change was skipped", s.Old.Fingerprint == n.Fingerprint
 	case s.Old.Settings != n.SettingsHash && len(s.Old.Filtered)+len(n.FilteredInputs()) > 0:
 		s.Reason = "the rows of its tenant, or its strategy, engine or hooks, changed"
 	case s.Old.Settings != n.SettingsHash:

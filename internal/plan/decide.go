@@ -65,7 +65,7 @@ func (p *Plan) work(ctx context.Context, s *Step) (err error) {
 			return err
 		}
 	}
-	if s.Class == def.Clean {
+	if s.Class == def.Clean && !p.returnsToOrphan(s) {
 		s.Action = Reuse
 	}
 	if err := p.decideHistory(s); err != nil {

@@ -38,6 +38,14 @@ func (s *Step) leftOrphan() bool {
 	return s.Node.Fingerprint == t.Fingerprint || t.LastEntry != nil && s.Node.Fingerprint == t.LastEntry.Fingerprint
 }
 
+// returnsToOrphan reports whether a step must leave the published table, although
+// its rows are proved right, because a later one holds history that it lacks.
+func (p *Plan) returnsToOrphan(s *Step) bool {
+	return s.Table != nil && slices.ContainsFunc(p.State.Scope(s.Node.Unit.Key).Orphans(p.Env, p.Project, s.Node.Key), func(t *state.Table) bool {
+		return t != s.Table && !s.Old.Covers(t) && t.LastEntry != nil && (t.LastEntry.Covers(s.Table) || t.LastEntry.Fingerprint == s.Node.Fingerprint)
+	})
+}
+
 // holders returns the tables that hold a step's history. The first is the one to
 // continue, and covers none of the others.
 func (p *Plan) holders(s *Step) []*state.Table {

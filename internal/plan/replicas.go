@@ -46,16 +46,21 @@ func (s *Seen) Forget(match func(env, scope string) bool) {
 	maps.DeleteFunc(s.scopes, func(key seenKey, _ seenScope) bool { return match(key.env, key.scope) })
 }
 
-// Remember notes what the plan found in the scopes that it did not leave alone. Moves are noted by Moved.
+// Remember notes what the plan found in the scopes that it did not leave alone.
+// A change of the process's own counts once Moved has noted it.
 func (p *Plan) Remember() {
 	p.Seen.mu.Lock()
 	defer p.Seen.mu.Unlock()
 	if p.Seen.scopes == nil {
 		p.Seen.scopes = map[seenKey]seenScope{}
 	}
+	changing := map[string]bool{}
+	for _, u := range p.Units {
+		changing[u.Scope] = changing[u.Scope] || len(u.Removed) > 0 || slices.ContainsFunc(u.Steps, func(s *Step) bool { return s.Changed })
+	}
 	for _, u := range p.Graph.Units {
 		key := seenKey{p.Env, u.Key}
-		if _, known := p.Seen.scopes[key]; !known && !p.leftAlone[u] {
+		if _, known := p.Seen.scopes[key]; (!known || !changing[u.Key]) && !p.leftAlone[u] {
 			p.Seen.scopes[key] = seenScope{own: u, stored: p.State.Scope(u.Key).Envs[p.Env]}
 		}
 	}
@@ -87,7 +92,7 @@ func (p *Plan) findSuperseded(selected *Selection) {
 	p.leftAlone = map[*compile.Unit]bool{}
 	root := p.Graph.Units[0]
 	needsRoot := func(n *compile.Node) bool {
-		return slices.ContainsFunc(n.Above(), func(up *compile.Node) bool { return up.Unit == root && p.Outdated(up) })
+		return slices.ContainsFunc(n.Above(), func(up *compile.Node) bool { return up.Unit == root && (p.Outdated(up) || p.Outdated(n)) })
 	}
 	for _, u := range p.Graph.Units {
 		if !p.superseded(u) && (!p.leftAlone[root] || !slices.ContainsFunc(u.Nodes, needsRoot)) {
@@ -105,7 +110,7 @@ func (p *Plan) superseded(u *compile.Unit) bool {
 	// differs reports whether applying the registry would change a model of this project.
 	differs := func(key string) bool {
 		e, n := stored[key], u.Node(key)
-		if e != nil && (e.Project != p.Project || n == nil && (!u.Whole || u.Spares(p.Env, e.Model))) {
+		if e != nil && (e.Project != p.Project || n == nil && (!u.Whole || u.Retains(p.Env, e.Model))) {
 			return false
 		}
 		return definitionOf(e) != definitionIn(n)

@@ -147,7 +147,7 @@ func (p *Plan) addRemovals(selected *Selection) {
 			continue
 		}
 		for key, e := range p.State.Scope(u.Key).Envs[p.Env] {
-			if !u.Has(key) && e.Project == p.Project && e.Namespace() == u.Name && !u.Spares(p.Env, e.Model) && !p.hasFailed(key) {
+			if !u.Has(key) && e.Project == p.Project && e.Namespace() == u.Name && !u.Retains(p.Env, e.Model) && !p.hasFailed(key) {
 				p.Removed = append(p.Removed, e)
 			}
 		}

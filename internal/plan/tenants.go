@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +33,10 @@ func (p *Plan) guardTenants(ctx context.Context) {
 			}
 		case n.Namespace != "":
 			err = p.guardTenantReads(s, closed)
+		case n.Rollup && (n.TenantKey != "" || n.Shared):
+			err = model.Invalid("it is made from every namespace's rows, so no namespace may read it: take out TenantKey and Shared")
+		case n.TenantKey == "" && !n.Shared && s.Changed && p.wasKeyed(n):
+			err = model.Invalid("it has lost its TenantKey, so it would give every tenant's rows: restore the key, or say that it is Shared")
 		case n.TenantKey != "" && s.Changed:
 			err = contract.Require(p.Shape(ctx, n).Columns, []string{n.TenantKey}, "TenantKey", "the model")
 		}
@@ -38,6 +44,11 @@ func (p *Plan) guardTenants(ctx context.Context) {
 			s.Fault = n.Fail(err)
 		}
 	}
+}
+
+func (p *Plan) wasKeyed(n *compile.Node) bool {
+	e := cmp.Or(p.Entry(n), p.State.Entry(model.Prod, "", n.Key))
+	return e != nil && e.TenantKey != ""
 }
 
 func (p *Plan) guardTenantReads(s *Step, closedModels func() (map[*compile.Node]string, error)) error {
@@ -92,7 +103,7 @@ func (p *Plan) closedModels(ctx context.Context) (map[*compile.Node]string, erro
 		}
 	}
 	for _, n := range root.Nodes {
-		for _, up := range n.Parents {
+		for _, up := range slices.Concat(n.Parents, n.Deliverers) {
 			if !open(n) && closed[n] == "" && (up.TenantKey != "" || closed[up] != "") {
 				closed[n] = "it is made from " + up.Name + ", which holds several tenants' rows"
 			}
@@ -110,14 +121,27 @@ func (p *Plan) sourcesOf(ctx context.Context, n *compile.Node, column string) ([
 	if err != nil {
 		return nil, err
 	}
+	var sources []sqltree.ColumnRef
 	if i := slices.IndexFunc(lineage.Columns, func(c sqltree.OutputColumn) bool { return sqltree.Fold(c.Name) == sqltree.Fold(column) }); i >= 0 {
-		return lineage.Columns[i].Sources, nil
+		sources = slices.Clone(lineage.Columns[i].Sources)
 	}
-	var all []sqltree.ColumnRef
+	// Without a source, it is a constant or cannot be traced. A column of the
+	// same name as one is taken for the other side of a join on it.
+	names, traced := []string{column}, len(sources) > 0
+	for _, source := range sources {
+		names = append(names, source.Column)
+	}
 	for _, up := range n.Parents {
-		all = append(all, sqltree.ColumnRef{Input: up.Key, Column: AllColumns})
+		if !traced {
+			sources = append(sources, sqltree.ColumnRef{Input: up.Key, Column: AllColumns})
+		}
+		for _, ref := range lineage.Rows {
+			if traced && ref.Input == up.Key && containsFold(names, ref.Column) {
+				sources = append(sources, ref)
+			}
+		}
 	}
-	return all, nil
+	return sources, nil
 }
 
 // tenantRecord returns what state must learn of a namespace for its own queries, or nil if it knows.
@@ -126,9 +150,8 @@ func (p *Plan) tenantRecord(u *compile.Unit) *state.Tenant {
 	if u == root || p.ChecksOnly || p.leftAlone[u] || stored == nil && !p.opensToQueries() {
 		return nil
 	}
-	literal, err := p.Engines.Home.Dialect().SQL.Literal(u.Tenant)
-	record := &state.Tenant{Env: p.Env, Name: u.Name, Project: p.Project, Literal: literal}
-	if err != nil || stored != nil && (*stored == *record || stored.Name != u.Name) { // the first is a fault of its models
+	record := &state.Tenant{Env: p.Env, Name: u.Name, Project: p.Project, Value: u.Tenant}
+	if stored != nil && (*stored == *record || stored.Name != u.Name) {
 		return nil
 	}
 	return record
@@ -139,14 +162,23 @@ type Member struct {
 	Entry *state.Entry
 	// Table is nil if the model stores nothing.
 	Table *state.Table
+	// Version starts with the table's ID. It is empty if the rows may change without our knowing.
+	Version string
 }
 
-// Version is empty if the rows may change without our knowing.
-func (m Member) Version() string {
-	if m.Table == nil || m.Table.Kind != state.KindTable && (m.Table.Kind != state.KindView || !m.Table.Reads.Known()) {
+// rowsVersion goes by the tables that a view reads, which may have been written since it was.
+func rowsVersion(st *state.State, t *state.Table) string {
+	if t == nil || t.Kind == state.KindDelivery || t.Kind == state.KindView && !t.Reads.Known() {
 		return ""
 	}
-	return m.Table.ID + " " + m.Table.Version
+	parts := []string{t.Version}
+	for _, key := range slices.Sorted(maps.Keys(t.Uses)) {
+		used := rowsVersion(st, st.Table(t.Scope, t.Uses[key]))
+		if parts = append(parts, used); used == "" {
+			return ""
+		}
+	}
+	return t.ID + " " + fingerprint.Strings(parts...)
 }
 
 // Gathered returns a gatherer's members, by namespace.
@@ -154,7 +186,7 @@ func Gathered(st *state.State, env string, gatherer *compile.Node) []Member {
 	var members []Member
 	for scope := range st.Scopes {
 		if e := st.Entry(env, scope, model.Key(scope, gatherer.Gathers)); e != nil && scope != "" {
-			members = append(members, Member{e, st.TableOf(e)})
+			members = append(members, Member{e, st.TableOf(e), rowsVersion(st, st.TableOf(e))})
 		}
 	}
 	slices.SortFunc(members, func(a, b Member) int { return strings.Compare(a.Entry.Scope, b.Entry.Scope) })
@@ -165,7 +197,7 @@ func Gathered(st *state.State, env string, gatherer *compile.Node) []Member {
 func GatheredVersion(members []Member) string {
 	var parts []string
 	for _, m := range members {
-		if parts = append(parts, m.Entry.Scope, m.Version()); m.Version() == "" {
+		if parts = append(parts, m.Entry.Scope, m.Version); m.Version == "" {
 			return ""
 		}
 	}

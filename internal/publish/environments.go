@@ -127,7 +127,7 @@ func (p Publisher) forgetTenants(ctx context.Context, match func(*state.Tenant) 
 }
 
 // release lets go of the project's matching tables that nothing publishes: gc
-// may have the orphans, and what a model of the same name would carry on from goes at once.
+// may have those, and what a model of the same name would carry on from goes at once.
 func (p Publisher) release(ctx context.Context, match func(*state.Table) bool) error {
 	find := func() (orphans, doomed []*state.Table, err error) {
 		st, err := p.Store.Load(ctx)
@@ -138,10 +138,12 @@ func (p Publisher) release(ctx context.Context, match func(*state.Table) bool) e
 			for _, t := range scope.Tables {
 				switch {
 				case t.Project != p.Project || !match(t) || st.Entry(t.Env, t.Scope, t.Key) != nil:
-				case t.Orphan:
-					orphans = append(orphans, t.Released())
 				case t.Kind == state.KindOutbox, t.Kind == state.KindDelivery, t.Partial && t.Engine == "":
 					doomed = append(doomed, t)
+				case t.Kind == state.KindTable:
+					released := t.Released()
+					released.Reads, released.Began = nil, nil // no build can stand for it
+					orphans = append(orphans, released)
 				}
 			}
 		}

@@ -39,8 +39,8 @@ type Request struct {
 	Tables map[string]*state.Table
 	// Revised are the scopes whose definitions it changes, which are marked with the publisher's revision.
 	Revised map[string]bool
-	// Tenant, if set, is recorded too.
-	Tenant *state.Tenant
+	// Tenants, by scope, are recorded too.
+	Tenants map[string]*state.Tenant
 	// Generation, if set, is shared by the requests of one apply: the first to
 	// need a number stores it there.
 	Generation *atomic.Int64
@@ -151,8 +151,8 @@ func (p Publisher) records(req *Request) *state.Batch {
 			b.AddEntry(m.New)
 		}
 	}
-	if req.Tenant != nil {
-		b.PutTenant(req.Tenant)
+	for _, t := range req.Tenants {
+		b.PutTenant(t)
 	}
 	for scope := range req.Revised {
 		b.PutRevision(&state.Revision{Env: req.Env, Scope: scope, Project: p.Project, Number: p.Revision})
@@ -311,16 +311,15 @@ func (p Publisher) replay(ctx context.Context, db engine.Engine, st *state.State
 // becomes an orphan unless the new entry covers it, and the table that it
 // publishes ceases to be one.
 func (req *Request) Guard(st *state.State, m state.Move) {
-	latest := func(e *state.Entry) *state.Table {
-		if e == nil {
-			return nil
+	if hasView(m.New) {
+		if t := cmp.Or(req.Tables[m.New.Table], req.Table(m.New)); t.OrphanOf(req.Env) {
+			req.Put(t.Released())
 		}
-		return cmp.Or(req.Tables[e.Table], st.TableOf(e))
 	}
-	if t := latest(m.New); t != nil && t.OrphanOf(req.Env) {
-		req.Put(t.Released())
+	if m.Old == nil {
+		return
 	}
-	t := latest(m.Old)
+	t := cmp.Or(req.Tables[m.Old.Table], st.TableOf(m.Old))
 	if !t.HasHistory() || t.Orphan || m.Old.Discard || m.New.Covers(t) {
 		return
 	}

@@ -52,7 +52,7 @@ func (p Publisher) rollback(ctx context.Context, st *state.State, env string, to
 	if first, last := all[0].Number, all[len(all)-1].Number; to < max(first-1, 1) || to > last {
 		return nil, fmt.Errorf("generation %d of %s was %w: it keeps %d to %d", to, env, model.ErrNotFound, max(first-1, 1), last)
 	}
-	req := &Request{Env: env, Table: st.TableOf}
+	req := &Request{Env: env, Table: st.TableOf, Tenants: map[string]*state.Tenant{}}
 	seen := map[string]bool{}
 	for _, d := range ours { // the first change after the generation holds what it had
 		if d.Number <= to || seen[d.Key] {
@@ -135,6 +135,9 @@ func (p Publisher) restore(st *state.State, req *Request, now, old *state.Entry)
 			t.StandFor(old.Fingerprint, t.Earlier[old.Fingerprint])
 			req.Put(t)
 		}
+	}
+	if old != nil && old.Tenant != "" {
+		req.Tenants[old.Scope] = &state.Tenant{Env: req.Env, Name: old.Namespace(), Project: p.Project, Value: old.Tenant}
 	}
 	m := state.Move{Old: now, New: old}
 	req.Guard(st, m)

@@ -193,10 +193,11 @@ type Entry struct {
 	// Provisional marks a model built on an upstream whose change a hook skipped.
 	Provisional bool `json:"provisional,omitempty"`
 	// TenantKey and Shared are a root model's, and Filtered has the keys of the
-	// inputs of which a namespace's model got only its tenant's rows.
+	// inputs of which a namespace's model got only the rows of Tenant.
 	TenantKey string   `json:"tenantKey,omitempty"`
 	Shared    bool     `json:"shared,omitempty"`
 	Filtered  []string `json:"filtered,omitempty"`
+	Tenant    string   `json:"tenant,omitempty"`
 	// Discard records the model's consent to losing its history.
 	Discard bool `json:"discard,omitempty"`
 	// Restarted marks a definition that was built from nothing because a model above it gave that consent.
@@ -233,12 +234,12 @@ type Revision struct {
 	Number  int64  `json:"number"`
 }
 
-// Tenant records the value that picks a namespace's rows, in the home engine's SQL.
+// Tenant records the value that picks a namespace's rows, as text.
 type Tenant struct {
 	Env     string `json:"env"`
 	Name    string `json:"name"`
 	Project string `json:"project,omitempty"`
-	Literal string `json:"literal"`
+	Value   string `json:"value"`
 }
 
 // Namespace returns the entry's namespace as it was registered.

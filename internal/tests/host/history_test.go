@@ -3,12 +3,14 @@ package host
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/testserver"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/push"
 )
@@ -154,4 +156,55 @@ func TestASandboxsHooksStayInside(t *testing.T) {
 		w.build(options{})
 		w.rows(`SELECT count(*) FROM src`, "0")
 	})
+}
+
+func TestASandboxsHookWritesThroughNoView(t *testing.T) {
+	for name, hooks := range map[string][]interlace.Hook{
+		"sandbox view": {{SQL: `DELETE FROM dev__main.kept`}},
+		"temp view":    {{SQL: `CREATE TEMP VIEW x AS SELECT * FROM main.kept`}, {SQL: `DELETE FROM x`}},
+		"this":         nil,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, testserver.Postgres.DSN(t))
+			w.set(merged("kept", `FROM src`))
+			w.build(refresh)
+			m := table("m", `SELECT 1 AS n`)
+			if m.Hooks = hooks; hooks == nil {
+				m = merged("kept", `FROM src`)
+				m.Hooks = []interlace.Hook{{Phase: interlace.OnPublish, SQL: `DELETE FROM {{this}} WHERE v = 10`}}
+			} else {
+				w.build(options{Env: "dev"})
+			}
+			w.set(m)
+			w.fails(options{Env: "dev"}, interlace.ErrInvalid, "sandbox")
+			w.rows(`SELECT * FROM main.kept`, "1|10")
+		})
+	}
+}
+
+func TestASandboxsTemporaryNamesHideNothing(t *testing.T) {
+	w := onDuckDB(t)
+	m := table("m", `SELECT 1 AS n`)
+	m.Hooks = []interlace.Hook{{SQL: `CREATE TEMP TABLE src AS SELECT 1`}, {SQL: `DROP TABLE src`}, {SQL: `DELETE FROM src`}}
+	w.set(m)
+	w.fails(options{Env: "dev"}, interlace.ErrInvalid, "sandbox")
+	w.rows(`FROM src`, "1|10")
+	m.Hooks = []interlace.Hook{{SQL: `UPDATE {{this}} SET n = 2`, Environments: []string{"prod"}}}
+	w.set(m)
+	w.build(options{Env: "dev"})
+	w.build(options{})
+	w.rows(`FROM m`, "2")
+}
+
+func TestGoingForwardAfterACleanChangeKeepsHistory(t *testing.T) {
+	w := onDuckDB(t)
+	add := func(id int) { w.source(fmt.Sprintf(`(%d, 0)`, id)); w.build(refresh) }
+	w.set(table("up", `FROM src`), merged("m", `SELECT id, v FROM up`))
+	add(1)
+	w.set(table("up", `SELECT *, 2 AS x FROM src`))
+	add(2)
+	add(3)
+	w.rollback(interlace.RollbackOptions{})
+	add(4)
+	w.rows(`SELECT id FROM m`, "1 2 3 4")
 }

@@ -3,11 +3,15 @@ package host
 import (
 	"database/sql"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/relation"
 )
 
@@ -122,4 +126,102 @@ func TestARollupFollowsTenants(t *testing.T) {
 		w.fails(refresh, interlace.ErrInvalid, "every namespace's rows")
 		w.fails(refresh, interlace.ErrInvalid, "only a root model")
 	})
+}
+
+func TestARollupCannotBeShared(t *testing.T) {
+	w := onDuckDB(t)
+	keyed(w, table("invoice", `SELECT v FROM orders`))
+	w.set(model{Name: "finance", SQL: `FROM each_namespace('invoice')`, Shared: true})
+	w.fails(refresh, interlace.ErrInvalid, "no namespace may read it")
+	if got, err := text(w.wh.Namespace("a").Query(w.Context(), `FROM finance`)); err == nil {
+		t.Errorf("a read %q", got)
+	}
+}
+
+func TestATenantsValueIsComparedExactly(t *testing.T) {
+	onEachHome(t, func(w *world) {
+		w.set(model{Name: "byint", SQL: `FROM src`, TenantKey: "id"}, model{Name: "bytext", SQL: `SELECT * FROM (VALUES ('7', 1), ('007', 2)) t(k, v)`, TenantKey: "k"})
+		for _, n := range []string{"1", "01", "+1", "1e0"} {
+			w.must(w.reg.Namespace(n, nil).Set(table("m", `FROM byint`)))
+		}
+		w.must(w.reg.Namespace("seven", interlace.Params{"tenant": 7}).Set(table("m", `FROM bytext`)))
+		w.fails(refresh, interlace.ErrInvalid, "is not an integer")
+		w.rows(`SELECT v FROM "1".m`, "10")
+		for _, n := range []string{"01", "+1", "1e0"} {
+			if got, _ := text(w.wh.Namespace(n).Query(w.Context(), `FROM byint`)); got != "" {
+				w.Errorf("%s read %q", n, got)
+			}
+		}
+		if got, err := text(w.wh.Namespace("seven").Query(w.Context(), `FROM m`)); err != nil || got != "7|1" {
+			w.Errorf("seven read %q", got)
+		}
+	})
+}
+
+func TestARollbackRestoresTheTenantsValue(t *testing.T) {
+	w := onDuckDB(t)
+	keyed(w, table("m", `SELECT v FROM orders`))
+	w.build(refresh)
+	w.reg.Namespace("a", interlace.Params{"tenant": 2}) // a mistake
+	w.build(options{})
+	w.rollback(interlace.RollbackOptions{Namespace: "a"})
+	w.rows(`FROM a.m`, "10 11")
+	if got, err := text(w.wh.Namespace("a").Query(w.Context(), `SELECT v FROM orders`)); got != "10 11" {
+		t.Errorf("got %q %v", got, err)
+	}
+}
+
+func TestARollupFollowsTheTablesBeneathViews(t *testing.T) {
+	onEachHome(t, func(w *world) {
+		w.source(`(1, 10), (2, 20)`)
+		w.set(model{Name: "orders", SQL: `FROM src`, TenantKey: "id", Materialize: byID}, table("fin", `FROM each_namespace('inv')`))
+		for i, n := range []string{"a", "b"} {
+			w.must(w.reg.Namespace(n, interlace.Params{"tenant": i + 1}).Set(view("inv", `SELECT v FROM orders`)))
+		}
+		w.build(refresh)
+		w.source(`(1, 11), (2, 21)`)
+		w.build(refresh)
+		w.rows(`SELECT * FROM fin`, "a|11 b|21")
+		w.source(`(1, 12), (2, 22)`)
+		w.reg.RemoveNamespace("b") // a half-loaded list
+		w.build(refresh)
+		w.rows(`SELECT v FROM b.inv`, "22")
+		w.rows(`SELECT * FROM fin`, "a|12 b|22")
+	})
+}
+
+func TestEverySourceOfAKeyIsClosed(t *testing.T) {
+	for name, root := range map[string][]model{
+		"star":      {table("raw", `FROM src`), {Name: "orders", SQL: `FROM raw`, TenantKey: "id"}},
+		"go":        {table("raw", `FROM src`), func() model { m := passing("orders", "raw", nil); m.TenantKey = "id"; return m }()},
+		"via go":    {table("raw", `FROM src`), passing("mid", "raw", nil), {Name: "orders", SQL: `FROM mid`, TenantKey: "id"}},
+		"case":      {table("raw", `FROM src`), {Name: "orders", SQL: `SELECT 1 AS id, v FROM raw WHERE id = 1 UNION ALL SELECT 2, v FROM raw WHERE id = 2`, TenantKey: "id"}},
+		"using":     {table("raw", `FROM src`), table("ts", `SELECT id FROM src`), {Name: "orders", SQL: `SELECT id, v FROM ts JOIN raw USING (id)`, TenantKey: "id"}},
+		"columns":   {table("raw", `FROM src`), {Name: "orders", SQL: `SELECT COLUMNS('id|v') FROM raw`, TenantKey: "id"}},
+		"unpivot":   {table("raw", `FROM src`), {Name: "orders", SQL: `UNPIVOT raw ON v`, TenantKey: "id"}},
+		"struct":    {table("raw", `FROM src`), {Name: "orders", SQL: `SELECT unnest(raw) FROM raw`, TenantKey: "id"}},
+		"delivered": {{Name: "orders", SQL: `FROM src`, TenantKey: "id"}, {Name: "out", SQL: `FROM orders`, Materialize: materialize.External{Table: engine.Name{Schema: "shared", Table: "copy"}}}, table("raw", `FROM shared.copy`)},
+	} {
+		w := onDuckDB(t)
+		w.source(`(1, 10), (2, 20)`)
+		w.set(root...)
+		w.must(w.reg.Namespace("a", interlace.Params{"tenant": 1}).Set(table("m", `SELECT v FROM raw`)))
+		_, err := w.try(refresh)
+		if got, _ := w.query(`FROM a.m`); got != "" || !strings.Contains(fmt.Sprint(err), "closed") {
+			t.Errorf("%s: %q, %v", name, got, err)
+		}
+	}
+}
+
+func TestALostKeyLeaksToNoNewTenant(t *testing.T) {
+	w := onDuckDB(t)
+	w.source(`(1, 10), (2, 20)`)
+	m := table("m", `SELECT v FROM orders`)
+	w.set(model{Name: "orders", SQL: `FROM src`, TenantKey: "id"})
+	w.must(w.reg.Namespace("a", interlace.Params{"tenant": 1}).Set(m))
+	w.build(refresh)
+	w.set(table("orders", `FROM src`))
+	w.must(w.reg.Namespace("b", interlace.Params{"tenant": 2}).Set(m))
+	w.fails(refresh, interlace.ErrInvalid, "lost its TenantKey")
+	w.models("a.m orders")
 }

@@ -1,12 +1,16 @@
 package host
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/relation"
 )
 
 func TestAReferenceDoesNotFallThroughToTheRoot(t *testing.T) {
@@ -137,4 +141,57 @@ func TestARevisionOutlastsARestart(t *testing.T) {
 	start(1).build(refresh)
 	second.fails(refresh, interlace.ErrSuperseded, "root")
 	w.rows(`FROM price`, "1")
+}
+
+func TestAReplicaThatCaughtUpIsSupersededAgain(t *testing.T) {
+	a := onDuckDB(t)
+	b := a.replica(interlace.Config{})
+	deploy := func(w *world, n int) {
+		w.tenant("t", table("price", fmt.Sprintf(`SELECT %d AS n`, n)))
+		w.build(refresh)
+	}
+	deploy(a, 1)
+	deploy(b, 1)
+	deploy(a, 2)
+	deploy(b, 2)
+	b.build(refresh)
+	deploy(a, 3)
+	b.fails(refresh, interlace.ErrSuperseded, "")
+	a.rows(`FROM t.price`, "3")
+	a.build(refresh)
+	a.rows(`FROM t.price`, "3")
+}
+
+func TestAnOldReplicaBuildsNoTenantWithoutTheKey(t *testing.T) {
+	old := onDuckDB(t)
+	old.source(`(1, 10), (2, 20)`)
+	old.set(table("orders", `FROM src`))
+	old.build(refresh)
+	next := old.replica(interlace.Config{})
+	next.set(model{Name: "orders", SQL: `FROM src`, TenantKey: "id"})
+	next.build(refresh)
+	old.must(old.reg.Namespace("a", interlace.Params{"tenant": 1}).Set(table("m", `SELECT v FROM orders`)))
+	old.fails(refresh, interlace.ErrSuperseded, "namespace a")
+	old.models("orders")
+}
+
+func TestANewTenantAdoptsNothingOfTheOldOne(t *testing.T) {
+	w := onDuckDB(t)
+	app := model{Name: "app", SQL: `FROM up`, Materialize: materialize.Append{}}
+	secret := int32(1)
+	fetch := model{Name: "f", Version: "1", Probe: `SELECT 1`, Func: func(context.Context, *interlace.Inputs) (array.RecordReader, error) {
+		return relation.FromSlice([]row{{ID: secret}})
+	}}
+	w.set(table("up", `FROM src`))
+	w.tenant("a", merged("m", `FROM up`), app, fetch, table("t", `FROM m`))
+	w.build(refresh)
+	w.source(`(2, 20)`)
+	w.build(refresh)
+	w.build(options{Env: "dev"})
+	w.must(w.wh.DropNamespace(w.Context(), "a"))
+	secret = 2
+	w.build(options{})
+	for _, n := range []string{"m", "app", "f", "t"} {
+		w.rows(`SELECT id FROM a.`+n, "2")
+	}
 }

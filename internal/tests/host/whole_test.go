@@ -237,3 +237,75 @@ func TestCopiesDoNotPileUp(t *testing.T) {
 		t.Errorf("the other engine has %s copies, %v", got, err)
 	}
 }
+
+func TestFetchedRowsOutlastAFailure(t *testing.T) {
+	w := onDuckDB(t)
+	var n int32
+	fail := false
+	w.set(model{Name: "fetched", Version: "1", Materialize: materialize.Append{}, Func: func(context.Context, *interlace.Inputs) (array.RecordReader, error) {
+		n++
+		return relation.FromSlice([]row{{ID: n}})
+	}}, passing("below", "fetched", func() error {
+		if fail {
+			return errors.New("down")
+		}
+		return nil
+	}))
+	w.build(refresh)
+	fail = true
+	w.fails(refresh, nil, "down")
+	fail = false
+	w.build(refresh)
+	w.rows(`SELECT id FROM fetched`, "1 2 3")
+}
+
+func TestFetchedRowsOutlastAChangeOfInput(t *testing.T) {
+	w := onDuckDB(t)
+	g := newGate()
+	var n int32
+	w.set(table("base", `FROM src`))
+	w.tenant("a", model{Name: "f", DependsOn: []string{"base"}, Version: "1", Materialize: materialize.Append{}, Func: func(context.Context, *interlace.Inputs) (array.RecordReader, error) {
+		n++
+		if err := g.pass(); err != nil {
+			return nil, err
+		}
+		return relation.FromSlice([]row{{ID: n}})
+	}})
+	w.build(refresh)
+	w.during(g, refresh, func() { w.build(options{Refresh: true, Select: []string{"base"}}) })
+	w.rows(`SELECT count(*) FROM a.f`, fmt.Sprint(n))
+}
+
+func TestATenantLeavesAWorkerForTheOthers(t *testing.T) {
+	w := onDuckDB(t)
+	waiting, release := make(chan struct{}, 2), make(chan struct{})
+	wait := func() error {
+		waiting <- struct{}{}
+		<-release
+		return nil
+	}
+	w.set(table("base", `FROM src`))
+	w.tenant("a", passing("x", "base", wait), passing("y", "base", wait))
+	w.tenant("b", passing("m", "base", func() error { <-waiting; return nil }), passing("n", "m", func() error { close(release); return nil }))
+	w.build(refresh)
+	w.rows(`SELECT n.v, y.v FROM b.n, a.y`, "10|10")
+}
+
+// stuck gives no batch until it is released.
+type stuck struct {
+	array.RecordReader
+	release chan struct{}
+}
+
+func (s stuck) Next() bool { <-s.release; return false }
+
+func TestATimeoutEndsAStuckStream(t *testing.T) {
+	w := onDuckDB(t)
+	release := make(chan struct{})
+	defer close(release)
+	w.set(model{Name: "m", Version: "1", Timeout: 300 * time.Millisecond, Func: func(context.Context, *interlace.Inputs) (array.RecordReader, error) {
+		r, err := relation.FromSlice([]row{{}})
+		return stuck{r, release}, err
+	}})
+	w.fails(refresh, context.DeadlineExceeded, "time-out")
+}
