@@ -73,7 +73,7 @@ var modelFaults = []struct{ text, want string }{
 	{"/* @column: id = Key, hash_pii */" + selectOne, "@column is in a block comment"},
 	{"-- @kind: merge\n-- @unique_key: id\n-- @column: id = | redact" + selectOne, "m.sql:3|would make different keys the same"},
 	{"MODEL (merge_exclude_columns [a]);" + selectOne, "merge_exclude_columns is not supported"},
-	{"MODEL ();\nSELECT __cursor_start()", "m.sql:2|__cursor_start() is not supported"},
+	{"MODEL ();\nSELECT __cursor_start()", "m.sql:2|__cursor_start() can only bound"},
 	{cursorHeader + "cursor_type integer, cursor_inputs (up (column id, roles [fliter])));\nFROM __ref('up')", "did you mean filter"},
 
 	{"MODEL (materialized table" + selectOne, "m.sql:2"},

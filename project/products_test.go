@@ -117,3 +117,18 @@ func TestYAMLColumnDescriptions(t *testing.T) {
 		equal(t, modelOf(t, p, "m").Columns, want)
 	}
 }
+
+func TestAQueryThatFiltersByItsWindow(t *testing.T) {
+	s := newSite(t, files{
+		"models/visits.sql": "MODEL ();\nFROM seen",
+		"models/daily.sql": `MODEL (materialized incremental, incremental_strategy delete_insert, cursor day, cursor_type timestamp, cursor_grain day, cursor_inputs (visits ts));
+SELECT date_trunc('day', ts) AS day, count(*) AS n FROM __ref("visits") WHERE ts >= __cursor_start() AND ts < __cursor_end() GROUP BY 1`,
+		"models/log.sql": `MODEL (materialized incremental, incremental_strategy append, append_cursor_inclusive false, cursor id, cursor_type integer);
+SELECT id FROM __ref("visits") WHERE id BETWEEN __cursor_start() AND __cursor_end()`,
+	}, "CREATE TABLE seen AS SELECT 1 AS id, TIMESTAMP '2030-01-01 09:00' AS ts")
+	s.build()
+	s.exec("INSERT INTO seen VALUES (2, '2030-01-01 10:00'), (3, '2030-01-02 10:00')")
+	s.build()
+	s.want("SELECT day::DATE, n FROM daily", "2030-01-01|2", "2030-01-02|1")
+	s.want("FROM log", "1", "2", "3")
+}

@@ -88,11 +88,7 @@ func (r modelReader) otherKeys() {
 }
 
 func (r modelReader) query() {
-	sqltext.Calls(r.Body, []string{"__cursor_start", "__cursor_end"}, func(call, _ string, at node.Pos) string {
-		r.Fail(at, "%s() is not supported: remove that condition, since cursor_inputs restricts the inputs to the window", call)
-		return ""
-	})
-	r.Model.SQL, r.inputs = r.references(r.interpolate(r.Body, false), r.Model.Dialect)
+	r.Model.SQL, r.inputs = r.references(r.openBounds(r.interpolate(r.Body, false)), r.Model.Dialect)
 	for _, input := range r.inputs {
 		if input == r.Resource {
 			r.Fail(r.Body.At, "%w: the model refers to itself", interlace.ErrCycle)
@@ -110,4 +106,21 @@ func unique(names []string) []string {
 		seen[name] = true
 		return repeat
 	})
+}
+
+// openBounds makes a query that filters by the cursor's window give all of its
+// rows. The strategy applies the window itself, where that is safe.
+func (r modelReader) openBounds(s sqltext.Source) sqltext.Source {
+	if r.materialized() == "incremental" && r.Options.Get("cursor") != nil {
+		low, high := "CAST('0100-01-01' AS TIMESTAMP)", "CAST('9900-01-01' AS TIMESTAMP)"
+		if r.cursorType() == "integer" {
+			low, high = "(-9000000000000000000)", "9000000000000000000"
+		}
+		s.Text = sqltext.OpenBounds(s.Text, low, high)
+	}
+	sqltext.Calls(s, []string{"__cursor_start", "__cursor_end"}, func(call, _ string, at node.Pos) string {
+		r.Fail(at, "%s() can only bound a column in a model with a cursor, as in ts >= __cursor_start() AND ts < __cursor_end()", call)
+		return ""
+	})
+	return s
 }

@@ -110,3 +110,24 @@ func variableAt(s *sqltree.Stream, i int) string {
 	}
 	return sqltree.Fold(s.At(i + 2).Value())
 }
+
+// OpenBounds replaces __cursor_start() by low where it is a condition's lower
+// bound, and __cursor_end() by high where it is an upper one. It leaves other uses.
+func OpenBounds(text, low, high string) string {
+	if !strings.Contains(sqltree.Fold(text), "__cursor_") {
+		return text
+	}
+	e, s := editor{source: text}, lex(text)
+	between := false
+	for i, t := range s.Tokens {
+		switch {
+		case !s.Is(i+1, "(") || !s.Is(i+2, ")"):
+		case s.Is(i, "__cursor_start") && s.Is(i-1, ">=", ">", "between"):
+			e.replace(t.Start, s.At(i+2).End, low)
+			between = s.Is(i-1, "between")
+		case s.Is(i, "__cursor_end") && (s.Is(i-1, "<", "<=") || between && s.Is(i-1, "and")):
+			e.replace(t.Start, s.At(i+2).End, high)
+		}
+	}
+	return e.String()
+}
