@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"maps"
 	"runtime"
 	"slices"
@@ -21,6 +22,8 @@ type ExecutorOptions struct {
 	Workers int
 	// OnEvent, if set, reports progress. Calls never overlap, and builds wait for them.
 	OnEvent func(Event)
+	// OnUnit, if set, hears of each unit once it has committed or failed, while slower ones go on. Calls never overlap.
+	OnUnit func(UnitResult)
 	// Providers are the services that hooks and materializers can ask for by name.
 	Providers map[string]Provider
 }
@@ -37,18 +40,25 @@ func NewExecutor(wh *Warehouse, opts ExecutorOptions) *Executor {
 	if opts.Workers <= 0 {
 		e.opts.Workers = runtime.GOMAXPROCS(0)
 	}
-	if opts.OnEvent != nil {
-		var mu sync.Mutex
-		e.opts.OnEvent = func(event Event) {
-			mu.Lock()
-			defer mu.Unlock()
-			// This may be a worker's goroutine, where the host could not recover.
-			if err := model.Safely(func() error { opts.OnEvent(event); return nil }); err != nil {
-				wh.log.Error("OnEvent failed", "error", err)
-			}
+	e.opts.OnEvent = oneAtATime(wh.log, "OnEvent", opts.OnEvent)
+	e.opts.OnUnit = oneAtATime(wh.log, "OnUnit", opts.OnUnit)
+	return e
+}
+
+// oneAtATime guards a host's callback, unless it is nil.
+func oneAtATime[T any](log *slog.Logger, name string, callback func(T)) func(T) {
+	if callback == nil {
+		return nil
+	}
+	var mu sync.Mutex
+	return func(value T) {
+		mu.Lock()
+		defer mu.Unlock()
+		// This may be a worker's goroutine, where the host could not recover.
+		if err := model.Safely(func() error { callback(value); return nil }); err != nil {
+			log.Error(name+" failed", "error", err)
 		}
 	}
-	return e
 }
 
 // Apply builds, checks and publishes a plan's models. Each unit, which is a
@@ -75,6 +85,9 @@ func (e *Executor) apply(ctx context.Context, p *plan.Plan) (*execute.Result, er
 	}
 	opts := e.opts
 	opts.Now = e.wh.Now()
+	if e.wh.observer != nil {
+		return observe(ctx, e.wh.observer, p, opts)
+	}
 	return execute.Apply(ctx, p, opts)
 }
 
@@ -114,6 +127,9 @@ func (e *Executor) build(ctx context.Context, reg *Registry, opts plan.Options) 
 		maps.Copy(opts.Done, done.Done)
 	}
 }
+
+// UnitResult is what became of one unit in an apply.
+type UnitResult = def.UnitResult
 
 // Event is a step in an apply's progress.
 type Event = def.Event

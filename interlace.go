@@ -56,6 +56,8 @@ type Config struct {
 	Revision int64
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
+	// Observer, if set, sees every apply, whoever makes it. Package telemetry has one for OpenTelemetry.
+	Observer Observer
 	// Now is the clock. It defaults to time.Now.
 	Now func() time.Time
 }
@@ -66,6 +68,7 @@ type Warehouse struct {
 	core     plan.Warehouse
 	log      *slog.Logger
 	now      func() time.Time
+	observer Observer
 	readOnly bool
 
 	mu     sync.Mutex
@@ -78,7 +81,7 @@ type engineBox = hidden.Box[*model.Engines]
 
 // Open opens a warehouse, and creates its state if it has none.
 func Open(ctx context.Context, cfg Config) (_ *Warehouse, err error) {
-	w := &Warehouse{log: cmp.Or(cfg.Logger, slog.Default()), now: cfg.Now, readOnly: cfg.ReadOnly}
+	w := &Warehouse{log: cmp.Or(cfg.Logger, slog.Default()), now: cfg.Now, observer: cfg.Observer, readOnly: cfg.ReadOnly}
 	if w.now == nil {
 		w.now = time.Now
 	}

@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/interlace-go/interlace/dag"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/hidden"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
@@ -20,11 +22,17 @@ import (
 // namespace can read.
 type Registry struct {
 	*Scope
+	// editCount rises with each change, so that whoever runs the models can tell cheaply that there is none.
+	editCount
 
 	mu         sync.Mutex
 	namespaces map[string]*contents // by folded name; the root is ""
 	functions  map[string]model.Function
 }
+
+type editCount = hidden.Box[atomic.Uint64]
+
+func (r *Registry) edits() *atomic.Uint64 { return hidden.In[atomic.Uint64](r) }
 
 // NewRegistry returns an empty registry.
 func NewRegistry() *Registry {
@@ -62,6 +70,7 @@ func (r *Registry) Namespace(name string, params Params) *Scope {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if c := r.namespaces[sqltree.Fold(name)]; c != nil && name != "" && c.name == name && params != nil {
+		r.edits().Add(1)
 		s.replaced = new(c.params)
 		c.params, c.paramsFrom, c.frozen = s.params, s, nil
 	}
@@ -94,6 +103,7 @@ func (r *Registry) RemoveNamespace(name string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if c := r.namespaces[sqltree.Fold(name)]; c != nil && name != "" && c.name == name {
+		r.edits().Add(1)
 		delete(r.namespaces, sqltree.Fold(name))
 	}
 }
@@ -110,6 +120,7 @@ func (r *Registry) DefineFunction(f Function) error {
 	functions := map[string]model.Function{} // snapshots share the old map
 	maps.Copy(functions, r.functions)
 	functions[sqltree.Fold(f.Name)] = fn
+	r.edits().Add(1)
 	r.functions, r.namespaces[""].frozen = functions, nil
 	return nil
 }

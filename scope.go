@@ -187,6 +187,7 @@ func (s *Scope) conflicts(c *contents, added map[string]*model.Def, mode putMode
 func (s *Scope) edit(change func(*contents) error) error {
 	s.reg.mu.Lock()
 	defer s.reg.mu.Unlock()
+	s.reg.edits().Add(1)
 	c, err := s.reg.open(s)
 	if err == nil {
 		err = change(c)

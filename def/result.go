@@ -64,6 +64,15 @@ func (m ModelResult) MarshalJSON() ([]byte, error) {
 	return json.Marshal(out)
 }
 
+// UnitResult is what became of one unit in an apply: a namespace, or a connected group of root models.
+type UnitResult struct {
+	Namespace string
+	// Models has parents first. Their pushes are still to come.
+	Models []ModelResult
+	// Err is a failure that is no one model's, such as a stale plan.
+	Err error
+}
+
 // Event is a step in an apply's progress.
 type Event struct {
 	Kind EventKind

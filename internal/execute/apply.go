@@ -24,10 +24,11 @@ import (
 	"github.com/interlace-go/interlace/materialize"
 )
 
-// Options configure one apply. Every field but OnEvent is set.
+// Options configure one apply. Every field but OnEvent and OnUnit is set.
 type Options struct {
 	Workers   int
 	OnEvent   func(def.Event)
+	OnUnit    func(def.UnitResult)
 	Providers map[string]def.Provider
 	Log       *slog.Logger
 	Now       time.Time

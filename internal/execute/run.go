@@ -79,6 +79,7 @@ func (r *run) execute(ctx context.Context) {
 				r.report(t)
 			}
 		}
+		r.reportUnit()
 	}()
 	if r.stale = r.awaitInputs(); r.stale != nil {
 		return
@@ -89,6 +90,17 @@ func (r *run) execute(ctx context.Context) {
 	} else {
 		r.err = err
 	}
+}
+
+func (r *run) reportUnit() {
+	if r.opts.OnUnit == nil || len(r.tasks) == 0 {
+		return
+	}
+	res := def.UnitResult{Namespace: r.tasks[0].n.Namespace, Err: cmp.Or(r.stale, r.err)}
+	for _, t := range r.tasks {
+		res.Models = append(res.Models, t.result())
+	}
+	r.opts.OnUnit(res)
 }
 
 func (r *run) whyStopped() string {

@@ -1,0 +1,220 @@
+package interlace
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/interlace-go/interlace/internal/plan"
+)
+
+// ledger is what KeepFresh knows of each model: how fresh it is, and why it is to be left out.
+type ledger struct {
+	backoff time.Duration
+
+	mu sync.Mutex
+	// models is by full name, and retries by namespace.
+	models  map[string]*tracked
+	retries map[string]*retry
+	// again is true if work was passed over that can now be done.
+	again bool
+	// planErr is the last plan's failure.
+	planErr error
+}
+
+type tracked struct {
+	key, namespace string
+	// unit is the same for the models that last committed together.
+	unit          string
+	seen, freshAt time.Time
+	// busy is the refresh that is at work on it, and missed is true if a later one has left it out for that.
+	busy   *refresh
+	missed bool
+	// pushes is true if its unit is not done until the apply is.
+	pushes bool
+	// err is set while it is held back, by its own failure or another model's.
+	err error
+}
+
+// retry times all that is held back in a namespace. Those models are tried again
+// together, since one may be held back by another's check on its rows.
+type retry struct {
+	wait time.Duration
+	at   time.Time
+	// started is true from then until the next failure.
+	started bool
+}
+
+func newLedger(backoff time.Duration) *ledger {
+	return &ledger{backoff: backoff, models: map[string]*tracked{}, retries: map[string]*retry{}}
+}
+
+func (l *ledger) retryAll() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, r := range l.retries {
+		r.at = time.Time{}
+	}
+}
+
+func (l *ledger) hasWork(now time.Time) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, r := range l.retries {
+		if !r.started && !r.at.After(now) {
+			return true
+		}
+	}
+	return l.again
+}
+
+// leaveOut returns, as plan.Options.Done, the models that a refresh which begins now must not touch.
+func (l *ledger) leaveOut(now time.Time) map[string]bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.again = false
+	for _, r := range l.retries {
+		r.started = r.started || !r.at.After(now)
+	}
+	out, failing := map[string]bool{}, map[string]bool{}
+	for _, m := range l.models {
+		failing[m.namespace] = failing[m.namespace] || m.err != nil
+		m.missed = m.busy != nil
+		if m.missed || m.err != nil && !l.retries[m.namespace].started {
+			out[m.key] = false
+		}
+	}
+	maps.DeleteFunc(l.retries, func(namespace string, _ *retry) bool { return !failing[namespace] })
+	return out
+}
+
+func (l *ledger) planFailed(err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.planErr = err
+}
+
+// begin marks a plan's models as busy, and forgets those that the registry has given up.
+func (l *ledger) begin(r *refresh, p *plan.Plan, now time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.planErr = errors.Join(p.Superseded...)
+	maps.DeleteFunc(l.models, func(_ string, m *tracked) bool { return p.Graph.Node(m.key) == nil })
+	for _, u := range p.Units {
+		pushes := slices.ContainsFunc(u.Steps, func(s *plan.Step) bool { return s.Node.Push != nil })
+		for _, s := range u.Steps {
+			n := s.Node
+			m := cmp.Or(l.models[n.Name], &tracked{key: n.Key, namespace: n.Namespace, seen: now})
+			l.models[n.Name] = m
+			m.unit = cmp.Or(n.Namespace, "."+u.Steps[0].Node.Key)
+			m.busy = r
+			m.pushes = pushes
+		}
+	}
+}
+
+// finish takes a unit's result, from the refresh that began then.
+func (l *ledger) finish(unit UnitResult, began, now time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	failure := unit.Err
+	for _, result := range unit.Models {
+		failure = cmp.Or(failure, result.Err)
+	}
+	for _, result := range unit.Models {
+		m := l.models[result.Model]
+		switch {
+		case m == nil:
+			continue
+		case errors.Is(unit.Err, ErrStalePlan):
+			l.again = true
+		case result.Published && result.Err == nil:
+			m.freshAt = began
+			m.err = nil
+		case result.Status == Skipped && unit.Err == nil: // by its own wish
+			m.err = nil
+		default:
+			l.holdBack(m, cmp.Or(result.Err, failure, errors.New(result.Reason)), now)
+		}
+		if !m.pushes {
+			l.release(m)
+		}
+	}
+}
+
+// end takes what an apply returned, and releases the models that it still has.
+func (l *ledger) end(r *refresh, results []ModelResult, err error, now time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, result := range results {
+		if m := l.models[result.Model]; m != nil && m.busy == r && result.Published && result.Err != nil { // its push
+			l.holdBack(m, result.Err, now)
+		}
+	}
+	stale := errors.Is(err, ErrStalePlan)
+	l.again = l.again || stale
+	for _, m := range l.models {
+		if m.busy != r {
+			continue
+		}
+		if results == nil && err != nil && !stale {
+			l.holdBack(m, err, now)
+		}
+		l.release(m)
+	}
+}
+
+func (l *ledger) release(m *tracked) {
+	l.again = l.again || m.missed
+	m.busy = nil
+	m.missed = false
+}
+
+// maxBackoffs is how many times the first wait the longest is.
+const maxBackoffs = 60
+
+func (l *ledger) holdBack(m *tracked, err error, now time.Time) {
+	m.err = err
+	switch r := l.retries[m.namespace]; {
+	case r == nil:
+		l.retries[m.namespace] = &retry{wait: l.backoff, at: now.Add(l.backoff)}
+	case r.started:
+		wait := min(2*r.wait, maxBackoffs*l.backoff)
+		*r = retry{wait: wait, at: now.Add(wait)}
+	}
+}
+
+// statuses lists the root's units first.
+func (l *ledger) statuses(now time.Time) []UnitStatus {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var list []UnitStatus
+	index := map[string]int{}
+	for _, name := range slices.Sorted(maps.Keys(l.models)) {
+		m := l.models[name]
+		i, listed := index[m.unit]
+		if !listed {
+			i = len(list)
+			index[m.unit] = i
+			list = append(list, UnitStatus{Namespace: m.namespace, FreshAt: m.freshAt, Err: l.planErr})
+		}
+		s := &list[i]
+		s.Models = append(s.Models, name)
+		s.Behind = max(s.Behind, now.Sub(cmp.Or(m.freshAt, m.seen)))
+		if m.freshAt.Before(s.FreshAt) {
+			s.FreshAt = m.freshAt
+		}
+		if m.err != nil && s.RetryAt.IsZero() {
+			s.Err = m.err
+			s.RetryAt = l.retries[m.namespace].at
+		}
+	}
+	if len(list) == 0 && l.planErr != nil {
+		return []UnitStatus{{Err: l.planErr}}
+	}
+	slices.SortStableFunc(list, func(a, b UnitStatus) int { return cmp.Compare(a.Namespace, b.Namespace) })
+	return list
+}
