@@ -13,6 +13,7 @@ const (
 	GovernSpace int32 = 110 + iota
 	ScheduleSpace
 	RunSpace
+	AlertSpace
 )
 
 // Config names a service's records.
@@ -82,13 +83,15 @@ func (s *Store) Update(ctx context.Context, f func(*Tx) error) error {
 	return WithLocks(ctx, s.home, []engine.Lock{{Space: s.cfg.Space, Key: "scope:" + s.cfg.Scope}}, func() error { return s.update(ctx, f) })
 }
 
+// ofCounter picks a scope's row without a kind, which holds its counter.
+const ofCounter = ` WHERE scope = ? AND kind = ''`
+
 func (s *Store) update(ctx context.Context, f func(*Tx) error) error {
-	tx := &Tx{}
-	// The row without a kind holds the counter.
-	const counter = ` WHERE scope = ? AND kind = ''`
-	if err := s.each(ctx, `SELECT stamp FROM `+s.records+counter, []any{s.cfg.Scope}, []any{&tx.last}, func() error { return nil }); err != nil {
+	last, err := s.Stamp(ctx)
+	if err != nil {
 		return err
 	}
+	tx := &Tx{last: last}
 	if err := f(tx); err != nil {
 		return err
 	}
@@ -102,7 +105,7 @@ func (s *Store) update(ctx context.Context, f func(*Tx) error) error {
 	if len(tx.batch.list) == 0 && !tx.used {
 		return nil
 	}
-	tx.batch.Exec(`DELETE FROM `+s.records+counter, s.cfg.Scope)
+	tx.batch.Exec(`DELETE FROM `+s.records+ofCounter, s.cfg.Scope)
 	tx.batch.Insert(s.records, [][]any{{s.cfg.Scope, "", "", stamp, ""}})
 	return tx.batch.Commit(ctx, s.home)
 }
@@ -112,4 +115,10 @@ func (s *Store) each(ctx context.Context, sql string, args, dest []any, f func()
 		return fmt.Errorf("read the %s records: %w", s.cfg.Name, err)
 	}
 	return nil
+}
+
+// Stamp returns a number that rises with each change to the scope.
+func (s *Store) Stamp(ctx context.Context) (stamp int64, err error) {
+	err = s.each(ctx, `SELECT stamp FROM `+s.records+ofCounter, []any{s.cfg.Scope}, []any{&stamp}, func() error { return nil })
+	return stamp, err
 }

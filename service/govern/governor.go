@@ -12,6 +12,7 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/hidden"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/store"
@@ -145,7 +146,7 @@ func New(ctx context.Context, wh *interlace.Warehouse, reg *interlace.Registry, 
 	if err := g.load(ctx); err != nil {
 		return nil, err
 	}
-	sched.AddLoader(g.load)
+	hidden.In[store.Followers](sched).Add(g.store, g.load)
 	return g, nil
 }
 

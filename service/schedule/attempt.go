@@ -36,10 +36,11 @@ const replans = 10
 
 // attempt refreshes some runs' models in one apply, with the tables above them
 // that nothing else refreshes. It returns the endings of all those, by full name.
-func (s *Scheduler) attempt(ctx context.Context, runs ...Run) map[string]ending {
+// It also passes a run's ending to early, if that is known before the apply is over.
+func (s *Scheduler) attempt(ctx context.Context, early func(ending), runs ...Run) map[string]ending {
 	ends := map[string]ending{}
 	for i := 0; i < replans && len(runs) > 0; i++ {
-		if err := s.apply(ctx, runs, ends); err != nil {
+		if err := s.apply(ctx, early, runs, ends); err != nil {
 			for _, run := range runs {
 				ends[run.Model] = ending{err: err}
 			}
@@ -50,7 +51,7 @@ func (s *Scheduler) attempt(ctx context.Context, runs ...Run) map[string]ending 
 }
 
 // apply adds to ends, or returns an error that is every run's.
-func (s *Scheduler) apply(ctx context.Context, runs []Run, ends map[string]ending) error {
+func (s *Scheduler) apply(ctx context.Context, early func(ending), runs []Run, ends map[string]ending) error {
 	if err := s.load(ctx); err != nil {
 		return err
 	}
@@ -72,27 +73,45 @@ func (s *Scheduler) apply(ctx context.Context, runs []Run, ends map[string]endin
 		return err
 	}
 	if breaking := plan.Breaking(); s.opts.HoldBreaking && len(breaking) > 0 {
-		return s.applyUnbroken(ctx, g, runs, breaking, ends)
+		return s.applyUnbroken(ctx, early, g, runs, breaking, ends)
 	}
-	res, err := interlace.NewExecutor(s.wh, s.opts.Executor).Apply(ctx, plan)
+	executor := s.opts.Executor
+	executor.OnUnit = func(unit interlace.UnitResult) {
+		for _, result := range unit.Models {
+			if reader, selected := readers[result.Model]; selected && reader == "" && unit.Err == nil && g.isFinal(result) {
+				early(g.ending(result, nil, ""))
+			}
+		}
+		if s.opts.Executor.OnUnit != nil {
+			s.opts.Executor.OnUnit(unit)
+		}
+	}
+	res, err := interlace.NewExecutor(s.wh, executor).Apply(ctx, plan)
 	if res == nil {
 		return err
 	}
+	results := make(map[string]interlace.ModelResult, len(res.Models))
 	for _, result := range res.Models {
+		results[result.Model] = result
 		if reader := readers[result.Model]; reader != "" && (result.Err != nil || result.Status == interlace.Built && result.Published) {
 			ends[result.Model] = g.ending(result, err, reader)
 		}
 	}
 	for _, run := range runs {
-		result, _ := res.Model(run.Model)
+		result := results[run.Model]
 		result.Model = run.Model
 		ends[run.Model] = g.ending(result, err, "")
 	}
 	return nil
 }
 
+// isFinal reports whether nothing in the rest of an apply can change a model's ending.
+func (g *graph) isFinal(result interlace.ModelResult) bool {
+	return g.models[result.Model].Model.Push == nil && (result.Published || result.Err != nil && !errors.Is(result.Err, interlace.ErrStalePlan))
+}
+
 // applyUnbroken fails the runs that would publish a breaking change, and applies the others.
-func (s *Scheduler) applyUnbroken(ctx context.Context, g *graph, runs []Run, breaking []string, ends map[string]ending) error {
+func (s *Scheduler) applyUnbroken(ctx context.Context, early func(ending), g *graph, runs []Run, breaking []string, ends map[string]ending) error {
 	refusal := func(models []string) error {
 		return invalid("the run would publish a breaking change to %s: apply that change first", strings.Join(models, ", "))
 	}
@@ -111,7 +130,7 @@ func (s *Scheduler) applyUnbroken(ctx context.Context, g *graph, runs []Run, bre
 	case len(runs):
 		return refusal(breaking)
 	}
-	maps.Copy(ends, s.attempt(ctx, others...))
+	maps.Copy(ends, s.attempt(ctx, early, others...))
 	return nil
 }
 

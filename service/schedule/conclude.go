@@ -20,40 +20,55 @@ func (c *change) wrote(key string, r *record) (bool, error) {
 	return !times[key].IsZero() && !times[key].Equal(r.Running.Built), err
 }
 
-// concludeAll records the end of an attempt at some runs, which come parents first.
-func (c *change) concludeAll(runs []Run, ends map[string]ending, interrupted bool) (err error) {
-	for _, name := range slices.Sorted(maps.Keys(ends)) {
-		if end := ends[name]; end.reader != "" && (end.err == nil || !interrupted) {
-			c.concludeInput(end, runs[0].StartedAt)
+// batch is the runs of one attempt that are still to be concluded, parents first, with what is known of them.
+type batch struct {
+	runs    []Run
+	ends    map[string]ending
+	started time.Time
+	// shared is true if the attempt had several runs, final once it is over, and interrupted if it was stopped.
+	shared, final, interrupted bool
+}
+
+// concludeAll records the endings that are known, and returns the runs that are left.
+func (c *change) concludeAll(b batch) (left []Run, err error) {
+	for _, name := range slices.Sorted(maps.Keys(b.ends)) {
+		if end := b.ends[name]; end.reader != "" && (end.err == nil || !b.interrupted) {
+			c.concludeInput(end, b.started)
 		}
 	}
-	c.together = map[string]bool{}
-	for _, run := range runs {
-		c.together[names.Key(run.Model)] = true
+	c.together = map[int64]bool{}
+	for _, run := range b.runs {
+		c.together[run.ID] = true
 	}
-	for _, run := range runs {
-		key, end := names.Key(run.Model), ends[run.Model]
-		if j := orEmpty(c.draft.Get(key)).Running; j == nil || j.ID != run.ID {
+	for _, run := range b.runs {
+		key := names.Key(run.Model)
+		j := orEmpty(c.draft.Get(key)).Running
+		if j == nil || j.ID != run.ID {
 			continue // it was forgotten, or the lock was lost and another has taken over
 		}
+		end, known := b.ends[run.Model]
+		if !b.final && (!known || j.Early) {
+			left = append(left, run)
+			continue
+		}
 		r := c.draft.Edit(key)
-		if len(runs) > 1 { // the time of the whole apply is no one model's
+		if b.shared { // the time of the whole apply is no one model's
 			r.Running.Duration = max(end.Duration, 1)
 		}
 		switch {
+		case j.Early, end.err != nil && b.interrupted:
+			err = c.interrupt(key, r)
 		case end.err == nil:
 			c.conclude(key, r, end)
-		case interrupted:
-			err = c.interrupt(key, r)
 		default:
 			end.wrote, err = c.wrote(key, r)
 			c.conclude(key, r, end)
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return left, nil
 }
 
 // note copies an ending into a run, and into the record what outlasts the run.
@@ -164,6 +179,11 @@ const maxCrashes = 3
 // interrupt settles a run that was cancelled, or whose process stopped.
 func (c *change) interrupt(key string, r *record) error {
 	j := r.Running
+	if j.Early { // its trigger has not fired after all, so there was no run
+		r.Running = nil
+		r.arrive(j.Took...)
+		return nil
+	}
 	wrote, err := c.wrote(key, r)
 	if err != nil {
 		return err

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
-	"time"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/internal/model"
-	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/service/internal/names"
 )
 
@@ -20,7 +18,7 @@ type activeRun struct {
 	cancel context.CancelFunc
 }
 
-// dispatch hands spawn each group of runs that can start now.
+// dispatch hands spawn each batch of runs that can start now.
 //
 // Whoever runs a model holds its lock, which the database frees if that process
 // dies. So there are no leases to renew, and runs of a model cannot overlap.
@@ -30,44 +28,46 @@ func (s *Scheduler) dispatch(ctx context.Context, spawn func(run func() error)) 
 		return err
 	}
 	s.stopCancelled(records)
-	if s.full() { // whichever run ends next calls for another look
+	if s.free() == 0 { // whichever run ends next calls for another look
 		return nil
 	}
 	if err := s.settleAbandoned(ctx, records); err != nil {
 		return err
 	}
-	groups, err := s.startable(ctx)
+	batches, err := s.startable(ctx)
 	if err != nil {
 		return err
 	}
-	for _, group := range groups {
-		if s.full() {
-			break
-		}
-		unlock, err := s.tryLock(ctx, group...)
-		if errors.Is(err, engine.ErrLocked) {
-			continue
-		}
-		if err != nil {
+	for len(batches) > 0 && s.free() > 0 {
+		groups := batches[0]
+		batches = batches[1:]
+		members := slices.Concat(groups...)
+		unlock, err := s.tryLock(ctx, keysOf(members)...)
+		switch {
+		case err == nil:
+			spawn(s.start(ctx, members, unlock))
+		case !errors.Is(err, engine.ErrLocked):
 			return err
+		case len(groups) > 1: // another replica has some of them
+			batches = append(batches, groups[:len(groups)/2], groups[len(groups)/2:])
 		}
-		spawn(s.start(ctx, group, unlock))
 	}
 	return nil
 }
 
-func (s *Scheduler) tryLock(ctx context.Context, keys ...string) (unlock func() error, err error) {
-	locks := make([]engine.Lock, len(keys))
-	for i, key := range keys {
-		locks[i] = engine.Lock{Space: store.RunSpace, Key: s.opts.Env + " " + key}
+func keysOf(members []member) []string {
+	keys := make([]string, len(members))
+	for i, m := range members {
+		keys[i] = names.Key(m.name)
 	}
-	return model.EnginesOf(s.wh).Home.TryLock(ctx, locks)
+	return keys
 }
 
-func (s *Scheduler) full() bool {
+// free counts the workers that have no apply.
+func (s *Scheduler) free() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.busy >= s.opts.Workers
+	return s.opts.Workers - s.busy
 }
 
 func (s *Scheduler) isActive(key string) bool {
@@ -115,8 +115,8 @@ func (s *Scheduler) settleAbandoned(ctx context.Context, records map[string]*rec
 	return nil
 }
 
-// startable returns the keys of the models whose runs can start, in groups.
-func (s *Scheduler) startable(ctx context.Context) ([][]string, error) {
+// startable returns the groups of runs that can start, in batches.
+func (s *Scheduler) startable(ctx context.Context) ([][][]member, error) {
 	records, err := s.records.Read(ctx)
 	if err != nil {
 		return nil, err
@@ -137,89 +137,9 @@ func (s *Scheduler) startable(ctx context.Context) ([][]string, error) {
 	if !queued {
 		return nil, nil
 	}
-	g := &graph{}
-	if len(jobs) > 1 {
-		if g, err = s.graph(ctx); err != nil {
-			return nil, err
-		}
+	g, err := s.graph(ctx)
+	if err != nil {
+		return nil, err
 	}
-	groups := g.groups(jobs)
-	for _, group := range groups {
-		for i, name := range group {
-			group[i] = names.Key(name)
-		}
-	}
-	return groups, nil
-}
-
-// start takes a worker's place, and returns the work, which gives it and the locks back.
-func (s *Scheduler) start(ctx context.Context, keys []string, unlock func() error) func() error {
-	runCtx, cancel := context.WithCancel(ctx)
-	note := func(key string, id int64) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.active[key] = activeRun{id: id, cancel: cancel}
-	}
-	for _, key := range keys {
-		note(key, 0)
-	}
-	s.mu.Lock()
-	s.busy++
-	s.mu.Unlock()
-	return func() (err error) {
-		defer func() {
-			cancel()
-			err = errors.Join(err, unlock())
-			s.release(keys)
-			if err == nil { // after a failure, the next poll is soon enough
-				s.nudge()
-			}
-		}()
-		runs, err := s.claim(ctx, keys, note)
-		if err != nil || len(runs) == 0 {
-			return err
-		}
-		ends := s.attempt(runCtx, runs...)
-		// The outcome is worth a short wait even when the host is stopping.
-		saveCtx, done := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
-		defer done()
-		return s.update(saveCtx, func(c *change) error { return c.concludeAll(runs, ends, runCtx.Err() != nil) })
-	}
-}
-
-func (s *Scheduler) release(keys []string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.busy--
-	for _, key := range keys {
-		delete(s.active, key)
-	}
-}
-
-// claim marks the models' queued runs as running, and returns those that are still due.
-// The caller holds the models' locks.
-func (s *Scheduler) claim(ctx context.Context, keys []string, note func(key string, id int64)) (claimed []Run, err error) {
-	err = s.update(ctx, func(c *change) error {
-		times, err := c.built()
-		if err != nil {
-			return err
-		}
-		for _, key := range keys {
-			if r := orEmpty(c.draft.Get(key)); r.Running != nil || r.Queued == nil || r.Queued.Due.After(c.now) {
-				continue
-			}
-			r := c.draft.Edit(key)
-			j := r.Queued
-			r.Running = j
-			r.Queued = nil
-			j.Run = Run{ID: j.ID, Model: j.Model, Outcome: Running, Cause: j.Cause, By: j.By, Attempts: j.Attempts + 1, QueuedAt: j.QueuedAt, StartedAt: c.now}
-			j.Built = times[key]
-			j.Took = r.Arrived
-			r.Arrived = nil
-			note(key, j.ID)
-			claimed = append(claimed, j.Run)
-		}
-		return nil
-	})
-	return claimed, err
+	return g.batches(g.groups(jobs), s.free()), nil
 }

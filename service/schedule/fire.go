@@ -6,34 +6,76 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/hidden"
 	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/service/internal/names"
 	"github.com/interlace-go/interlace/service/internal/words"
 )
 
+// quiet is what the last full look at the models found: while these stay as they
+// are, nothing is due from since until until.
+type quiet struct {
+	stamp        int64
+	edits        uint64
+	since, until time.Time
+}
+
+// maxQuiet is the shortest deadline. It also bounds how long the alerts of a replica that died can wait.
+const maxQuiet = time.Minute
+
 // fire queues the runs that time has made due, and reports missed deadlines.
 func (s *Scheduler) fire(ctx context.Context) error {
 	// A loader's failure stops every run, which is just what deadlines are to report.
 	unloaded := s.load(ctx)
-	models := names.Models(s.reg)
-	return errors.Join(unloaded, s.update(ctx, func(c *change) error {
-		for _, key := range slices.Sorted(maps.Keys(models)) {
-			if unloaded == nil {
-				c.fireClock(key, models[key])
-			}
-			if err := c.watchDeadline(key, models[key].Name); err != nil {
-				return err
-			}
+	stamp, err := s.store.Stamp(ctx)
+	if err != nil {
+		return errors.Join(unloaded, err)
+	}
+	now, edits := s.wh.Now(), hidden.In[atomic.Uint64](s.reg).Load()
+	if q := s.quiet; stamp != q.stamp || edits != q.edits || now.Before(q.since) || !now.Before(q.until) {
+		next := quiet{stamp: stamp, edits: edits, since: now, until: now.Add(maxQuiet)}
+		err = s.update(ctx, func(c *change) error { return c.fireAll(ctx, unloaded == nil, &next.until) })
+		if s.quiet = next; err != nil || unloaded != nil {
+			s.quiet = quiet{}
 		}
-		if c.now.Sub(s.pruned).Abs() >= time.Hour {
-			s.history.Delete(c.tx, store.Filter{Before: c.now.Add(-s.opts.Retention)})
-			s.pruned = c.now
+		s.unsent.Store(true)
+	}
+	if s.unsent.Load() {
+		err = errors.Join(err, s.sendAlerts(ctx))
+	}
+	return errors.Join(unloaded, err)
+}
+
+// fireAll looks at every model, and brings until forward to the next time at which something is due.
+func (c *change) fireAll(ctx context.Context, loaded bool, until *time.Time) error {
+	soonest := func(at time.Time) {
+		if !at.Before(c.now) {
+			*until = earlier(*until, at)
 		}
-		return c.closeWindows(ctx)
-	}))
+	}
+	models := names.Models(c.reg)
+	for _, key := range slices.Sorted(maps.Keys(models)) {
+		if loaded {
+			c.fireClock(key, models[key])
+		}
+		due, err := c.watchDeadline(key, models[key].Name)
+		if err != nil {
+			return err
+		}
+		soonest(due)
+		soonest(orEmpty(c.draft.Get(key)).Next)
+	}
+	if c.now.Sub(c.pruned).Abs() >= time.Hour {
+		c.history.Delete(c.tx, store.Filter{Before: c.now.Add(-c.opts.Retention)})
+		c.pruned = c.now
+	}
+	closes, err := c.closeWindows(ctx)
+	soonest(closes)
+	return err
 }
 
 func (c *change) fireClock(key string, m *interlace.Model) {
@@ -118,18 +160,19 @@ func (r *record) freshness(built time.Time) (success, due time.Time) {
 	return success, success.Add(r.Deadline)
 }
 
-func (c *change) watchDeadline(key, model string) error {
-	r := c.draft.Get(key)
-	if r == nil || r.Deadline == 0 || !r.LastSuccess.IsZero() && !c.now.After(r.LastSuccess.Add(r.Deadline)) {
-		return nil
+// watchDeadline returns when the model is due at the soonest, or zero if it has no deadline.
+func (c *change) watchDeadline(key, model string) (time.Time, error) {
+	r := orEmpty(c.draft.Get(key))
+	if _, due := r.freshness(time.Time{}); r.Deadline == 0 || !r.LastSuccess.IsZero() && !c.now.After(due) {
+		return due, nil
 	}
 	times, err := c.built()
 	if err != nil {
-		return err
+		return time.Time{}, err
 	}
 	success, due := r.freshness(times[key])
 	if !c.now.After(due) || due.Equal(r.Alerted) {
-		return nil
+		return due, nil
 	}
 	c.draft.Edit(key).Alerted = due
 	last := "it has never succeeded"
@@ -137,5 +180,5 @@ func (c *change) watchDeadline(key, model string) error {
 		last = "it last succeeded at " + success.Format(time.RFC3339)
 	}
 	c.raise(AlertOverdue, model, 0, "overdue: its deadline is "+words.Duration(r.Deadline)+", and "+last)
-	return nil
+	return due, nil
 }

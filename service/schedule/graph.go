@@ -57,17 +57,25 @@ func (g *graph) upkeep(name string) upkeep {
 	info := g.models[name]
 	m, r := &info.Model, orEmpty(g.records[names.Key(name)])
 	output := materialize.TraitsOf(m.Materialize).Output
-	// It adds all its query's rows again whenever it runs.
-	plainAppend := info.Strategy == "append" && m.Cursor == "" && !m.Delta
 	switch {
 	case !r.trigger(m).Manual():
 		return byTrigger
 	case output == materialize.OutputView, output == materialize.OutputNone:
 		return byInputs
-	case r.Trigger != nil, r.Paused, m.OnDemand, plainAppend, m.Push != nil, output != materialize.OutputTable:
+	case r.Trigger != nil, r.Paused, hasEffects(info):
 		return byHand
 	}
 	return byReaders
+}
+
+// hasEffects reports whether a model must run only when it is told to.
+func hasEffects(info interlace.ModelInfo) bool {
+	m := &info.Model
+	output := materialize.TraitsOf(m.Materialize).Output
+	delivery := output != materialize.OutputTable && output != materialize.OutputView && output != materialize.OutputNone
+	// It adds all its query's rows again whenever it runs.
+	plainAppend := info.Strategy == "append" && m.Cursor == "" && !m.Delta
+	return m.OnDemand || m.Push != nil || delivery || plainAppend
 }
 
 // inputs returns the models above one that its run refreshes, and those that

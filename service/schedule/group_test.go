@@ -3,7 +3,9 @@ package schedule
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -33,8 +35,8 @@ func TestGroups(t *testing.T) {
 		"b a":             "[[a b]]",
 		"c b":             "[[c] [b]]",
 		"e a c b d":       "[[d e] [a b c]]",
-		"a acme.t users":  "[[a]]",
-		"zeta.t acme.t b": "[[zeta.t] [acme.t] [b]]",
+		"a acme.t users":  "[[a acme.t]]",
+		"zeta.t acme.t b": "[[b acme.t zeta.t]]",
 		"*a b c":          "[]",
 		"b *a c":          "[[b]]",
 		"broken d":        "[[broken] [d]]",
@@ -47,7 +49,7 @@ func TestGroups(t *testing.T) {
 				j.Outcome = Running
 			}
 		}
-		if got := fmt.Sprint(g.groups(jobs)); got != want {
+		if got := strings.NewReplacer("{", "", " }", "").Replace(fmt.Sprint(g.groups(jobs))); got != want {
 			t.Errorf("%s: got %s, want %s", queue, got, want)
 		}
 	}
@@ -135,4 +137,77 @@ func TestARunInTheSameApplyIsNotStartedAgain(t *testing.T) {
 	r.queue("b")
 	r.run("a")
 	r.want("b", "succeeded")
+}
+
+func TestATriggeredReaderSharesItsUpstreamsApply(t *testing.T) {
+	applies := 0
+	var verdict error
+	r := newRig(t, Options{Attempts: 2, Executor: interlace.ExecutorOptions{OnEvent: func(e interlace.Event) {
+		if e.Kind == interlace.EventPlanned {
+			applies++
+		}
+	}}}, hooked("a", func(context.Context) error { return verdict }), interlace.Model{Name: "b", SQL: `FROM a`}, interlace.Model{Name: "c", SQL: `FROM a, b`})
+	st.OK(t, r.SetTrigger(r.ctx, "b", Trigger{Models: []string{"a"}}))
+	st.OK(t, r.SetTrigger(r.ctx, "c", Trigger{Models: []string{"a", "b"}, All: true}))
+	r.run("a")
+	st.Equal(t, applies, 1)
+	r.want("c", "succeeded")
+	st.Equal(t, r.status("b").LastRun.By, "a")
+
+	verdict = interlace.Skip("not today")
+	r.run("a")
+	r.want("b", "succeeded")
+	verdict = errBroken
+	r.run("a")
+	r.after(time.Minute)
+	r.want("b", "succeeded skipped")
+	r.wantAlerts("failed")
+}
+
+func TestASlowTenantKeepsNoOtherFromItsNextRun(t *testing.T) {
+	release := make(chan struct{})
+	r := newRig(t, Options{Poll: 10 * time.Millisecond}, every(time.Hour, plain("base")))
+	slow := hooked("mine", func(ctx context.Context) error {
+		select {
+		case <-release:
+		case <-ctx.Done():
+		}
+		return nil
+	})
+	slow.SQL = `FROM base`
+	st.OK(t, r.reg.Namespace("slow", nil).Register(every(time.Hour, slow)))
+	st.OK(t, r.reg.Namespace("quick", nil).Register(every(time.Hour, interlace.Model{Name: "mine", SQL: `FROM base`})))
+	stopped := make(chan struct{})
+	go func() { r.Run(r.ctx); close(stopped) }()
+	t.Cleanup(func() { <-stopped })
+	await := func(model string) {
+		t.Helper()
+		for limit := time.Now().Add(2 * time.Minute); !r.status(model).LastSuccess.Equal(r.clock.Now()) || r.status(model).State != Idle; time.Sleep(10 * time.Millisecond) {
+			if time.Now().After(limit) {
+				t.Fatalf("%s: %+v", model, r.status(model))
+			}
+		}
+	}
+	await("quick.mine")
+	r.clock.Add(time.Hour)
+	await("quick.mine")
+	r.want("base", "succeeded succeeded")
+	st.Equal(t, r.status("slow.mine").State, Rebuilding)
+	close(release)
+	await("slow.mine")
+}
+
+func TestAnAlertSurvivesACrash(t *testing.T) {
+	r := newRig(t, Options{}, plain("a"))
+	st.OK(t, r.SetDeadline(r.ctx, "a", time.Hour))
+	r.clock.Add(2 * time.Hour)
+	// The process ends within the call, and its locks are freed.
+	r.opts.OnAlert = func(Alert) { runtime.Goexit() }
+	var crashed sync.WaitGroup
+	crashed.Go(func() { t.Errorf("the tick went on: %v", r.Tick(r.ctx)) })
+	crashed.Wait()
+	restarted := r.replica()
+	restarted.after(time.Second)
+	restarted.after(time.Hour)
+	restarted.wantAlerts("overdue")
 }

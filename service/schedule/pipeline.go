@@ -74,16 +74,19 @@ func (c *change) finishPipeline(name string, failure error) {
 	c.propagate(pipelineKey(name), name, failure == nil)
 }
 
-func (c *change) closeWindows(ctx context.Context) error {
+// closeWindows closes those that are over, and returns when the next will be.
+func (c *change) closeWindows(ctx context.Context) (next time.Time, err error) {
 	pipelines, err := c.pipelines.Open(ctx, c.tx)
 	if err != nil {
-		return err
+		return next, err
 	}
 	for name, p := range pipelines.All() {
-		if !p.Closes.IsZero() && !p.Closes.After(c.now) {
+		if p.Closes.After(c.now) {
+			next = earlier(next, p.Closes)
+		} else if !p.Closes.IsZero() {
 			pipelines.Edit(name).Closes = time.Time{}
 			c.finishPipeline(name, nil)
 		}
 	}
-	return nil
+	return next, nil
 }

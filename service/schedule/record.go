@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -54,6 +55,8 @@ type job struct {
 	Took    []string `json:"took,omitempty"`
 	Cancel  bool     `json:"cancel,omitempty"`
 	Crashes int      `json:"crashes,omitempty"`
+	// Early marks a run that shares the apply of the upstreams that trigger it, until they have succeeded.
+	Early bool `json:"early,omitempty"`
 }
 
 func orEmpty(r *record) *record {
@@ -70,14 +73,14 @@ func (r *record) trigger(m *interlace.Model) Trigger {
 	return Trigger{Cron: m.Schedule.Cron, TimeZone: m.Schedule.TimeZone, Every: m.Schedule.Every}
 }
 
-// awaited names the upstreams that have yet to succeed.
-func (r *record) awaited() (upstreams []string) {
+// awaited names the upstreams that have yet to succeed, given the keys of those that have.
+func (r *record) awaited(arrived []string) (upstreams []string) {
 	if r.Trigger == nil || !r.Trigger.All {
 		return nil
 	}
 	keys := r.Trigger.upstreams()
 	for i, name := range slices.Concat(r.Trigger.Models, r.Trigger.Pipelines) {
-		if !slices.Contains(r.Arrived, keys[i]) {
+		if !slices.Contains(arrived, keys[i]) {
 			upstreams = append(upstreams, name)
 		}
 	}
@@ -95,10 +98,12 @@ type change struct {
 	draft *store.Draft[record]
 	now   time.Time
 	built builtTimes
-	// together holds the keys of the models whose runs, made in one apply, are being concluded.
-	together map[string]bool
-	alerts   []Alert
-	err      error
+	// together holds the IDs of the runs, made in one apply, that are being concluded.
+	together map[int64]bool
+	// waiters maps an upstream's key to those of the models that it triggers. It is made on first use.
+	waiters map[string][]string
+	raised  bool
+	err     error
 }
 
 // update makes a change, and then sends its alerts.
@@ -114,17 +119,10 @@ func (s *Scheduler) update(ctx context.Context, f func(*change) error) error {
 		}
 		return c.err
 	})
-	if err != nil {
+	if err != nil || !c.raised {
 		return err
 	}
-	for _, a := range c.alerts {
-		s.alert(ctx, a)
-	}
-	return nil
-}
-
-func (c *change) raise(kind AlertKind, model string, run int64, message string) {
-	c.alerts = append(c.alerts, Alert{Kind: kind, Model: model, Message: message, At: c.now, Run: run})
+	return s.sendAlerts(ctx)
 }
 
 // enqueue queues a run, unless one waits already.
@@ -162,19 +160,13 @@ func (c *change) drop(r *record, why string) {
 // propagate tells the models that wait for an upstream how its run ended. It does
 // not ask the registry, since a model that this process lacks may be another's.
 func (c *change) propagate(key, name string, succeeded bool) {
-	var below []string
-	for k, r := range c.draft.All() {
-		if r.Trigger != nil && slices.Contains(r.Trigger.upstreams(), key) {
-			below = append(below, k)
-		}
-	}
-	slices.Sort(below)
-	for _, k := range below {
+	for _, k := range c.waitingFor(key) {
 		r := c.draft.Edit(k)
-		if c.together[k] && r.Running != nil { // it has run on this very result
+		if j := r.Running; j != nil && c.together[j.ID] && (succeeded || !j.Early) { // it has run on this very result
 			if succeeded && r.Trigger.All {
-				r.Running.Took = append(r.Running.Took, key)
+				j.Took = append(j.Took, key)
 			}
+			j.Early = j.Early && len(r.awaited(j.Took)) > 0
 			continue
 		}
 		if succeeded && r.Trigger.All {
@@ -184,7 +176,7 @@ func (c *change) propagate(key, name string, succeeded bool) {
 			continue
 		}
 		skip := Run{Model: r.Model, Cause: CauseUpstream, By: name, QueuedAt: c.now}
-		switch awaited := r.awaited(); {
+		switch awaited := r.awaited(r.Arrived); {
 		case !succeeded:
 			skip.Message = "upstream " + name + " failed"
 		case len(awaited) > 0:
@@ -197,4 +189,17 @@ func (c *change) propagate(key, name string, succeeded bool) {
 		skip.ID = c.tx.Next()
 		r.Last = new(c.archive(skip, Skipped))
 	}
+}
+
+func (c *change) waitingFor(upstream string) []string {
+	if c.waiters == nil {
+		c.waiters = map[string][]string{}
+		for key, r := range c.draft.All() {
+			for _, up := range cmp.Or(r.Trigger, &Trigger{}).upstreams() {
+				c.waiters[up] = append(c.waiters[up], key)
+			}
+		}
+	}
+	slices.Sort(c.waiters[upstream])
+	return c.waiters[upstream]
 }

@@ -16,9 +16,9 @@ import (
 func (r *rig) crash(model string) error {
 	r.t.Helper()
 	r.queue(model)
-	_, err := r.claim(r.ctx, []string{"main." + model}, func(string, int64) {})
+	_, err := r.claim(r.ctx, []member{{name: model}}, func(string, int64) {})
 	st.OK(r.t, err)
-	return r.attempt(r.ctx, Run{Model: model})[model].err
+	return r.attempt(r.ctx, func(ending) {}, Run{Model: model})[model].err
 }
 
 // batches commits one batch, and then ends with the verdict.

@@ -8,9 +8,11 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/hidden"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/store"
@@ -40,43 +42,20 @@ type Options struct {
 	// HoldBreaking fails a run that would publish a breaking change of definition,
 	// leaving that to a person. Otherwise a run builds what the registry holds.
 	HoldBreaking bool
-	// Executor configures each run's apply. Its OnEvent may be called by several runs at once.
+	// Executor configures each apply. Its Workers default to the scheduler's, and its
+	// callbacks may be called by several applies at once.
 	Executor interlace.ExecutorOptions
-	// OnAlert, if set, hears of what needs attention. Calls never overlap, and the
-	// scheduler waits for them.
+	// OnAlert, if set, hears of what needs attention, at least once: an alert is
+	// stored until the call returns. Calls never overlap, and the scheduler waits for them.
 	OnAlert func(Alert)
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
 }
 
-// AlertKind says what an [Alert] is about.
-type AlertKind string
-
-// The kinds of alert.
-const (
-	// AlertOverdue comes once each time that a model misses its deadline.
-	AlertOverdue AlertKind = "overdue"
-	// AlertCheck is for a warning check that did not pass.
-	AlertCheck AlertKind = "check"
-	// AlertFailed is for a run that will not be tried again.
-	AlertFailed AlertKind = "failed"
-	// AlertTrigger is for a Model.Schedule that cannot be used.
-	AlertTrigger AlertKind = "trigger"
-)
-
-// Alert is something about a model that needs attention.
-type Alert struct {
-	Kind    AlertKind `json:"kind"`
-	Model   string    `json:"model"`
-	Message string    `json:"message"`
-	At      time.Time `json:"at"`
-	// Run is the ID of the run that raised it, if one did.
-	Run int64 `json:"run,omitempty"`
-}
-
 // Scheduler runs the models of a registry, which may change at any time. Its
 // methods take a model's full name. It is safe for concurrent use.
 type Scheduler struct {
+	governors
 	wh   *interlace.Warehouse
 	reg  *interlace.Registry
 	opts Options
@@ -85,20 +64,30 @@ type Scheduler struct {
 	records   *store.Table[record]
 	pipelines *store.Table[pipeline]
 	history   *store.Log[Run]
+	alerts    *store.Log[Alert]
 
 	// wake has a token when there may be new work.
 	wake chan struct{}
 	// driver has a token while a Run or Tick is under way.
 	driver chan struct{}
-	pruned time.Time // belongs to the driver
+	// pruned and quiet belong to the driver.
+	pruned time.Time
+	quiet  quiet
 
 	alerting sync.Mutex
-	mu       sync.Mutex
-	loaders  []func(context.Context) error
-	active   map[string]activeRun
-	// busy counts the groups of runs that are under way.
+	// unsent is true if the warehouse may hold alerts that nobody is sending.
+	unsent atomic.Bool
+
+	mu      sync.Mutex
+	loaders []func(context.Context) error
+	active  map[string]activeRun
+	held    map[string]*lockSet
+	// busy counts the applies that are under way.
 	busy int
 }
+
+// governors are the workspaces whose models it runs, which package govern adds.
+type governors = hidden.Box[store.Followers]
 
 // New opens the scheduler's records in the warehouse. Nothing runs until
 // [Scheduler.Run] or [Scheduler.Tick] is called.
@@ -110,6 +99,7 @@ func New(ctx context.Context, wh *interlace.Warehouse, reg *interlace.Registry, 
 	opts.Workers, opts.Attempts = cmp.Or(opts.Workers, 4), cmp.Or(opts.Attempts, 3)
 	opts.Backoff, opts.Retention = cmp.Or(opts.Backoff, 30*time.Second), cmp.Or(opts.Retention, 90*day)
 	opts.Poll, opts.Logger = cmp.Or(opts.Poll, 2*time.Second), cmp.Or(opts.Logger, slog.Default())
+	opts.Executor.Workers = cmp.Or(opts.Executor.Workers, opts.Workers)
 	// This refuses a bad name now, rather than at each run.
 	if _, err := wh.Published(ctx, opts.Env); err != nil && !errors.Is(err, interlace.ErrNotFound) {
 		return nil, err
@@ -121,6 +111,7 @@ func New(ctx context.Context, wh *interlace.Warehouse, reg *interlace.Registry, 
 	return &Scheduler{
 		wh: wh, reg: reg, opts: opts, store: st,
 		records: store.NewTable[record](st, "model"), pipelines: store.NewTable[pipeline](st, "pipeline"), history: store.NewLog[Run](st, "run"),
+		alerts: store.NewLog[Alert](st, "alert"), held: map[string]*lockSet{},
 		wake: make(chan struct{}, 1), driver: make(chan struct{}, 1), active: map[string]activeRun{},
 	}, nil
 }
@@ -141,7 +132,7 @@ func (s *Scheduler) load(ctx context.Context) error {
 	s.mu.Lock()
 	loaders := slices.Clone(s.loaders)
 	s.mu.Unlock()
-	for _, load := range loaders {
+	for _, load := range append(loaders, hidden.In[store.Followers](s).Update) {
 		if err := load(ctx); err != nil {
 			return fmt.Errorf("load the models: %w", err)
 		}
@@ -216,19 +207,4 @@ func (s *Scheduler) nudge() {
 	case s.wake <- struct{}{}:
 	default:
 	}
-}
-
-func (s *Scheduler) alert(ctx context.Context, a Alert) {
-	s.opts.Logger.WarnContext(ctx, a.Message, "model", a.Model, "alert", a.Kind)
-	if s.opts.OnAlert == nil {
-		return
-	}
-	s.alerting.Lock()
-	defer s.alerting.Unlock()
-	defer func() {
-		if p := recover(); p != nil {
-			s.opts.Logger.ErrorContext(ctx, "OnAlert panicked", "panic", p)
-		}
-	}()
-	s.opts.OnAlert(a)
 }

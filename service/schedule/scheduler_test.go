@@ -277,10 +277,10 @@ func TestCrashLosesAndDoublesNothing(t *testing.T) {
 	for i, afterWrite := range []bool{false, true, false} {
 		r.clock.Add(time.Minute)
 		r.queue("load")
-		_, err := r.claim(r.ctx, []string{"main.load"}, func(string, int64) {})
+		_, err := r.claim(r.ctx, []member{{name: "load"}}, func(string, int64) {})
 		st.OK(t, err)
 		if afterWrite {
-			st.OK(t, r.attempt(r.ctx, Run{Model: "load"})["load"].err)
+			st.OK(t, r.attempt(r.ctx, func(ending) {}, Run{Model: "load"})["load"].err)
 		}
 		r.replica().after(time.Minute)
 		st.Equal(t, st.Int(t, r.wh, `SELECT count(*) FROM sink`), i+1)

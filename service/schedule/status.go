@@ -104,7 +104,7 @@ func (s *Scheduler) Statuses(ctx context.Context, models ...string) ([]Status, e
 }
 
 func (r *record) status(m *interlace.Model, built, now time.Time) Status {
-	st := Status{Model: m.Name, Trigger: r.trigger(m), State: Idle, Paused: r.Paused, Awaiting: len(r.awaited()), Deadline: r.Deadline, BuiltAt: built}
+	st := Status{Model: m.Name, Trigger: r.trigger(m), State: Idle, Paused: r.Paused, Awaiting: len(r.awaited(r.Arrived)), Deadline: r.Deadline, BuiltAt: built}
 	st.Trigger.Models, st.Trigger.Pipelines = slices.Clone(st.Trigger.Models), slices.Clone(st.Trigger.Pipelines)
 	st.LastSuccess, st.FreshUntil = r.freshness(built)
 	st.Overdue = r.Deadline > 0 && now.After(st.FreshUntil)
