@@ -42,10 +42,20 @@ func (a Append) Write(ctx context.Context, b *Build) (Outcome, error) {
 }
 
 func (a Append) apply(ctx context.Context, b *Build, rows *Rows) (err error) {
-	if b.Delta != nil && b.exists() && !rows.remainder {
-		if rows, err = b.lacking(ctx, rows); err != nil {
-			return err
-		}
+	switch {
+	case !b.exists() || rows.remainder:
+	case b.Delta != nil:
+		rows, err = b.lacking(ctx, rows)
+	case b.Cursor != "": // the function may fetch the rows at its cursor again
+		rows, err = b.unseen(ctx, rows, b.Cursor, func(c engine.Column) string {
+			if !isTime(engine.ParseType(c.Type)) {
+				return "FALSE"
+			}
+			return b.times().outside(c, b.times().past(b.Now))
+		})
+	}
+	if err != nil {
+		return err
 	}
 	if rows, err = b.admit(ctx, rows, a.OnSchemaChange); err != nil {
 		return err

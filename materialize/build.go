@@ -59,6 +59,8 @@ type Build struct {
 	// Inputs maps the name of each upstream model, as this model would write
 	// it, to a SELECT of all its rows.
 	Inputs map[string]string
+	// Cursor is the column from whose greatest value a Go model goes on, if any.
+	Cursor string
 	// Dir is the folder that relative paths start from.
 	Dir string
 

@@ -23,6 +23,8 @@ type sweep struct {
 	stale interval.Set
 	// todo are all the windows of this build, and written those in which it has changed rows.
 	todo, written interval.Set
+	// unsaved are the statements that store the feeds' new digests.
+	unsaved []string
 	// movable are the windows from which a key may have moved back in time.
 	movable interval.Set
 	late    int64
@@ -137,7 +139,16 @@ func (s *sweep) run(ctx context.Context, r request) (Outcome, error) {
 			"rows", s.late)
 	}
 	s.Emptied = s.Emptied.Intersect(s.Pending...)
-	return s.outcome(), s.b.State.remember(s.memory)
+	return s.outcome(), s.save(ctx)
+}
+
+// save comes after the rows. Where a write cannot be rolled back, one that fails has then not seen its changes.
+func (s *sweep) save(ctx context.Context) error {
+	if err := s.b.exec(ctx, s.unsaved...); err != nil {
+		return err
+	}
+	s.unsaved = nil
+	return s.b.State.remember(s.memory)
 }
 
 // routineBatches is the most that a refresh writes in one commit, unless it is a backfill.
@@ -165,7 +176,7 @@ func (s *sweep) writeBatches(ctx context.Context, restated interval.Set, backfil
 		if backfill = backfill || done == 1 && more > routineBatches; !backfill || s.staged != nil {
 			continue
 		}
-		if err := s.b.State.remember(s.memory); err != nil {
+		if err := s.save(ctx); err != nil {
 			return err
 		}
 		if err := s.b.Checkpoint(ctx, s.outcome()); err != nil {

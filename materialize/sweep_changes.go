@@ -89,7 +89,7 @@ func (s *sweep) weigh(ctx context.Context, r request, f *feed, c comparison, fou
 		case is.rows == 0 && dropped, onlyDropped && (!s.proved || lost.Overlaps(interval.Interval{Start: is.end, End: is.end + 1})):
 			found.others = true
 			continue
-		case !s.takes(r, change):
+		case !s.takes(r, f, change):
 			found.others = true
 			continue
 		}
@@ -107,10 +107,18 @@ func (s *sweep) weigh(ctx context.Context, r request, f *feed, c comparison, fou
 	return nil
 }
 
-// takes reports whether a change lies within the look-back, and counts it as late if not.
-func (s *sweep) takes(r request, c windowChange) bool {
+// takes reports whether a change lies within the look-back, or is a stated delete, and counts it as late if not.
+func (s *sweep) takes(r request, f *feed, c windowChange) bool {
 	if r.recent == nil || r.recent.Overlaps(c.window) || s.stale.Overlaps(c.window) || c.was.rows > 0 && c.was.last >= r.since {
 		return true
+	}
+	if c.is.rows < c.was.rows {
+		if f.Kind == InputKept {
+			return true
+		}
+		if s.keyed() && !s.lineage.Grouped { // the row has moved on, or is kept anyway
+			return false
+		}
 	}
 	if c.window.End > r.earliest {
 		s.late += max(c.is.rows-c.was.rows, c.was.rows-c.is.rows, 1)
@@ -186,7 +194,7 @@ func (s *sweep) compareOutput(ctx context.Context, r request, was seen, found *c
 	var pending, emptied []interval.Interval
 	for _, change := range c.changes {
 		dropped := lost.Overlaps(change.window)
-		if !reached.Overlaps(change.window) || dropped && change.is.rows == 0 || found.unplaced && !s.takes(r, change) {
+		if !reached.Overlaps(change.window) || dropped && change.is.rows == 0 || found.unplaced && !s.takes(r, s.output, change) {
 			continue
 		}
 		pending = append(pending, change.window)
@@ -260,7 +268,7 @@ func (s *sweep) totalOf(ctx context.Context, p int64) (int64, error) {
 // adopt starts to compare the feeds of a table that was written without their
 // digests. The table itself shows what they have forgotten, and where it lacks rows.
 func (s *sweep) adopt(ctx context.Context) error {
-	if err := s.checkOldEnd(ctx, interval.Min); err != nil || s.b.QueryChanged {
+	if err := s.checkOldEnd(ctx, interval.Min); err != nil || s.b.QueryChanged || s.b.Foreign {
 		return err
 	}
 	held, err := s.stored(ctx, s.name, interval.All)

@@ -48,7 +48,7 @@ func shortHash(parts ...any) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-// compare takes a feed's digests, and stores them in place of the old ones. It
+// compare takes a feed's digests, to be saved in place of the old ones. It
 // leaves out the windows that are new and lie in skip.
 func (s *sweep) compare(ctx context.Context, f *feed, was seen, skip interval.Set) (c comparison, is seen, err error) {
 	columns := f.digested()
@@ -68,7 +68,8 @@ func (s *sweep) compare(ctx context.Context, f *feed, was seen, skip interval.Se
 	// A new definition keeps the table's old rows, though its inputs now give others.
 	c.unknown = is.Place != was.Place || s.b.QueryChanged && (is.Definition != was.Definition || f == s.output)
 	if c.unknown {
-		return c, is, s.storeDigests(ctx, f, nil, now)
+		s.replaceDigests(f, nil, now)
+		return c, is, nil
 	}
 	if now.Count == 0 && f.Kind != InputKept { // it says nothing of where its rows will start
 		return c, was, nil
@@ -91,9 +92,10 @@ func (s *sweep) compare(ctx context.Context, f *feed, was seen, skip interval.Se
 		return c, is, err
 	}
 	if !slices.Contains(same, "_sum") {
-		return c, is, s.storeDigests(ctx, f, nil, now)
+		gone, came = nil, now
 	}
-	return c, is, s.storeDigests(ctx, f, gone, came)
+	s.replaceDigests(f, gone, came)
+	return c, is, nil
 }
 
 // digested returns the columns whose changes count, in an order that the source cannot change.
@@ -130,23 +132,21 @@ func (s *sweep) takeDigests(ctx context.Context, f *feed, columns []engine.Colum
 		f.bound("min", f.at), f.bound("max", f.at), f.bound("min", f.raw), f.bound("max", f.raw), d.Checksum(columns), f.from))
 }
 
-// storeDigests puts some of a feed's digests in place of others, or of all if gone is nil.
-func (s *sweep) storeDigests(ctx context.Context, f *feed, gone, came *Rows) error {
+// replaceDigests has the next save put some of a feed's digests in place of others, or of all if gone is nil.
+func (s *sweep) replaceDigests(f *feed, gone, came *Rows) {
 	table := s.digests()
-	var statements []string
 	switch {
 	case !s.Digests:
 		s.Digests = true
-		statements = []string{"DROP TABLE IF EXISTS " + table, "CREATE TABLE " + table + s.b.definition(digestColumns(s.b.dialect(), digestNames...))}
+		s.unsaved = append(s.unsaved, "DROP TABLE IF EXISTS "+table, "CREATE TABLE "+table+s.b.definition(digestColumns(s.b.dialect(), digestNames...)))
 	case gone == nil:
-		statements = []string{"DELETE FROM " + table + " WHERE " + f.isInput()}
+		s.unsaved = append(s.unsaved, "DELETE FROM "+table+" WHERE "+f.isInput())
 	case gone.Count > 0:
-		statements = []string{"DELETE FROM " + table + " WHERE " + f.isInput() + " AND _window IN (SELECT _window FROM " + s.b.table(gone.Table) + ")"}
+		s.unsaved = append(s.unsaved, "DELETE FROM "+table+" WHERE "+f.isInput()+" AND _window IN (SELECT _window FROM "+s.b.table(gone.Table)+")")
 	}
 	if came.Count > 0 {
-		statements = append(statements, "INSERT INTO "+table+" "+s.b.selectAll(came))
+		s.unsaved = append(s.unsaved, "INSERT INTO "+table+" "+s.b.selectAll(came))
 	}
-	return s.b.exec(ctx, statements...)
 }
 
 func (s *sweep) readChanges(ctx context.Context, now, gone, came *Rows, skip interval.Set) (c comparison, err error) {

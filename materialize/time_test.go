@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -275,4 +276,40 @@ func TestSCDTimes(t *testing.T) {
 	}
 	_, err = r.try(m, events(1, 6, 6))
 	wantError[*DuplicateKeyError](t, err, "(v, ts)")
+}
+
+// A table of state format 1 has no digests, and may have a cursor's unfinished work under other keys.
+func TestTableWithoutDigestsIsAdopted(t *testing.T) {
+	r, m := openDuckDB(t).rig(t), daily(nil)
+	r.exec("CREATE TABLE " + r.table() + " AS " + events(1, 1, 25, 49, 73, 97))
+	r.state = State{"window_column": "ts", "cursor_resume": fmt.Sprint(hour(72).UnixMicro())}
+	r.wantDue(m, true)
+	r.kind, r.input = InputReplaced, events(2, 25, 49, 50, 73, 97)
+	r.write(m, readIn)
+	r.want("ts v", "1|1", "25|1", "49|2", "50|2", "73|2", "97|2")
+	r.wantDue(m, false)
+	r.input = events(2, 2, 25, 49, 50, 73, 97)
+	if o := r.write(m, readIn); o.Late != 1 || !o.Unchanged {
+		t.Errorf("a row for a forgotten window gave %+v", o)
+	}
+}
+
+func TestManyScatteredWindows(t *testing.T) {
+	eachEngine(t, func(t *testing.T, db *database, _ effort) {
+		r, m := db.rig(t), Cursor{Column: "id", Grain: GrainInteger}
+		r.kind = InputKept
+		for v := range 2 {
+			var rows []string
+			for id := range 200 {
+				rows = append(rows, fmt.Sprintf("(%d, %d)", id, v*(id%2)))
+			}
+			table := db.Dialect().Table(db.name("in"))
+			r.exec("CREATE TABLE " + table + " (id INTEGER, v INTEGER)")
+			r.exec("INSERT INTO " + table + " VALUES " + strings.Join(rows[v:], ", "))
+			r.input = "SELECT * FROM " + table
+			if o := r.write(m, readIn); v == 1 {
+				wantCounts(t, o, "+100 ~0 -101")
+			}
+		}
+	})
 }

@@ -6,11 +6,11 @@ import (
 	"database/sql"
 	"fmt"
 	"maps"
-	"regexp"
 	"strconv"
 	"time"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/interval"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
@@ -33,6 +33,8 @@ type Watermark struct {
 const (
 	epoch        = "1970-01-01T00:00:00Z"
 	stateLastRun = "last_run"
+	// stateEditedAt is the mark at the last change of definition, whose rows another query wrote.
+	stateEditedAt = "watermark_edited_at"
 )
 
 // Settings implements [Materializer].
@@ -81,7 +83,7 @@ func (w Watermark) Write(ctx context.Context, b *Build) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, fmt.Errorf("stored %s is damaged; rebuild with a full refresh: %w", stateLastRun, err)
 	}
-	mark, ahead, err := w.mark(ctx, b, lastRun)
+	mark, past, err := w.mark(ctx, b, lastRun)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -94,7 +96,10 @@ func (w Watermark) Write(ctx context.Context, b *Build) (Outcome, error) {
 	}
 	b.Trace = nil // it knows only the query without them
 	b.State[stateLastRun] = b.Now.UTC().Format(time.RFC3339Nano)
-	if !appends || !b.exists() {
+	if b.Delta != nil {
+		b.Delta.Unedited = append(b.Delta.Unedited, w.Column)
+	}
+	if !appends || !b.exists() || b.Delta != nil {
 		return orReplace(w.Strategy).Write(ctx, b)
 	}
 	// The query gives again the rows after the mark, and perhaps those at it.
@@ -102,48 +107,37 @@ func (w Watermark) Write(ctx context.Context, b *Build) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	rows, err = b.unseen(ctx, rows, w.Column, func(c engine.Column) string {
-		if !ahead {
-			return "FALSE"
+	if b.QueryChanged {
+		b.State[stateEditedAt] = mark
+	}
+	rows, err = b.unseen(ctx, rows, w.Column, func(engine.Column) string {
+		if b.State[stateEditedAt] == mark {
+			return "TRUE"
 		}
-		return b.times().outside(c, b.times().past(lastRun))
+		return "NOT " + cmp.Or(past, "TRUE")
 	})
 	if err != nil {
 		return Outcome{}, err
-	}
-	if b.Delta != nil {
-		b.Delta.Exact = false
-		rows.remainder = true
 	}
 	return b.writeRows(ctx, w.Strategy, rows)
 }
 
 // mark returns the table's greatest value as text. A time that was in the future
-// when it was loaded does not count; ahead is true if there may be one.
-func (w Watermark) mark(ctx context.Context, b *Build, lastRun time.Time) (mark string, ahead bool, err error) {
+// when it was loaded does not count: past is then a condition for the other rows.
+func (w Watermark) mark(ctx context.Context, b *Build, lastRun time.Time) (mark, past string, err error) {
 	var greatest sql.NullString
 	if c, ok := find(b.Existing, w.Column); ok {
 		query := "SELECT " + b.dialect().Text("max("+b.ref("", c.Name)+")", c.Type) + " FROM " + b.target()
-		if err := b.scan(ctx, query, &greatest); err != nil {
-			return "", false, err
-		}
-		date := isoDate.FindString(greatest.String)
-		if ahead = date >= lastRun.UTC().AddDate(0, 0, -1).Format(time.DateOnly); ahead {
-			times := b.times()
-			times.lenient = true
-			if err := b.scan(ctx, query+" WHERE coalesce("+times.within(c, times.past(lastRun))+", TRUE)", &greatest); err != nil {
-				return "", false, err
-			}
+		err = b.scan(ctx, query, &greatest)
+		if past = interval.NotAfter(b.dialect(), c.Name, greatest.String, lastRun); past != "" {
+			err = b.scan(ctx, query+" WHERE "+past, &greatest)
 		}
 	}
 	if !greatest.Valid {
-		return cmp.Or(w.Initial, epoch), ahead, nil
+		greatest.String = cmp.Or(w.Initial, epoch)
 	}
-	return greatest.String, ahead, nil
+	return greatest.String, past, err
 }
-
-// isoDate starts a time, also one that is stored as text.
-var isoDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d|^infinity$`)
 
 func (w Watermark) placeholders(lastValue, lastRun string, backfill bool) (map[string]string, error) {
 	values := map[string]string{"incr_last_value": lastValue, "incr_last_run": lastRun, "incr_cursor": w.Column}

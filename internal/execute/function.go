@@ -2,6 +2,7 @@ package execute
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/hidden"
+	"github.com/interlace-go/interlace/internal/interval"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/internal/store"
@@ -99,10 +101,26 @@ func addPrevious(ctx context.Context, call *hidden.Call, n *compile.Node, previo
 		return err
 	}
 	column, _ := contract.Find(previous.Columns, n.Cursor)
-	if err := store.QueryRow(ctx, s, "SELECT max("+d.Quote(column.Name)+") FROM "+d.Table(previous.Name), nil, &call.Cursor); err != nil {
+	if err := readCursor(ctx, s, previous, column, &call.Cursor); err != nil {
 		return fmt.Errorf("read the cursor: %w", err)
 	}
 	return nil
+}
+
+// readCursor reads a column's greatest value. Times that were in the future when
+// they were loaded do not count, unless the table has no others.
+func readCursor(ctx context.Context, s engine.Session, t *state.Table, column engine.Column, cursor *any) error {
+	d := s.Dialect()
+	greatest, from := "max("+d.Quote(column.Name)+")", " FROM "+d.Table(t.Name)
+	var text sql.NullString
+	if err := store.QueryRow(ctx, s, "SELECT "+greatest+", "+d.Text(greatest, column.Type)+from, nil, cursor, &text); err != nil {
+		return err
+	}
+	past := interval.NotAfter(d, column.Name, text.String, t.BuiltAt)
+	if past == "" {
+		return nil
+	}
+	return store.QueryRow(ctx, s, "SELECT coalesce(max(CASE WHEN "+past+" THEN "+d.Quote(column.Name)+" END), "+greatest+")"+from, nil, cursor)
 }
 
 func handle(name string, db engine.Engine, sql string) *relation.Relation {

@@ -10,6 +10,7 @@ import (
 func (b *build) write(ctx context.Context) (materialize.Outcome, error) {
 	m := b.m
 	m.Stale, m.StaleRanges = b.rewritten().Out()
+	m.Cursor = b.n.Cursor
 	m.Trace = b.trace
 	m.Volatile = b.volatile
 	if m.QueryChanged && b.start != nil {

@@ -3,6 +3,7 @@ package windows
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/relation"
 )
 
 var replaced = model{Name: "replaced", SQL: `FROM raw`}
@@ -249,4 +251,38 @@ func TestTenantsWindowsTakeOnlyTheirOwnRows(t *testing.T) {
 		t.Errorf("another tenant's row was counted:\n%s", res)
 	}
 	w.rows(`SELECT id FROM one.m`, "1", "2", "5")
+}
+
+func TestFunctionsCursorIsNotStalled(t *testing.T) {
+	type event struct {
+		ID int       `arrow:"id"`
+		At time.Time `arrow:"seen"`
+	}
+	w := onDuckDB(t)
+	events := []event{{1, hour(1)}, {2, hour(24 * 365)}}
+	w.set(model{Name: "m", Version: "1", Cursor: "seen", Materialize: materialize.Append{}, Func: func(_ context.Context, in *interlace.Inputs) (array.RecordReader, error) {
+		since, _, err := interlace.Cursor[time.Time](in)
+		if err != nil {
+			return nil, err
+		}
+		return relation.FromSlice(slices.DeleteFunc(slices.Clone(events), func(e event) bool { return e.At.Before(since) }))
+	}})
+	w.build(refresh)
+	events = append(events, event{3, hour(1)}, event{4, hour(2)})
+	w.build(refresh)
+	w.rows(`SELECT id FROM m`, "1", "2", "3", "4")
+}
+
+func TestStatedDeleteAppliesBeyondTheLookback(t *testing.T) {
+	w := onDuckDB(t)
+	cursor := daily(materialize.Merge{Key: byID})
+	cursor.Lookback = days(1)
+	w.set(replaced, model{Name: "kept", SQL: `FROM raw`, Materialize: materialize.FullMerge{Key: byID}},
+		model{Name: "stated", SQL: `FROM kept`, Materialize: cursor}, model{Name: "absent", SQL: `FROM replaced`, Materialize: cursor})
+	w.step(fact{1, 1, 0, 1}, fact{2, 30, 0, 1}, fact{3, 50, 0, 1}, fact{4, 200, 0, 1})
+	if res := w.step(fact{1, 1, 0, 1}, fact{3, 201, 0, 1}, fact{4, 200, 0, 1}); late(res, "stated")+late(res, "absent") > 0 {
+		t.Errorf("a row that moved on was counted as late:\n%s", res)
+	}
+	w.rows(`SELECT id, ts FROM stated`, "1|1", "3|201", "4|200")
+	w.rows(`SELECT id, ts FROM absent`, "1|1", "2|30", "3|201", "4|200")
 }
