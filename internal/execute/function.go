@@ -51,7 +51,7 @@ func (b *build) stage(ctx context.Context) (err error) {
 // callFunc runs a Go model, and has consume read its output to the end.
 func (r *run) callFunc(ctx context.Context, t *task, previous *state.Table, s engine.Session, consume func(array.RecordReader) error) (_ *hidden.Call, err error) {
 	n := t.n
-	call := &hidden.Call{Model: n.Name, Env: r.Env, Now: r.info.Now, Params: model.CloneParams(n.Bound), Log: t.log, Relations: map[string]*relation.Relation{}}
+	call := &hidden.Call{Run: r.info.ID, Model: n.Name, Env: r.Env, Now: r.info.Now, Params: model.CloneParams(n.Bound), Log: t.log, Relations: map[string]*relation.Relation{}}
 	for name, up := range n.Declared {
 		if !up.Readable() {
 			continue

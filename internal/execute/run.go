@@ -84,6 +84,7 @@ func (r *run) execute(ctx context.Context) {
 	if r.stale = r.awaitInputs(); r.stale != nil {
 		return
 	}
+	defer r.pull(ctx)()
 	err := r.whenLocked(ctx, r.work)
 	if errors.Is(err, model.ErrStalePlan) && !r.published {
 		r.stale = err

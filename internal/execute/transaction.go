@@ -238,6 +238,9 @@ func (r *run) confine() {
 			if i := slices.IndexFunc(t.after, (*task).lost); i >= 0 && t.Status != "" {
 				again = t.exclude("upstream "+t.after[i].n.Name+" was not published") || again
 			}
+			if other := r.lostSibling(t); other != nil {
+				again = t.exclude("it has the same source as "+other.n.Name+", which was not published") || again
+			}
 			if t.Changed && !r.redefining {
 				again = t.exclude("its scope's changes publish together, and one of them failed") || again
 			}

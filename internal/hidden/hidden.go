@@ -31,9 +31,11 @@ type Call struct {
 	This    *relation.Relation
 	Cursor  any
 	BuiltAt time.Time
-	Model   string
-	Env     string
-	Now     time.Time
+	// Run is the ID of the apply.
+	Run   string
+	Model string
+	Env   string
+	Now   time.Time
 	// Log defaults to slog.Default.
 	Log *slog.Logger
 

@@ -58,7 +58,7 @@ func (p *Plan) shape(ctx context.Context, n *compile.Node) Shape {
 	once, _ := p.shapes.LoadOrStore(n, sync.OnceValue(func() (shape Shape) {
 		var start *state.Table
 		if s != nil {
-			start = s.start()
+			start = s.Start()
 		}
 		// A fault here belongs to the run that builds the model, if any does.
 		err := model.Safely(func() (err error) {

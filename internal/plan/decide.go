@@ -76,7 +76,7 @@ func (p *Plan) work(ctx context.Context, s *Step) (err error) {
 	}
 	if s.Action == Reuse && !s.Scratch && !n.Virtual() && s.Table != nil {
 		s.Shape = p.stored(n)
-	} else if s.Shape.Columns, err = p.columns(n, s.Shape.Output, s.start()); err != nil {
+	} else if s.Shape.Columns, err = p.columns(n, s.Shape.Output, s.Start()); err != nil {
 		return err
 	}
 	p.widen(s)

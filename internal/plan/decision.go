@@ -94,7 +94,7 @@ func (s *Step) ReadsInputs() bool { return s.Action != Keep || s.Refresh || s.Be
 // start returns the table that a write would continue, and the entry that last published it.
 func (f Facts) start() (*state.Table, *state.Entry) {
 	s := f.Step
-	switch from := s.start(); {
+	switch from := s.Start(); {
 	case s.Node.Delivery():
 		return f.Current, s.Old
 	case from == nil:

@@ -17,8 +17,8 @@ import (
 // or a rollback left. A new definition continues the one that covers the others,
 // or is built from nothing; what it does not continue, the data must vouch for.
 
-// start returns the table that a write of the step would continue, or nil.
-func (s *Step) start() *state.Table {
+// Start returns the table that a write of the step would continue, or nil.
+func (s *Step) Start() *state.Table {
 	switch {
 	case s.Node.Delivery():
 		return s.Table

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,8 +27,14 @@ func (p *Plan) Outdated(n *compile.Node) bool {
 
 func (p *Plan) addSteps(selected *Selection) {
 	needed := p.ancestors(selected)
+	pulled := p.pulledFeeds(selected, needed)
 	for n := range p.Graph.Nodes() {
-		if s := p.stepFor(n, selected.Has(n), needed[n]); s != nil {
+		s := p.stepFor(n, selected.Has(n), needed[n])
+		if pulled[model.FeedOf(n.Materialize)] && !p.leftAlone[n.Unit] {
+			s = cmp.Or(p.stepFor(n, true, true), p.newStep(n, true))
+			s.Refresh = true
+		}
+		if s != nil {
 			p.Steps, p.steps[n] = append(p.Steps, s), s
 		}
 	}
@@ -48,6 +55,21 @@ func (p *Plan) addSteps(selected *Selection) {
 			}
 		}
 	}
+}
+
+// pulledFeeds returns the sources of which some table will take in changes. Then all their tables must.
+func (p *Plan) pulledFeeds(selected *Selection, needed map[*compile.Node]bool) map[model.Feed]bool {
+	pulled := map[model.Feed]bool{}
+	for n := range p.Graph.Nodes() {
+		feed := model.FeedOf(n.Materialize)
+		if feed == nil || p.ChecksOnly || p.Env != model.Prod {
+			continue
+		}
+		if selected.Has(n) && p.refreshes(n) || (selected.Has(n) || needed[n]) && p.Outdated(n) {
+			pulled[feed] = true
+		}
+	}
+	return pulled
 }
 
 func (p *Plan) hasStep(n *compile.Node) bool { return p.steps[n] != nil }

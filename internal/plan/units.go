@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/interlace-go/interlace/internal/compile"
@@ -154,6 +155,9 @@ func (p *Plan) rootGroups() partition {
 		}
 		if s.Changed {
 			join(redefinition)
+		}
+		if feed := model.FeedOf(n.Materialize); feed != nil {
+			join(fmt.Sprintf("\x00feed %p", feed))
 		}
 		for _, up := range append(p.reads(n), n) {
 			join(up.Key)

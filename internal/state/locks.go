@@ -19,3 +19,8 @@ func UseLock(key string, shared bool) engine.Lock {
 func SandboxLock(env string, shared bool) engine.Lock {
 	return engine.Lock{Space: sandboxSpace, Key: env, Shared: shared}
 }
+
+// SourceLock guards one activity on a source's buffer.
+func SourceLock(activity, source string) engine.Lock {
+	return engine.Lock{Space: sourceSpace, Key: activity + " " + source}
+}

@@ -24,6 +24,7 @@ const (
 	catalogSpace
 	eventsSpace
 	outboxSpace
+	sourceSpace
 )
 
 // ModelLock guards a model's tables and views, in every environment.

@@ -25,8 +25,8 @@ func TestPublicPackagesAreDocumented(t *testing.T) {
 		if p.Doc == "" {
 			t.Errorf("%s has no package comment", folder)
 		}
-		// enginetest.Run takes a *testing.T, which an example has no way to make.
-		if p.IsCommand() || under(folder, "examples", "engine/enginetest") {
+		// The Run of a suite takes a *testing.T, which an example has no way to make.
+		if p.IsCommand() || under(folder, "examples", "engine/enginetest", "source/sourcetest") {
 			continue
 		}
 		var files []*ast.File

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
 	"github.com/interlace-go/interlace/project/internal/kit"
@@ -54,7 +55,7 @@ func isolated(m interlace.Model) interlace.Model {
 		return unavailable(m, "it is a statement, which gives no rows")
 	case m.Dialect != "" && m.Dialect != sqltree.DuckDB:
 		return unavailable(m, "it is in the dialect "+string(m.Dialect)+", and tests run on DuckDB")
-	case m.Func != nil && !m.Pure && len(m.DependsOn) == 0:
+	case m.Func != nil && !m.Pure && len(m.DependsOn) == 0, model.FeedOf(m.Materialize) != nil:
 		return unavailable(m, "it fetches its rows from outside")
 	case windowed, output == materialize.OutputExternal, output == materialize.OutputFile:
 		out.Materialize = nil
