@@ -54,7 +54,8 @@ const (
 )
 
 // KeepFresh refreshes a registry until ctx ends: at once, at each interval, and
-// whenever it is woken or the registry changes. It also collects garbage.
+// whenever it is woken, a source has changes or the registry changes. It also
+// collects garbage.
 //
 // A model that fails is logged and left out for a while, with those that it holds
 // back; everything else goes on. Nor does a slow unit hold up the others. It
@@ -118,7 +119,9 @@ func (k *keeper) loop(ctx context.Context, running *sync.WaitGroup) {
 	defer look.Stop()
 	ended, wake := make(chan *refresh, maxRefreshes), k.opts.Wake
 	collect := sync.OnceFunc(func() { running.Go(func() { k.collect(ctx) }) })
+	sources := k.newWatchers()
 	for ctx.Err() == nil {
+		sources.update(ctx, running)
 		if r := k.next(); r != nil {
 			running.Go(func() {
 				k.refresh(ctx, r)
@@ -128,6 +131,8 @@ func (k *keeper) loop(ctx context.Context, running *sync.WaitGroup) {
 		select {
 		case <-ctx.Done():
 		case <-look.C:
+		case <-sources.changed:
+			k.due = true
 		case _, open := <-wake:
 			if k.due = true; !open {
 				wake = nil
