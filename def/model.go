@@ -39,6 +39,11 @@ type Model struct {
 	// Pure declares that Func's result follows from its inputs and params, so
 	// that a refresh may skip it.
 	Pure bool
+	// IndependentBy declares that a Pure function's rows with some values in these
+	// columns follow from its inputs' rows with the same values, and from the
+	// inputs that lack the columns. A refresh then gives it only the rows of the
+	// values that have changed. interlacetest.Independent checks the claim. It rebuilds nothing.
+	IndependentBy []string
 	// Reads lists the columns that Func needs of some of its inputs. It is given
 	// only those, and is not rebuilt when others change.
 	Reads map[string][]string

@@ -84,7 +84,7 @@ func (b *Build) lacking(ctx context.Context, all *Rows) (*Rows, error) {
 			return nil, err
 		}
 	}
-	b.Delta.Exact = len(compared) > 0 && table.Count+fresh.Count == all.Count
+	b.Delta.Exact = b.part == nil && len(compared) > 0 && table.Count+fresh.Count == all.Count
 	if b.QueryChanged {
 		fresh, err = b.dropRedefined(ctx, all, fresh, table, compared)
 	} else {

@@ -116,6 +116,8 @@ type Build struct {
 	logColumns []engine.Column
 	// given holds Source's rows, while Source is the SELECT of them.
 	given *Rows
+	// part holds the keys that Part was given.
+	part *Rows
 }
 
 func (b *Build) volatile(ctx context.Context) ([]string, error) {

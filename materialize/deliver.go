@@ -32,7 +32,7 @@ func (e External) Traits() Traits {
 	t := TraitsOf(e.Strategy)
 	t.Output, t.Destination, t.SQLOnly = OutputExternal, e.Table, deliverIt
 	// A transaction may not be able to reach both the table and a change log.
-	t.Overwrites, t.Captures = false, false
+	t.Overwrites, t.Captures, t.AcceptsPart = false, false, false
 	return t
 }
 

@@ -172,7 +172,7 @@ func (m Tracked) apply(ctx context.Context, b *Build, rows *Rows) error {
 		return err
 	}
 	intact := b.sameKey(b.self(), b.other(), key, rows) + " AND " + b.ref(b.self(), hash.Name) + " = " + b.ref(b.other(), hash.Name)
-	outdated := "NOT " + b.anyRow(b.table(groups.Table)+" AS "+b.other(), intact)
+	outdated := b.InPart() + " AND NOT " + b.anyRow(b.table(groups.Table)+" AS "+b.other(), intact)
 	if inherited {
 		outdated = "TRUE"
 	}

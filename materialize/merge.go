@@ -141,7 +141,7 @@ func (m FullMerge) apply(ctx context.Context, b *Build, rows *Rows) error {
 	if err != nil {
 		return err
 	}
-	if err := b.Delete(ctx, "NOT "+present); err != nil {
+	if err := b.Delete(ctx, b.InPart()+" AND NOT "+present); err != nil {
 		return err
 	}
 	if err := b.checkCarriedKey(ctx, m.Key, "TRUE"); err != nil {

@@ -15,7 +15,7 @@ func (Replace) Settings() (Settings, error) { return Settings{Kind: "replace"}, 
 
 // Traits implements [Describer].
 func (Replace) Traits() Traits {
-	return Traits{Overwrites: true, RemovesMissing: true, History: History{None: true}, Captures: true, Contained: true}
+	return Traits{Overwrites: true, RemovesMissing: true, History: History{None: true}, Captures: true, Contained: true, AcceptsPart: true}
 }
 
 // Shape implements [Shaper].
@@ -28,6 +28,8 @@ func (r Replace) Write(ctx context.Context, b *Build) (Outcome, error) {
 	switch {
 	case b.Foreign:
 		return b.outcome(r.deliver(ctx, b))
+	case b.part != nil:
+		return b.outcome(b.replacePart(ctx))
 	case !b.exists():
 		return b.outcome(b.create(ctx))
 	case b.dialect().LateViews:

@@ -77,7 +77,6 @@ func (b *Build) targetRows(ctx context.Context) (*Rows, error) {
 func (b *Build) give(rows *Rows) {
 	b.given = rows
 	b.Source = b.selectAll(rows)
-	b.Staged = engine.Name{}
 }
 
 // isGiven is false again once a wrapper has changed Source.
@@ -92,6 +91,7 @@ func (b *Build) writeRows(ctx context.Context, m Materializer, rows *Rows) (Outc
 	source, staged := b.Source, b.Staged
 	defer func() { b.Source, b.Staged = source, staged }()
 	b.give(rows)
+	b.Staged = engine.Name{}
 	return m.Write(ctx, b)
 }
 

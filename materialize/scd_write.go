@@ -230,8 +230,8 @@ WHERE coalesce(_known._open, 0) = 0 OR %[11]s`,
 		b.refs("_new", w.key), w.firstBoundary("_new"), w.boundary("_new"), w.now, source, known, onKnown,
 		b.target(), w.isOpen(""), b.sameKey("_old", "_new", w.key, w.rows), changed)
 	if w.closesMissing() {
-		query += fmt.Sprintf("\nUNION ALL SELECT %s, greatest(%s, _known._edge), 1 FROM %s WHERE _known._open = 1 AND NOT %s",
-			b.refs("_known", w.key), w.now, known, b.anyRow(source, onKnown))
+		query += fmt.Sprintf("\nUNION ALL SELECT %s, greatest(%s, _known._edge), 1 FROM %s WHERE _known._open = 1 AND %s AND NOT %s",
+			b.refs("_known", w.key), w.now, known, b.inPart("_known"), b.anyRow(source, onKnown))
 	}
 	// nullif makes a NULL of the right type on every engine.
 	return "SELECT _events.*, nullif(_at, _at) AS _until, 1 AS _nth FROM " + subquery(query, "_events"), nil

@@ -116,6 +116,9 @@ type Traits struct {
 	// AcceptsDelta is true if rows that the source gave before may be left out
 	// of it: Write removes nothing because it is absent.
 	AcceptsDelta bool
+	// AcceptsPart is true if the source may give only the rows of some keys:
+	// Write removes nothing outside [Build.InPart].
+	AcceptsPart bool
 }
 
 // History describes the rows that a rebuild from the inputs might lose.
@@ -153,7 +156,7 @@ const (
 func tableTraits(store Store, key []string, policy SchemaPolicy) Traits {
 	return Traits{
 		Store: store, Key: key, Columns: key, History: History{Key: key},
-		OnSchemaChange: policy, Captures: true, Contained: true,
+		OnSchemaChange: policy, Captures: true, Contained: true, AcceptsPart: true,
 	}
 }
 
@@ -162,6 +165,7 @@ func windowTraits(t Traits, column string, window Span) Traits {
 	t.Read = ReadWindows
 	t.Columns = append([]string{column}, t.Columns...)
 	t.AcceptsDelta = false
+	t.AcceptsPart = false
 	if len(t.Key) == 0 {
 		t.History.Time = column
 		t.History.Window = window

@@ -55,6 +55,7 @@ func (w Watermark) Traits() Traits {
 	t.Columns = append([]string{w.Column}, t.Columns...)
 	t.Read = ReadMarked
 	t.Overwrites = false
+	t.AcceptsPart = false
 	t.SQLOnly = "set Model.Cursor, and read it in the function"
 	if own, err := w.placeholders(cmp.Or(w.Initial, epoch), epoch, true); err == nil { // Settings reports the error.
 		maps.Copy(own, t.Placeholders)

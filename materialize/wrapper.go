@@ -21,12 +21,13 @@ func (w Wrapper) Write(ctx context.Context, b *Build) (Outcome, error) {
 	return orReplace(w.Strategy).Write(ctx, b)
 }
 
-// Traits implements [Describer]. It leaves out Captures and Contained, which
-// only the wrapper can promise.
+// Traits implements [Describer]. It leaves out Captures, Contained and AcceptsPart,
+// which only the wrapper can promise.
 func (w Wrapper) Traits() Traits {
 	t := TraitsOf(w.Strategy)
 	t.Captures = false
 	t.Contained = false
+	t.AcceptsPart = false
 	return t
 }
 

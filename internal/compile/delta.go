@@ -39,6 +39,9 @@ func (n *Node) Follows() []string {
 	if drivers, _ := n.Drivers(); len(drivers) > 0 {
 		return keys(drivers)
 	}
+	if inputs, _ := n.KeyedInputs(); len(inputs) > 0 {
+		return keys(inputs)
+	}
 	return nil
 }
 
@@ -145,6 +148,9 @@ func (n *Node) consumerParts() []string {
 	var parts []string
 	if n.Delta {
 		parts = append(parts, "delta")
+	}
+	if len(n.IndependentBy) > 0 {
+		parts = append(parts, fmt.Sprintf("independent %q", n.IndependentBy))
 	}
 	if n.Push != nil {
 		parts = append(parts, fmt.Sprintf("push %q %q %q", n.Push.Environments, n.Push.Key, n.Push.Receiver))

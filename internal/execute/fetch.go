@@ -39,11 +39,11 @@ func (r *run) fetch(ctx context.Context, t *task, previous *state.Table) error {
 		_, err := r.Compiler.Render(ctx, n.Query, r.binding(n, nil))
 		return err
 	}
-	if n.Func == nil || t.fetched != nil || n.HasHooks(def.BeforeWrite) {
+	if n.Func == nil || t.fetched != nil || n.HasHooks(def.BeforeWrite) || len(n.IndependentBy) > 0 {
 		return nil
 	}
 	var rows *spool
-	call, err := r.callFunc(ctx, t, previous, n.DB, func(output array.RecordReader) (err error) {
+	call, err := r.callFunc(ctx, t, previous, n.DB, nil, func(output array.RecordReader) (err error) {
 		rows, err = newSpool(ctx, output)
 		return err
 	})

@@ -22,10 +22,22 @@ import (
 )
 
 // stage loads a Go model's output into a table that becomes the source.
-func (b *build) stage(ctx context.Context) (err error) {
+func (b *build) stage(ctx context.Context) error {
 	if b.n.Gathers != "" {
 		return b.gather()
 	}
+	if len(b.n.IndependentBy) > 0 {
+		if done, err := b.stageByKey(ctx); done || err != nil {
+			return err
+		}
+	}
+	return b.runFunc(ctx, nil)
+}
+
+// cutter restricts the query by which a Go model is given an input.
+type cutter func(up *compile.Node, query string) (string, error)
+
+func (b *build) runFunc(ctx context.Context, cut cutter) (err error) {
 	d := b.n.DB.Dialect()
 	b.m.Staged = b.record.Private(d, "staged")
 	b.m.Source = "SELECT * FROM " + d.Table(b.m.Staged)
@@ -36,9 +48,9 @@ func (b *build) stage(ctx context.Context) (err error) {
 	var call *hidden.Call
 	switch f := b.t.fetched; {
 	case b.record.Partial:
-		call, err = b.r.callFunc(ctx, b.t, b.record, b.m.Tx, load)
+		call, err = b.r.callFunc(ctx, b.t, b.record, b.m.Tx, cut, load)
 	case f == nil:
-		call, err = b.r.callFunc(ctx, b.t, b.start, b.m.Tx, load)
+		call, err = b.r.callFunc(ctx, b.t, b.start, b.m.Tx, cut, load)
 	default:
 		call, err = f.call, f.rows.read(load)
 	}
@@ -49,7 +61,7 @@ func (b *build) stage(ctx context.Context) (err error) {
 }
 
 // callFunc runs a Go model, and has consume read its output to the end.
-func (r *run) callFunc(ctx context.Context, t *task, previous *state.Table, s engine.Session, consume func(array.RecordReader) error) (_ *hidden.Call, err error) {
+func (r *run) callFunc(ctx context.Context, t *task, previous *state.Table, s engine.Session, cut cutter, consume func(array.RecordReader) error) (_ *hidden.Call, err error) {
 	n := t.n
 	call := &hidden.Call{Run: r.info.ID, Model: n.Name, Env: r.Env, Now: r.info.Now, Params: model.CloneParams(n.Bound), Log: t.log, Relations: map[string]*relation.Relation{}}
 	for name, up := range n.Declared {
@@ -57,6 +69,9 @@ func (r *run) callFunc(ctx context.Context, t *task, previous *state.Table, s en
 			continue
 		}
 		sql, err := r.selectFor(ctx, n, up, up, n.ReadsOf(up))
+		if err == nil && cut != nil {
+			sql, err = cut(up, sql)
+		}
 		if err != nil {
 			return nil, err
 		}

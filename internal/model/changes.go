@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/materialize"
 )
 
@@ -45,11 +46,28 @@ func (d *Def) Dropped(before, after []engine.Column) []string {
 	return names
 }
 
+func (d *Def) checkIndependentBy() error {
+	if len(d.IndependentBy) > 0 && (!d.Pure || d.Cursor != "") {
+		return Invalid("IndependentBy is for a Go model that is Pure and has no Cursor")
+	}
+	seen := map[string]bool{}
+	for _, name := range d.IndependentBy {
+		if name == "" || seen[sqltree.Fold(name)] {
+			return Invalid("IndependentBy has the column %q twice, or one with no name", name)
+		}
+		seen[sqltree.Fold(name)] = true
+	}
+	return nil
+}
+
 // prepareChanges leaves Delta set only where it means something, and gives Push its defaults.
 func (d *Def) prepareChanges() error {
 	if d.Cursor != "" && d.Traits.RemovesMissing {
 		return Invalid("with a Cursor the function returns only new rows, and %s would take the others for deleted: "+
 			"use Merge, Append or an SCD with KeepMissing, or fetch every row with no Cursor", d.Settings.Kind)
+	}
+	if err := d.checkIndependentBy(); err != nil {
+		return err
 	}
 	d.Delta = d.Delta && d.Func == nil && d.Traits.AcceptsDelta && d.Is(materialize.OutputTable)
 	if d.Push == nil {

@@ -14,6 +14,7 @@ import (
 func clone(m def.Model) def.Model {
 	m.DependsOn = slices.Clone(m.DependsOn)
 	m.Environments = slices.Clone(m.Environments)
+	m.IndependentBy = slices.Clone(m.IndependentBy)
 	m.Tags = slices.Clone(m.Tags)
 	m.Secrets = slices.Clone(m.Secrets)
 	m.Columns = slices.Clone(m.Columns)
