@@ -72,7 +72,7 @@ func (a *app) build(ctx context.Context, w *workspace, flags *buildFlags) (*inte
 	progress := a.newProgress(w.log)
 	defer progress.close()
 	opts := interlace.ExecutorOptions{Workers: cmp.Or(flags.workers, w.project.Config.Parallelism), OnEvent: progress.report, Providers: a.opts.Providers}
-	return interlace.NewExecutor(w.Warehouse, opts).Apply(ctx, plan)
+	return interlace.NewExecutor(w.Warehouse, opts).Apply(printsResult(ctx), plan)
 }
 
 func (a *app) printResult(res *interlace.Result, failed bool) {

@@ -35,7 +35,7 @@ func (a *app) runChecks(ctx context.Context, w *workspace, selectors []string) e
 	} else if len(published) == 0 { // or a mistyped name would pass every check
 		return fmt.Errorf("nothing is published in %s: apply first, or see 'env list'", a.env)
 	}
-	res, err := w.Check(ctx, w.registry, interlace.CheckOptions{Env: a.env, Select: selectors})
+	res, err := w.Check(printsResult(ctx), w.registry, interlace.CheckOptions{Env: a.env, Select: selectors})
 	if res == nil {
 		return err
 	}

@@ -113,7 +113,7 @@ func (a *app) verbs() []*cobra.Command {
 		a.diffCommand(), a.envCommand(), a.gcCommand(), a.serveCommand(), a.deadLettersCommand(),
 	}
 	if a.readsFolder() {
-		verbs = append(verbs, a.initCommand(), a.testCommand(), a.enginesCommand())
+		verbs = append(verbs, a.initCommand(), a.testCommand(), a.enginesCommand(), a.sourcesCommand())
 	}
 	return verbs
 }

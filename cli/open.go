@@ -61,6 +61,9 @@ func (a *app) projectOptions() project.Options {
 	if opts.Connector == nil {
 		opts.Connector = a.libs()
 	}
+	if opts.Source == nil {
+		opts.Source = postgresSource
+	}
 	opts.Target = cmp.Or(a.target, opts.Target)
 	opts.NoSQLValidation = a.noSQLValidation || opts.NoSQLValidation
 	opts.CacheDir = cmp.Or(opts.CacheDir, filepath.Join(a.dir, ".interlace", "cache"))

@@ -116,13 +116,24 @@ func (h logHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 	return logHandler{out: h.out, attrs: slices.Concat(h.attrs, attrs)}
 }
 
-func (h logHandler) Handle(_ context.Context, r slog.Record) error {
+type printsResultKey struct{}
+
+// printsResult marks the context of a verb that prints a run's result itself,
+// and so has no use for the library's lines on that run.
+func printsResult(ctx context.Context) context.Context {
+	return context.WithValue(ctx, printsResultKey{}, true)
+}
+
+func (h logHandler) Handle(ctx context.Context, r slog.Record) error {
 	line := r.Message
 	if r.Level >= slog.LevelWarn {
 		line = "warning: " + line
 	}
 	r.AddAttrs(h.attrs...)
 	for attr := range r.Attrs {
+		if attr.Key == "run" && ctx.Value(printsResultKey{}) != nil {
+			return nil
+		}
 		line += " " + attr.String()
 	}
 	_, err := fmt.Fprintln(h.out, line)

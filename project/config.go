@@ -21,6 +21,8 @@ type Config struct {
 	Attach, Settings map[string]string
 	// Engines are the databases that a model can name. The host opens them.
 	Engines map[string]EngineConfig
+	// Sources are the databases whose tables are followed, by name.
+	Sources map[string]SourceConfig
 	// Home, if set, is the key of Engines that stands in for Database.
 	Home string
 	// DefaultEngine and DefaultDialect are already applied to the models.
@@ -48,6 +50,15 @@ type EngineConfig struct {
 	Dialect sqlast.Dialect
 	// Attach and Settings are for DuckDB.
 	Attach, Settings map[string]string
+}
+
+// SourceConfig describes a PostgreSQL database to follow. It converts to the
+// Source of package source/postgres, which explains the fields.
+type SourceConfig struct {
+	DSN    string
+	Slot   string
+	Tables []string
+	Types  map[string]map[string]string
 }
 
 // Warehouse returns the settings for a project in the folder dir. The host

@@ -26,6 +26,7 @@ var (
 	configKeys = node.Keys{
 		Vital: []string{
 			"name", "database", "default_dialect", "default_engine", "model_paths", "macro_paths", "attach", "settings", "engines", "vars", "encoding",
+			"sources",
 		},
 		Others:  append([]string{"parallelism"}, idleKeys...),
 		Aliases: map[string]string{"variables": "vars", "db": "database"},
@@ -65,6 +66,7 @@ func (l *loader) readConfig() {
 	for _, n := range l.Fields(tree.Get("engines")) {
 		l.readEngine(n)
 	}
+	l.readFeeds(tree.Get("sources"))
 	if _, known := c.Engines[c.DefaultEngine]; !known && c.DefaultEngine != homeEngine && len(c.Engines) > 0 {
 		l.Fail(tree.Get("default_engine").Pos, "default_engine %q is not among the engines%s", c.DefaultEngine, kit.SuggestKey(c.DefaultEngine, c.Engines))
 	}

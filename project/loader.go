@@ -24,6 +24,8 @@ type loader struct {
 	blocks *blockmodel.Project
 	// oneDatabase is true if interlace.yaml names the database, for every target.
 	oneDatabase bool
+	// feeds are the entries under sources in interlace.yaml.
+	feeds []*node.Node
 	// python maps the key of each Python model to its file.
 	python map[string]string
 }
@@ -72,6 +74,9 @@ func (l *loader) declare() {
 	l.declareModels()
 	for _, r := range l.blocks.DeclareSeeds() {
 		r.Build = func() { l.buildSeed(r) }
+	}
+	for _, n := range l.feeds {
+		l.declareFeed(n)
 	}
 	for _, r := range l.blocks.DeclareSources() {
 		r.Build = func() { buildSource(r) }

@@ -6,6 +6,7 @@ import (
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/internal/libcall"
 	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/source"
 )
 
 // Options is what the host gives to a project's files. The zero value is fine.
@@ -30,6 +31,9 @@ type Options struct {
 	Macros map[string]TextMacro
 	// Materializers are the further values that `materialized` may have.
 	Materializers map[string]Materializer
+	// Source makes each source of interlace.yaml, since this package links no
+	// server's driver: return postgres.Source(c). Without it, each is an error.
+	Source func(c SourceConfig) source.Source
 	// Connector, from connector.New, runs @fetch, @push and events models.
 	// Without one, each is an error.
 	Connector libcall.Connector

@@ -52,7 +52,7 @@ func (r *run) drive(ctx context.Context, workers int, chosen func(*task) bool) {
 				}
 				continue
 			}
-			if r.report(t); t.broken && !r.KeepGoing {
+			if r.report(ctx, t); t.broken && !r.KeepGoing {
 				cancel()
 			}
 			for _, child := range children[t] {

@@ -15,12 +15,11 @@ import (
 // The host's logger gets a line for each model and each apply. What went well is
 // at the debug level, since a service may refresh many times a second.
 
-func (a *apply) logModel(t *task) {
+func (a *apply) logModel(ctx context.Context, t *task) {
 	level := slog.LevelDebug
 	if t.Status == def.Failed {
 		level = slog.LevelError
 	}
-	ctx := context.Background()
 	if !t.log.Enabled(ctx, level) {
 		return
 	}

@@ -76,7 +76,7 @@ func (r *run) execute(ctx context.Context) {
 			t.fetched.close(ctx, t.log)
 			t.exclude(why)
 			if r.stale == nil {
-				r.report(t)
+				r.report(ctx, t)
 			}
 		}
 		r.reportUnit()

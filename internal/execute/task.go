@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"context"
 	"log/slog"
 	"slices"
 	"time"
@@ -147,12 +148,12 @@ func (t *task) result() def.ModelResult {
 }
 
 // report tells the host of a task's status, unless it has been told.
-func (a *apply) report(t *task) {
+func (a *apply) report(ctx context.Context, t *task) {
 	if !t.reportable() || t.reported == t.Status {
 		return
 	}
 	t.reported = t.Status
-	a.logModel(t)
+	a.logModel(ctx, t)
 	if a.opts.OnEvent != nil {
 		a.emit(def.Event{Kind: def.EventFinished, Model: t.n.Name, Result: new(t.result())})
 	}

@@ -70,7 +70,7 @@ func (r *run) commitStage(ctx context.Context, stage int, last bool) error {
 		if t.inTx {
 			r.workers.with(func() { r.warn(ctx, t) })
 			t.inTx = false
-			r.report(t)
+			r.report(ctx, t)
 		}
 	}
 	if last {

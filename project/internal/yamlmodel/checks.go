@@ -11,6 +11,13 @@ import (
 	"github.com/interlace-go/interlace/project/internal/node"
 )
 
+// ReadChecks reads the list under checks in a draft's options.
+func ReadChecks(d *kit.Draft) {
+	for _, n := range d.Items(d.Options.Get("checks")) {
+		reader{d}.readCheck(n)
+	}
+}
+
 // readCheck reads {rule: column}, {rule: {arguments}} or {type: rule, arguments}.
 func (r reader) readCheck(n *node.Node) {
 	if !n.Is(node.Map) {

@@ -39,9 +39,7 @@ func (r reader) build() {
 	r.ReadTenancy()
 	m.Columns = r.readColumns(o.Get("columns"))
 	m.Schedule = r.readSchedule(o.Get("schedule"))
-	for _, n := range r.Items(o.Get("checks")) {
-		r.readCheck(n)
-	}
+	ReadChecks(r.Draft)
 	r.Diff = interlace.DiffRules{Key: r.Strings(o.Get("key")), Cursor: r.Text(o.Get("time_column"))}
 }
 
