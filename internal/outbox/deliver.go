@@ -72,15 +72,15 @@ type delivery struct {
 	queue  state.Queue
 	ledger ledger
 
-	batches int
-	slots   chan struct{}
-	sending sync.WaitGroup
-	held    holds
+	batches  int
+	slots    chan struct{}
+	sending  sync.WaitGroup
+	blockers blockers
 }
 
 func (d *delivery) run(ctx context.Context) error {
 	d.slots = make(chan struct{}, d.job.Def.Push.Concurrency)
-	d.held = holds{lanes: map[string]bool{}}
+	d.blockers = blockers{lanes: map[string]bool{}}
 	err := d.dispatch(ctx)
 	d.sending.Wait()
 	return errors.Join(err, d.ledger.close(context.WithoutCancel(ctx)))
@@ -102,10 +102,10 @@ func (d *delivery) dispatch(ctx context.Context) error {
 		}
 		if c.step != step {
 			d.sending.Wait()
-			d.held.add(d.ledger.takeErrored())
+			d.blockers.add(d.ledger.takeErrored())
 			step = c.step
 		}
-		if !d.held.blocks(c) {
+		if !d.blockers.blocks(c) {
 			batch = append(batch, c)
 		} else if c.text == "" {
 			return nil // without a key, all that follows may be the same row
@@ -201,23 +201,23 @@ func (d *delivery) send(ctx context.Context, changes []change, number int) (resu
 	return results, nil
 }
 
-// holds is the changes of earlier steps that are still to be delivered.
-type holds struct {
+// blockers are the changes of earlier steps that are still to be delivered.
+type blockers struct {
 	lanes map[string]bool
 	// Without a key, only two inserts are known not to be about the same row.
 	inserts, deletes bool
 }
 
-func (h *holds) add(errored []change) {
+func (b *blockers) add(errored []change) {
 	for _, c := range errored {
-		h.lanes[c.text] = true
-		h.inserts, h.deletes = h.inserts || c.Change == push.Insert, h.deletes || c.Change != push.Insert
+		b.lanes[c.text] = true
+		b.inserts, b.deletes = b.inserts || c.Change == push.Insert, b.deletes || c.Change != push.Insert
 	}
 }
 
-func (h *holds) blocks(c change) bool {
+func (b *blockers) blocks(c change) bool {
 	if c.text != "" {
-		return h.lanes[c.text]
+		return b.lanes[c.text]
 	}
-	return h.deletes || h.inserts && c.Change != push.Insert
+	return b.deletes || b.inserts && c.Change != push.Insert
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -87,7 +88,7 @@ func TestRowsFollowTheGovernor(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, shop()...)
 	r.want("mia", "create", `{"name":"Mine","mode":"table","table":"mine","sql":"SELECT amount, NULL::TEXT AS note FROM bronze.orders"}`)
-	r.refuses("mia", "rows?model=mine", "", http.StatusNotFound, "not been built")
+	r.refuses("mia", "rows?model=mine", "", http.StatusBadRequest, "must be run first")
 	r.run("mine")
 	r.want("mia", "rows?model=mine", "", `"rows":[["20",null]]`)
 	r.want("mia", "preview", `{"sql":"SELECT amount + 1 AS more FROM mine"}`, `"rows":[["21"]]`)
@@ -97,6 +98,25 @@ func TestRowsFollowTheGovernor(t *testing.T) {
 	r.want("tom", "preview", `{"sql":"SELECT amount FROM bronze.orders"}`, `"20"`)
 	r.refuses("tom", "preview", `{"sql":"FROM mine"}`, http.StatusForbidden, "may not read")
 	r.refuses("tom", "draft?table=mine", "", http.StatusForbidden, "may not read")
+}
+
+func TestAGrantedModelShowsOnlyTheTenantsRows(t *testing.T) {
+	t.Parallel()
+	wh, clock := st.Open(t)
+	r := bareRig(t, wh, clock,
+		interlace.Model{Name: "sales", TenantKey: "shop", SQL: `FROM (VALUES ('acme', 5), ('zeta', 777)) t(shop, cents)`},
+		interlace.Model{Name: "everyone", SQL: `SELECT max(cents) AS cents FROM sales`})
+	var err error
+	r.gov, err = govern.New(r.ctx, wh, r.reg, r.sched, govern.Options{
+		Namespace: "acme", Read: []string{"sales", "everyone"}, Role: func(context.Context, string) (govern.Role, error) { return govern.Member, nil },
+	})
+	st.OK(t, err)
+	r.mount()
+	_, err = wh.Build(r.ctx, r.reg)
+	st.OK(t, err)
+	r.want("mia", "rows?model=sales", "", `"rows":[["acme","5"]]`)
+	r.want("mia", "preview", `{"sql":"SELECT max(cents) FROM sales"}`, `"rows":[["5"]]`)
+	r.refuses("mia", "rows?model=everyone", "", http.StatusBadRequest, "everyone")
 }
 
 func TestOneBrokenModelLeavesThePlan(t *testing.T) {

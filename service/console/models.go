@@ -180,7 +180,7 @@ func (r *request) model() (any, error) {
 	for _, c := range m.Checks {
 		reply.Declared = append(reply.Declared, declaredCheck{c.Label(), c.Severity})
 	}
-	if reply.Readable, err = r.mayRead(m.Name); err != nil {
+	if reply.Readable, err = r.mayRead(m); err != nil {
 		return nil, err
 	}
 	reply.Stats, err = r.sched.Stats(r.ctx, m.Name, 0)

@@ -2,7 +2,7 @@
 // that the host sets.
 //
 // A [Governor] is one workspace. It keeps saved queries and models with their
-// versions, turns edits of scheduled SQL into proposals, and logs each decision.
+// versions, turns edits of scheduled SQL and checks into proposals, and logs each decision.
 // The host says who has which [Role], and which tables the workspace may touch.
 //
 // SQL is parsed when it is saved and again in each run, and only what is

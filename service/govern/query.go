@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/interlace-go/interlace/relation"
+	"github.com/interlace-go/interlace/service/internal/names"
 	"github.com/interlace-go/interlace/service/internal/sample"
 )
 
@@ -45,6 +46,9 @@ func (g *Governor) MayRead(ctx context.Context, user, model string) error {
 	a, err := g.accessFor(ctx, user, "")
 	if err != nil {
 		return err
+	}
+	if a.lookup([]string{names.Key(model)}) != model { // one of the workspace's own has taken the name
+		return unreadable(model)
 	}
 	return a.readModel(ctx, model, model)
 }

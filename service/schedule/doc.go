@@ -6,6 +6,9 @@
 // deadline. Its records are in the warehouse, so a restart loses nothing, and
 // replicas that share a PostgreSQL warehouse share the work.
 //
+// A run also refreshes the tables above its model that have no trigger, and
+// models that are due together share an apply, so that each unit commits whole.
+//
 // Time comes from the warehouse's clock. A service calls [Scheduler.Run]; a test
 // moves the clock and calls [Scheduler.Tick].
 package schedule

@@ -9,7 +9,7 @@ import (
 	"sync"
 )
 
-// minSecret spares values such as "1" and "eu", which would blot out any message.
+// minSecret leaves out values such as "1" and "eu", which would blot out any message.
 const minSecret = 4
 
 // Secrets hides values in text. The zero value is ready, and safe for concurrent use.
