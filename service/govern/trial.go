@@ -76,8 +76,13 @@ func (t trial) sql(ctx context.Context) (string, error) {
 			return "", unready("%s is on another engine, from which only a model's run copies it", input.Model)
 		}
 	}
-	// A plan without steps changes none of the inputs.
-	plan, err := t.planner.Plan(ctx, interlace.PlanOptions{Env: t.sched.Env(), Select: t.selector(), Exclude: t.selector()})
+	// The first plan refuses what a namespace may not read. The second has no steps, so it changes none of the inputs.
+	opts := interlace.PlanOptions{Env: t.sched.Env(), Select: t.selector(), SkipBinding: true}
+	if _, err := t.planner.Plan(ctx, opts); err != nil {
+		return "", cmp.Or(t.ownFault(err), unready("a model that it reads is broken"))
+	}
+	opts.Exclude = opts.Select
+	plan, err := t.planner.Plan(ctx, opts)
 	if err != nil {
 		return "", err
 	}
