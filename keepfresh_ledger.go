@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/internal/plan"
 )
 
@@ -35,6 +36,8 @@ type tracked struct {
 	missed bool
 	// pushes is true if its unit is not done until the apply is.
 	pushes bool
+	// checks names the models of its namespace whose rows its checks judge.
+	checks []string
 	// err is set while it is held back, by its own failure or another model's.
 	err error
 }
@@ -112,6 +115,12 @@ func (l *ledger) begin(r *refresh, p *plan.Plan, now time.Time) {
 			m.unit = cmp.Or(n.Namespace, "."+u.Steps[0].Node.Key)
 			m.busy = r
 			m.pushes = pushes
+			m.checks = nil
+			for _, up := range n.AllCheckParents() {
+				if up.Namespace == n.Namespace {
+					m.checks = append(m.checks, up.Name)
+				}
+			}
 		}
 	}
 }
@@ -141,6 +150,22 @@ func (l *ledger) finish(unit UnitResult, began, now time.Time) {
 		}
 		if !m.pushes {
 			l.release(m)
+		}
+	}
+	for _, result := range unit.Models {
+		l.holdJudged(result, now)
+	}
+}
+
+// holdJudged holds back the models that a failed check reads. While that check
+// is left out, their new rows would be published without it.
+func (l *ledger) holdJudged(result ModelResult, now time.Time) {
+	if _, failed := errors.AsType[*check.FailedError](result.Err); !failed || l.models[result.Model] == nil {
+		return
+	}
+	for _, name := range l.models[result.Model].checks {
+		if judged := l.models[name]; judged != nil {
+			l.holdBack(judged, result.Err, now)
 		}
 	}
 }

@@ -120,17 +120,25 @@ func TestKeepFreshBacksOffOnAFailingModel(t *testing.T) {
 }
 
 func TestKeepFreshNeverPublishesAroundAFailedCheck(t *testing.T) {
-	k := newKept(t)
-	k.ok(k.reg.Register(interlace.Model{Name: "sales", SQL: `FROM till`},
-		interlace.Model{Name: "total", SQL: `SELECT sum(n) AS n FROM sales`, Checks: []check.Check{check.SQL("few", `FROM sales WHERE n > 1`)}}))
-	k.ok(k.reg.Namespace("other", nil).Register(interlace.Model{Name: "sales", SQL: `FROM till`}))
-	k.start()
-	k.until("it is built", func() bool { return !k.status("total").FreshAt.IsZero() })
-	for range 3 {
-		k.sell("other.sales")
-	}
-	if _, failed := errors.AsType[*check.FailedError](k.status("sales").Err); !failed || k.rows("main.sales") != 1 {
-		t.Fatalf("%d rows are published: %+v", k.rows("main.sales"), k.status("sales"))
+	// The check first fails on new rows, or on those that are published already.
+	for _, least := range []string{"2", "1"} {
+		t.Run(least, func(t *testing.T) {
+			k := newKept(t)
+			k.ok(k.reg.Register(interlace.Model{Name: "sales", SQL: `FROM till`}))
+			k.ok(k.reg.Namespace("other", nil).Register(interlace.Model{Name: "sales", SQL: `FROM till`}))
+			_, err := k.wh.Build(t.Context(), k.reg)
+			k.ok(err)
+			k.ok(k.reg.Register(interlace.Model{Name: "total", SQL: `SELECT sum(n) AS n FROM sales`, Checks: []check.Check{check.SQL("few", `FROM sales WHERE n >= `+least)}}))
+			k.start()
+			k.until("it has been tried", func() bool { return k.status("total").Models != nil })
+			for range 3 {
+				k.sell("other.sales")
+			}
+			k.until("the check has failed", func() bool { return errors.As(k.status("sales").Err, new(*check.FailedError)) })
+			if rows := k.rows("main.sales"); rows != 1 {
+				t.Fatalf("%d rows are published", rows)
+			}
+		})
 	}
 }
 
