@@ -127,20 +127,16 @@ func (b buffer) tidy(ctx context.Context, h head, tables []model.FedTable) (comp
 	}
 	needed := map[string]int64{}
 	for table, s := range h.Tables {
-		needed[table] = s.Reset
+		needed[table] = s.Last + 1 // no model takes it in, unless one below does
 	}
-	seen := map[string]bool{}
 	for _, t := range tables {
 		table := t.Strategy.(mirror).table
-		if first := h.firstNeeded(table, t.State); !seen[table] || first < needed[table] {
-			needed[table] = first
-		}
-		seen[table] = true
+		needed[table] = min(needed[table], h.firstNeeded(table, t.State))
 	}
 	complete = true
 	for table, first := range needed {
 		s, e := h.Tables[table], stored[table]
-		if seen[table] && s.Last > 0 && first <= s.Last && (e.first == 0 || e.first > first) {
+		if s.Last > 0 && first <= s.Last && (e.first == 0 || e.first > first) {
 			complete = false
 		}
 		if e.first > 0 && (first-e.first >= trimBatches || e.first < first && e.first <= s.Reset) {

@@ -54,7 +54,8 @@ type feed struct {
 func New(name string, s Source) *Feed { return &Feed{&feed{name: name, source: s}} }
 
 // Model returns a model that holds one of the source's tables. The caller may
-// add a TenantKey, checks, tags and so on, but must leave Func, Materialize and Engine alone.
+// add a TenantKey, checks, tags and so on, but must leave Func, Materialize and Engine
+// alone. Register all the models of a source in one scope.
 func (f *Feed) Model(name, table string) interlace.Model {
 	if f.feed.name == "" || f.feed.source == nil || table == "" {
 		return interlace.Model{Name: name, Err: fmt.Errorf("%w: a source's model needs the source, its name and a table", interlace.ErrInvalid)}

@@ -311,3 +311,28 @@ func TestMistakesAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestTableWithNoModelIsNotKept(t *testing.T) {
+	s := newSite(t, interlace.Config{})
+	s.must(s.reg.Remove("b"))
+	s.insertInBoth(1, "x")
+	s.refresh()
+	s.want(`SELECT DISTINCT tbl FROM _interlace.source_batches`, "a")
+	s.must(s.reg.Register(s.feed.Model("b", "b")))
+	s.refresh()
+	s.want(both, "a1x b1x")
+}
+
+func TestMoreThanFitsInMemory(t *testing.T) {
+	s := newSite(t, interlace.Config{})
+	large := strings.Repeat("x", 1<<20)
+	s.add(func(w *source.Writer) {
+		for id := range 34 {
+			w.Insert("a", id, large)
+		}
+		w.Insert("a", 0, "again")
+		w.Update("a", []any{1}, 99, source.Unchanged)
+	})
+	s.refresh()
+	s.want("SELECT concat(id, ':', length(v)) FROM a WHERE id IN (0, 1, 99) UNION ALL SELECT count(*)::VARCHAR FROM a", "0:5 34 99:1048576")
+}
