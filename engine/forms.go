@@ -6,8 +6,9 @@ package engine
 var standardForms = map[string]string{
 	// Literals.
 	"blob literal":        "X'{0}'", // hexadecimal digits
-	"decimal literal":     "{0}",    // the number, its digits, its type's name without a size
-	"hugeint literal":     "{0}",    // likewise, for an integer too large for a BIGINT
+	"date literal":        "DATE '{0}'",
+	"decimal literal":     "{0}", // the number, its digits, its type's name without a size
+	"hugeint literal":     "{0}", // likewise, for an integer too large for a BIGINT
 	"double literal":      "{0}",
 	"nonfinite literal":   "CAST({0} AS {1})", // 'NaN' or 'Infinity', the type
 	"timestamp literal":   "TIMESTAMP '{0}'",
@@ -30,6 +31,7 @@ var standardForms = map[string]string{
 	"after cast to decimal":     "{0}", // the value, the scale
 	"after cast to timestamptz": "{0}", // the value, what was cast as a timestamp in UTC
 	"after integer sum":         "{0}",
+	"after variance":            "{0}", // a sample of one gives NULL
 	"after rank":                "{0}",
 	"after real arithmetic":     "{0}",
 	"after rounding a decimal":  "{0}", // the value, its type
@@ -51,40 +53,42 @@ var standardForms = map[string]string{
 	"is distinct from":     "({0} IS DISTINCT FROM {1})",
 	"is not distinct from": "({0} IS NOT DISTINCT FROM {1})",
 	"any":                  "({0} {2} ANY ({1}))",                       // the value, the query, the operator
+	"in":                   "({0} IN ({1}))",                            // the value, the query
 	"row in":               "(({0}) IN ({1}))",                          // the values, the query; without it, EXISTS
 	"limited in":           "{0}",                                       // a query with a LIMIT, under IN or ANY
 	"fail":                 "CAST('cannot convert ' || {0} AS INTEGER)", // raises an error about a text
 
 	// Numbers.
-	"/":            "({0} / {1})", // of doubles; zero gives infinity or NaN
-	"//":           "({0} / {1})", // of integers, truncating
-	"float %":      "MOD({0}, {1})",
-	"fine factor":  "{0}",                // the first factor of a product with more than nine places, the product's type
-	"round float":  "ROUND({0})",         // halves go away from zero; the value, the greatest double below a half
-	"at least":     "GREATEST({0}, {1})", // NULL for NULL
-	"bigint count": "{0}",                // a BIGINT as a length or position
-	"acos":         "ACOS({0})",
-	"asin":         "ASIN({0})",
-	"atan":         "ATAN({0})",
-	"atan2":        "ATAN2({0}, {1})",
-	"ceil":         "CEIL({0})",
-	"cos":          "COS({0})",
-	"degrees":      "DEGREES({0})",
-	"exp":          "EXP({0})",
-	"floor":        "FLOOR({0})",
-	"isfinite":     "",
-	"isinf":        "",
-	"isnan":        "IS_NAN({0})",
-	"ln":           "LN({0})",
-	"log10":        "LOG10({0})",
-	"log2":         "LOG2({0})",
-	"power":        "POWER({0}, {1})",
-	"radians":      "RADIANS({0})",
-	"random":       "RAND()",
-	"sin":          "SIN({0})",
-	"sqrt":         "SQRT({0})",
-	"tan":          "TAN({0})",
-	"trunc":        "TRUNC({0})",
+	"/":              "({0} / {1})", // of doubles; zero gives infinity or NaN
+	"//":             "({0} / {1})", // of integers, truncating
+	"float %":        "MOD({0}, {1})",
+	"decimal factor": "{0}",                // the first factor of a decimal product, its scale
+	"fine factor":    "{0}",                // the first factor of a product with more than nine places, the product's type
+	"round float":    "ROUND({0})",         // halves go away from zero; the value, the greatest double below a half
+	"at least":       "GREATEST({0}, {1})", // NULL for NULL
+	"bigint count":   "{0}",                // a BIGINT as a length or position
+	"acos":           "ACOS({0})",
+	"asin":           "ASIN({0})",
+	"atan":           "ATAN({0})",
+	"atan2":          "ATAN2({0}, {1})",
+	"ceil":           "CEIL({0})",
+	"cos":            "COS({0})",
+	"degrees":        "DEGREES({0})",
+	"exp":            "EXP({0})",
+	"floor":          "FLOOR({0})",
+	"isfinite":       "",
+	"isinf":          "",
+	"isnan":          "IS_NAN({0})",
+	"ln":             "LN({0})",
+	"log10":          "LOG10({0})",
+	"log2":           "LOG2({0})",
+	"power":          "POWER({0}, {1})",
+	"radians":        "RADIANS({0})",
+	"random":         "RAND()",
+	"sin":            "SIN({0})",
+	"sqrt":           "SQRT({0})",
+	"tan":            "TAN({0})",
+	"trunc":          "TRUNC({0})",
 
 	// Text.
 	"||":           "({0} || {1})",
@@ -174,6 +178,8 @@ var standardForms = map[string]string{
 	"%Y": "%Y", "%y": "%y", "%m": "%m", "%d": "%d", "%j": "%j", "%H": "%H", "%I": "%I", "%p": "%p",
 	"%M": "%i", "%S": "%S", "%f": "", "%b": "%b", "%B": "%M", "%a": "%a", "%A": "%W", "%%": "%%",
 
+	"aggregate": "{0}({1})", // SUM, MIN, MAX or a variance, which is NULL over no rows; its name, its argument
+
 	// Aggregates. These take the value, DISTINCT or nothing, and OVER or nothing.
 	"min boolean": "MIN({1}{0}){2}",
 	"max boolean": "MAX({1}{0}){2}",
@@ -190,13 +196,15 @@ var standardForms = map[string]string{
 	"string_agg":      "STRING_AGG({3}{0}, {1}{2})", // the value, the separator, ORDER BY, DISTINCT
 
 	// Windows. These take the function's name, its arguments and OVER.
+	"framed value":         "{0}({1}){2}", // first_value, last_value and nth_value, which do not skip NULLs
 	"distribution":         "{0}({1}){2}", // percent_rank and cume_dist; without it, they are counted out
 	"lag with default":     "{0}({1}){2}",
 	"lag ignoring nulls":   "",
 	"value ignoring nulls": "",
 
-	"distinct sort":  "", // a partition key that is always true and differs for each number, if windows must not share a sort
-	"frame exclude":  "", // what is excluded
+	"distinct sort":  "",      // a partition key that is always true and differs for each number, if windows must not share a sort
+	"frame exclude":  "",      // what is excluded
+	"frame range":    "RANGE", // with an offset
 	"frame groups":   "",
 	"interval bound": "", // the count, the unit
 

@@ -18,6 +18,8 @@ const (
 	UpdateFrom
 	// UpdateJoin is UPDATE t JOIN s ON … SET ….
 	UpdateJoin
+	// UpdateNone refuses, at plan time, the strategies that match rows by key.
+	UpdateNone
 )
 
 // Types names the types of the columns that strategies add or widen.

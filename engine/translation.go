@@ -16,6 +16,9 @@ type Translation struct {
 	// Lacks names the standard forms that the engine does not have, each with advice for the user or "".
 	Lacks map[string]string
 
+	// ChecksOnly is true if the forms serve checks and probes, and a model must be in the engine's own language.
+	ChecksOnly bool
+
 	// TypeName spells a type in a CAST, or returns "" if the engine lacks it. Nil means [StandardTypeName].
 	TypeName func(Type) string
 	// Column, if set, says how translation is to take a column of the type.

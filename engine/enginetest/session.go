@@ -2,18 +2,18 @@ package enginetest
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
 func testExecAndQuery(s *suite) {
 	const awkward = `it's a \ ? "é" 🙂`
 	t := s.table("t")
-	s.exec(s.engine, "CREATE TABLE "+t+" (n BIGINT, s VARCHAR(40))")
+	s.exec(s.engine, "CREATE TABLE "+t+" (n BIGINT, s "+s.dialect.Types.OrStandard().Text+")")
 	if n := s.exec(s.engine, "INSERT INTO "+t+" VALUES (?, ?), (?, '?'), (3, NULL)", 1, awkward, 2); n != 3 {
 		s.Errorf("INSERT affected %d rows, want 3", n)
 	}
@@ -51,12 +51,10 @@ func testNames(s *suite) {
 }
 
 func testUTC(s *suite) {
-	query := "SELECT EXTRACT(TIMEZONE_HOUR FROM CURRENT_TIMESTAMP)"
-	if s.dialect.SQL == sqltree.MySQL {
-		query = "SELECT TIMESTAMPDIFF(HOUR, UTC_TIMESTAMP(), NOW())"
-	}
-	s.want(s.begin(s.ctx, engine.TxOptions{}), "0", query)
-	s.want(s.engine, "0", query)
+	local := s.dialect.Micros("CAST(CURRENT_TIMESTAMP AS " + s.dialect.Types.OrStandard().Timestamp + ")")
+	query := fmt.Sprintf("SELECT CASE WHEN abs(%s - %d) < %d THEN 'UTC' END", local, time.Now().UnixMicro(), (20 * time.Minute).Microseconds())
+	s.want(s.begin(s.ctx, engine.TxOptions{}), "UTC", query)
+	s.want(s.engine, "UTC", query)
 }
 
 func testDescribe(s *suite) {

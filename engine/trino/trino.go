@@ -89,21 +89,5 @@ func refusal(err error) string {
 // Publish implements [engine.Engine]. Each view is replaced in one step, but
 // one after another. Nothing changes unless every target exists.
 func (e *Engine) Publish(ctx context.Context, tx engine.Tx, views []engine.View) error {
-	exists, err := sqldb.Survey(ctx, tx, views, strings.ToLower)
-	if err != nil {
-		return err
-	}
-	for i, v := range views {
-		statement := "CREATE OR REPLACE VIEW " + dialect.Table(v.Name) + " AS SELECT * FROM " + dialect.Table(v.Target)
-		if v.Target == (engine.Name{}) {
-			if !exists[i] {
-				continue
-			}
-			statement = "DROP VIEW IF EXISTS " + dialect.Table(v.Name)
-		}
-		if _, err := tx.Exec(ctx, statement); err != nil {
-			return fmt.Errorf("publish %s: %w", v.Name, sqldb.Unplaced(err))
-		}
-	}
-	return nil
+	return sqldb.ReplaceViews(ctx, tx, views, strings.ToLower)
 }

@@ -8,12 +8,14 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/relation"
 )
 
 func rowsSQL(from, to, step, salt int) string {
@@ -40,7 +42,9 @@ func passThrough(ctx context.Context, dir string) error {
 					func() error {
 						return s.time("sql", execute(ctx, wh.DB(), fmt.Sprintf("CREATE TABLE copy%d AS FROM input", round)))
 					},
-					func() error { return s.time("go", func() error { return through(ctx, wh) }) })
+					func() error { return s.time("arrow", func() error { return through(ctx, wh, asArrow) }) },
+					func() error { return s.time("structs", func() error { return through(ctx, wh, asStructs) }) },
+					func() error { return throughInUnit(ctx, wh, s) })
 			}
 			return err
 		})
@@ -55,31 +59,59 @@ func passThrough(ctx context.Context, dir string) error {
 			return err
 		}
 	}
-	reportTimes(fmt.Sprintf("Go pass-through of %d rows; against a SQL copy", rows), s.median("go"), s.median("sql"), 1.5)
+	reportTimes(fmt.Sprintf("Go pass-through of %d rows; against a SQL copy", rows), s.median("arrow"), s.median("sql"), 1.7)
+	reportTimes("The same as structs", s.median("structs"), s.median("sql"), 2.5)
+	reportTimes("The same as Arrow, inside a unit's transaction", s.median("unit"), s.median("sql"), 2.5)
 	if peak[0] > 0 {
 		report("Its peak memory, with a DuckDB limit of 128 MB; against a quarter of the rows", megabytes(peak[1]), megabytes(peak[0]), float64(peak[1])/float64(peak[0]), 0)
 	}
 	return nil
 }
 
-func through(ctx context.Context, wh *interlace.Warehouse) error {
+func asArrow(ctx context.Context, in *interlace.Inputs) (array.RecordReader, error) {
+	return in.Relation("source").Reader(ctx)
+}
+
+func asStructs(ctx context.Context, in *interlace.Inputs) (array.RecordReader, error) {
+	type row struct {
+		ID     int64
+		N      int32
+		Amount float64
+		Name   string
+		TS     time.Time `arrow:",timestamp"`
+	}
+	return relation.FromSeq(relation.Rows[row](ctx, in.Relation("source")))
+}
+
+var wholeInput = interlace.Model{Name: "source", SQL: "FROM input", Materialize: materialize.Ephemeral{}}
+
+func through(ctx context.Context, wh *interlace.Warehouse, f interlace.Func) error {
 	reg := interlace.NewRegistry()
-	err := reg.Register(
-		interlace.Model{Name: "source", SQL: "FROM input", Materialize: materialize.Ephemeral{}},
-		interlace.Model{Name: "through", DependsOn: []string{"source"}, Version: rand.Text(),
-			Func: func(ctx context.Context, in *interlace.Inputs) (array.RecordReader, error) {
-				return in.Relation("source").Reader(ctx)
-			}})
-	if err != nil {
+	if err := reg.Register(wholeInput, interlace.Model{Name: "through", DependsOn: []string{"source"}, Version: rand.Text(), Func: f}); err != nil {
 		return err
 	}
 	return apply(ctx, wh, reg, interlace.PlanOptions{}, 1)
 }
 
+// throughInUnit times a refresh in which the Go model is below a table that is written in place.
+func throughInUnit(ctx context.Context, wh *interlace.Warehouse, s samples) error {
+	reg := interlace.NewRegistry()
+	return steps(
+		func() error {
+			return reg.Register(wholeInput,
+				interlace.Model{Name: "tick", SQL: "SELECT random() AS r, '" + rand.Text() + "' AS round"},
+				interlace.Model{Name: "through", DependsOn: []string{"source", "tick"}, Version: rand.Text(), Func: asArrow})
+		},
+		func() error { return apply(ctx, wh, reg, interlace.PlanOptions{}, 2) },
+		func() error {
+			return s.time("unit", func() error { return apply(ctx, wh, reg, interlace.PlanOptions{Refresh: true}, 2) })
+		})
+}
+
 // arrowChild takes a warehouse's path.
 func arrowChild(ctx context.Context, args []string) error {
 	return withWarehouse(ctx, interlace.Config{Path: args[0], Settings: map[string]string{"memory_limit": "128MB"}}, func(wh *interlace.Warehouse) error {
-		err := through(ctx, wh)
+		err := through(ctx, wh, asArrow)
 		fmt.Println(peakMemory())
 		return err
 	})

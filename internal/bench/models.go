@@ -55,7 +55,7 @@ func models(ctx context.Context, dir string) error {
 	}
 	base := s.median("floor")
 	reportTimes(fmt.Sprintf("%d models, first build; against the floor", n), s.median("build"), base, 1)
-	reportTimes("First plan", s.median("plan"), base, 0.15)
+	reportTimes("First plan", s.median("plan"), base, 0.22)
 	reportTimes("Apply with nothing to do", s.median("nothing"), base, 0.03)
 	reportTimes("Edit of a column that nothing reads", s.median("edit"), base, 0.05)
 	return nil

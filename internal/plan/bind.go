@@ -238,6 +238,13 @@ func untyped(columns []engine.Column) []engine.Column {
 
 // validate refuses what the model's shape already shows to be wrong.
 func (p *Plan) validate(ctx context.Context, n *compile.Node, shape Shape) error {
+	d, store := n.DB.Dialect(), n.Traits.Store
+	if d.Update == engine.UpdateNone && (len(n.Traits.Key) > 0 || store != materialize.StoreOther && store != materialize.StoreAppend) {
+		return model.Invalid("%s cannot update rows by key, as %s does: use Replace, Append or Windowed there", d.SQL, n.Settings.Kind)
+	}
+	if n.Query != nil && n.Dialect != d.SQL && d.Translation != nil && d.Translation.ChecksOnly {
+		return model.Invalid("a model on %s must be written in the engine's own dialect: set its Dialect", d.SQL)
+	}
 	for _, up := range n.Parents {
 		if reads := n.ReadsOf(up); reads != nil {
 			if err := contract.Require(p.Shape(ctx, up).Columns, reads, "Reads", up.Name); err != nil {

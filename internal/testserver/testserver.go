@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/engine/clickhouse"
 	"github.com/interlace-go/interlace/engine/mysql"
 	"github.com/interlace-go/interlace/engine/postgres"
 	"github.com/interlace-go/interlace/engine/trino"
@@ -38,6 +39,10 @@ var (
 	}}
 	Trino = &Server{"trino", "INTERLACE_TEST_TRINO", "trino", func(ctx context.Context, dsn string) (engine.Engine, error) {
 		return trino.Open(ctx, trino.Config{DSN: dsn})
+	}}
+	// ClickHouse is not among All, since it takes neither every strategy nor models in the default dialect.
+	ClickHouse = &Server{"clickhouse", "INTERLACE_TEST_CLICKHOUSE", "clickhouse", func(ctx context.Context, dsn string) (engine.Engine, error) {
+		return clickhouse.Open(ctx, clickhouse.Config{DSN: dsn})
 	}}
 
 	All = []*Server{Postgres, MySQL, Trino}

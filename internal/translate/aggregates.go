@@ -23,7 +23,11 @@ type aggregation struct {
 
 // of prints the target's aggregate of that name.
 func (a aggregation) of(name string, t typ, v value) value {
-	return a.fill(name+"("+a.distinct+"{0}){1}", t, v, raw(a.over))
+	v = a.fill(a.distinct+"{0}", t, v)
+	if name == "COUNT" {
+		return a.fill("COUNT({0}){1}", t, v, raw(a.over))
+	}
+	return a.fill("{0}{1}", t, a.form("aggregate", t, raw(name), v), raw(a.over))
 }
 
 type aggregateFunction struct {
@@ -205,7 +209,7 @@ func arrayAgg(a aggregation) value {
 
 func spread(name string) func(aggregation) value {
 	return func(a aggregation) value {
-		return a.of(name, doubleType, a.toNumber(a.args[0], doubleType))
+		return a.adjust("after variance", a.of(name, doubleType, a.toNumber(a.args[0], doubleType)))
 	}
 }
 

@@ -279,7 +279,7 @@ func (p *printer) moment(at time.Time, t typ) value {
 	}
 	switch t.kind {
 	case dateKind:
-		return p.fill("DATE '{0}'", t, raw(at.Format(time.DateOnly)))
+		return p.form("date literal", t, raw(at.Format(time.DateOnly)))
 	case timestampKind:
 		return p.form("timestamp literal", t, raw(at.Format(layout)))
 	}

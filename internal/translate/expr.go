@@ -157,6 +157,10 @@ func (p *printer) operation(e *sqltree.Operation) value {
 
 func (p *printer) in(args []value) value {
 	args, _ = p.unify(each(args, p.unpadded)...)
+	members := slices.DeleteFunc(slices.Clone(args[1:]), func(v value) bool { return v.kind == nullKind })
+	if 0 < len(members) && len(members) < len(args)-1 { // not every target minds a NULL in the list
+		return p.fill("({0} IN ({1}) OR NULL)", boolType, args[0], list(members, ", "))
+	}
 	return p.fill("({0} IN ({1}))", boolType, args[0], list(args[1:], ", "))
 }
 
@@ -264,7 +268,7 @@ func (p *printer) subquery(s *sqltree.Subquery) value {
 	}
 	left, query := p.alignWith([]value{p.expr(s.Left)}, b)
 	if s.Op == sqltree.OpEq {
-		return p.fill("({0} IN ({1}))", boolType, left[0], query)
+		return p.form("in", boolType, left[0], query)
 	}
 	defer p.naming(string(s.Op) + " ANY or ALL")()
 	return p.form("any", boolType, p.ordered(left[0]), query, raw(string(s.Op)))

@@ -69,16 +69,20 @@ func TestChecksAgreeWithDuckDB(t *testing.T) {
 	for i := range checks {
 		checks[i].Severity = check.Warn
 	}
-	for _, server := range testserver.All {
+	for _, server := range append([]*testserver.Server{testserver.ClickHouse}, testserver.All...) {
 		t.Run(server.Name, func(t *testing.T) {
 			target, schema, ctx := server.Open(t), server.Schema(t), t.Context()
+			model := interlace.Model{Name: "there", SQL: tables["t"], Checks: checks, Engine: "server"}
+			if d := target.Dialect(); d.Translation.ChecksOnly {
+				model.SQL, model.Dialect, model.DependsOn = "SELECT * FROM here", d.SQL, []string{"here"}
+			}
 			wh := must(interlace.Open(ctx, interlace.Config{Engines: map[string]engine.Engine{"server": target}, Logger: slog.New(slog.DiscardHandler)}))(t)
 			defer wh.Close()
 			reg := interlace.NewRegistry()
 			must(0, reg.Namespace(schema, nil).Register(
 				interlace.Model{Name: "u", SQL: tables["u"]},
 				interlace.Model{Name: "here", SQL: tables["t"], Checks: checks},
-				interlace.Model{Name: "there", SQL: tables["t"], Checks: checks, Engine: "server"},
+				model,
 			))(t)
 			result := must(wh.Build(ctx, reg))(t)
 			here, _ := result.Model(schema + ".here")

@@ -37,6 +37,7 @@ func (p *printer) arithmetic(op string, args ...value) value {
 	args, t := p.numbers(args...)
 	if op == "*" && t.kind == decimalKind {
 		t.scale = combineScales(args[0].scale, args[1].scale, args[0].scale+args[1].scale)
+		args[0] = p.adjust("decimal factor", args[0], integer(args[0].scale))
 	}
 	if op == "*" && t.kind == decimalKind && t.scale > 9 {
 		args[0] = p.adjust("fine factor", args[0], raw(p.spell(t)))

@@ -72,7 +72,7 @@ func queries(t *testing.T) (list []query) {
 }
 
 func TestSameRowsAsDuckDB(t *testing.T) {
-	for _, server := range testserver.All {
+	for _, server := range append(slices.Clip(testserver.All), testserver.ClickHouse) {
 		t.Run(server.Name, func(t *testing.T) {
 			target, duck, ctx := server.Open(t), openDuckDB(t), t.Context()
 			d, schema := target.Dialect(), server.Schema(t)
@@ -94,6 +94,9 @@ func TestSameRowsAsDuckDB(t *testing.T) {
 							t.Fatalf("got %q, %v; want a refusal", sql, err)
 						}
 						return
+					}
+					if d.Translation.ChecksOnly && errors.As(err, new(*sqltree.Error)) {
+						t.Skip(err)
 					}
 					ordered := tree.Query.OrderBy != nil
 					compare(t, fetch(t, target, must(sql, err)(t), ordered), fetch(t, duck, q.sql, ordered))

@@ -60,6 +60,8 @@ func (p *printer) windowFunction(c *sqltree.Call, exprs []sqltree.Expr) value {
 		return p.form("lag with default", t, call...)
 	case len(args) == 3:
 		return p.fill("CASE WHEN {4}(1, {1}){3} IS NULL THEN {2} ELSE {4}({0}, {1}){3} END", t, append(args, raw(over), raw(name))...)
+	case f.framed:
+		return p.form("framed value", t, call...)
 	case f.result == doubleType:
 		return p.form("distribution", t, call...)
 	case f.result == bigintType:
@@ -147,6 +149,9 @@ func (p *printer) rangeOrder(keys []key, order string) string {
 func (p *printer) frame(f *sqltree.Frame) string {
 	defer p.naming("a window frame")()
 	unit := string(f.Unit)
+	if f.Unit == sqltree.FrameRange && (f.Start.Offset != nil || f.End.Offset != nil) {
+		unit = p.form("frame range", typ{}).sql
+	}
 	if f.Unit == sqltree.FrameGroups {
 		defer p.naming("a GROUPS frame")()
 		unit = p.form("frame groups", typ{}).sql

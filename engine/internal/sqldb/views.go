@@ -44,6 +44,27 @@ func Survey(ctx context.Context, s engine.Session, views []engine.View, spelling
 	return exists, nil
 }
 
+// ReplaceViews publishes with one statement a view, after a [Survey].
+func ReplaceViews(ctx context.Context, tx engine.Tx, views []engine.View, spelling func(string) string) error {
+	exists, err := Survey(ctx, tx, views, spelling)
+	if err != nil {
+		return err
+	}
+	for i, v := range views {
+		statement := "CREATE OR REPLACE VIEW " + tx.Dialect().Table(v.Name) + " AS SELECT * FROM " + tx.Dialect().Table(v.Target)
+		if v.Target == (engine.Name{}) {
+			if !exists[i] {
+				continue
+			}
+			statement = "DROP VIEW IF EXISTS " + tx.Dialect().Table(v.Name)
+		}
+		if _, err := tx.Exec(ctx, statement); err != nil {
+			return fmt.Errorf("publish %s: %w", v.Name, Unplaced(err))
+		}
+	}
+	return nil
+}
+
 // Fail returns err as a statement's failure, which keeps s from committing.
 func Fail(s engine.Session, err error) error {
 	err = &engine.Error{Offset: -1, Message: err.Error(), Err: err}

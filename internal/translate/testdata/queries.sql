@@ -70,3 +70,6 @@ SELECT s, TRY_CAST(s AS INT) AS a, TRY_CAST(s AS TINYINT) AS b, TRY_CAST(s AS BI
 SELECT s, TRY_CAST(s AS DATE) AS a, TRY_CAST(s AS TIMESTAMP) AS b FROM words
 SELECT id, TRY_CAST(n * 10 AS TINYINT) AS a, TRY_CAST(price AS DECIMAL(3, 1)) AS b, TRY_CAST(f * 1e9 AS INT) AS c, TRY_CAST(n AS UTINYINT) AS e FROM t
 SELECT id, trim(' ' || price)::decimal(9, 2) AS a, regexp_extract('$' || price, '[0-9.]+')::decimal(9, 2) AS b, regexp_replace('$' || price, '[$]', '')::double AS c FROM t
+SELECT id, n NOT IN (7, NULL) AS a, n // 2 AS b, round_trip > 0 AS c, isfinite(f) AS e FROM (SELECT *, log2(id) + ln(id) + sqrt(id) + exp(-id) * pow(id, 2) - 2 AS round_trip FROM t)
+SELECT id, lag(n) OVER (ORDER BY id) AS a, lag(n, 1, 99) OVER (ORDER BY id) AS b, lead(id) OVER (ORDER BY id) AS c, lag(id) OVER (ORDER BY id) AS e FROM t
+SELECT id, length(name) AS a, upper(g) AS b, contains(name, 'n') AS c, starts_with(name, 'a') AS e, ends_with(name, ' ') AS g, replace(name, 'n', '') AS h, id::text || d::text AS i FROM t
