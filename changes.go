@@ -7,6 +7,8 @@ import (
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/outbox"
+	"github.com/interlace-go/interlace/internal/plan"
+	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/push"
 )
 
@@ -14,13 +16,16 @@ import (
 type DeltaPlan struct {
 	Model string `json:"model"`
 	// Inputs are the models whose changed rows are enough, when only one of them
-	// has changed. With none, the full query always runs.
+	// has changed or, without Delta, any number. With none, the full query always runs.
 	Inputs []string `json:"inputs,omitempty"`
 	// Reason says the same in words, and why.
 	Reason string `json:"reason"`
 }
 
-func newDeltaPlan(n *compile.Node) DeltaPlan {
+func newDeltaPlan(p *plan.Plan, n *compile.Node) DeltaPlan {
+	if upkeep := p.Upkeep(n); upkeep.Read > 0 {
+		return newMaintainedPlan(n, upkeep)
+	}
 	drivers, why := n.Drivers()
 	d := DeltaPlan{Model: n.Name, Reason: "a refresh runs its full query, because " + n.Redact(why)}
 	for _, up := range drivers {
@@ -69,4 +74,20 @@ func (w *Warehouse) dead(env, name string, writes bool) (outbox.Dead, error) {
 	}
 	env, err := model.Env(env)
 	return outbox.Dead{Store: w.core.Store, Env: env, Model: name}, err
+}
+
+func newMaintainedPlan(n *compile.Node, upkeep state.Upkeep) DeltaPlan {
+	d := DeltaPlan{Model: n.Name, Reason: "a refresh runs its full query, because " + upkeep.InFull}
+	for _, up := range n.Inputs() {
+		if follows, ok := upkeep.Follows[up.Key]; ok && !follows.InFull {
+			d.Inputs = append(d.Inputs, up.Name)
+		}
+	}
+	if len(d.Inputs) > 0 {
+		d.Reason = "a refresh follows the changed rows of " + strings.Join(d.Inputs, ", ")
+		if upkeep.InFull != "" {
+			d.Reason += "; for others it runs its full query, because " + upkeep.InFull
+		}
+	}
+	return d
 }

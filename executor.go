@@ -26,7 +26,13 @@ type ExecutorOptions struct {
 	OnUnit func(UnitResult)
 	// Providers are the services that hooks and materializers can ask for by name.
 	Providers map[string]Provider
+	// MaintainFrom is how many rows a SQL model with the default strategy must read before a refresh
+	// follows its inputs' changes, in place of running its query in full. Zero means 100,000, below
+	// which the full query is as quick. With a negative number, every query runs in full.
+	MaintainFrom int64
 }
+
+const defaultMaintainFrom = 100_000
 
 // Executor applies plans.
 type Executor struct {
@@ -37,6 +43,7 @@ type Executor struct {
 // NewExecutor returns an Executor.
 func NewExecutor(wh *Warehouse, opts ExecutorOptions) *Executor {
 	e := &Executor{wh: wh, opts: execute.Options{Workers: opts.Workers, Log: wh.log, Providers: maps.Clone(opts.Providers)}}
+	e.opts.MaintainFrom = cmp.Or(opts.MaintainFrom, defaultMaintainFrom)
 	if opts.Workers <= 0 {
 		e.opts.Workers = runtime.GOMAXPROCS(0)
 	}

@@ -21,7 +21,8 @@ type Plan struct {
 	// Changes has each changed definition, parents first. Models that are only
 	// to be refreshed are left out.
 	Changes []Change `json:"changes"`
-	// Deltas has each selected model that has set Delta, changed or not.
+	// Deltas says how a refresh reads the inputs of each selected model that has
+	// set Delta, or that reads enough rows to be maintained from their changes.
 	Deltas []DeltaPlan `json:"deltas,omitempty"`
 	// Notes say where a commit is split, and which scopes are left alone.
 	Notes []string `json:"notes,omitempty"`
@@ -74,7 +75,7 @@ func newPlan(wh *Warehouse, made *plan.Plan) *Plan {
 			c.Kind, c.Class = Added, Additive
 		}
 		if s.Node.Delta && !s.Node.Broken {
-			c.Reason += "; " + newDeltaPlan(s.Node).Reason
+			c.Reason += "; " + newDeltaPlan(made, s.Node).Reason
 		}
 		if s.Fault != nil {
 			c.Reason = s.Fault.Error()
@@ -82,7 +83,7 @@ func newPlan(wh *Warehouse, made *plan.Plan) *Plan {
 		p.Changes = append(p.Changes, c)
 	}
 	for _, n := range made.DeltaReaders {
-		p.Deltas = append(p.Deltas, newDeltaPlan(n))
+		p.Deltas = append(p.Deltas, newDeltaPlan(made, n))
 	}
 	for _, e := range made.Removed {
 		c := Change{Model: e.Model, Kind: Removed, Class: Breaking, Reason: "it is no longer defined"}
@@ -161,8 +162,8 @@ func (p *Plan) String() string {
 	for _, s := range p.steps() {
 		if s.Refresh && s.Action == plan.Keep {
 			refreshed++
-			if s.Node.Delta && !s.Changed {
-				fmt.Fprintf(&b, "    %s: %s\n", s.Node.Name, newDeltaPlan(s.Node).Reason)
+			if (s.Node.Delta || p.plan.Upkeep(s.Node).Read > 0) && !s.Changed {
+				fmt.Fprintf(&b, "    %s: %s\n", s.Node.Name, newDeltaPlan(p.plan, s.Node).Reason)
 			}
 		}
 	}

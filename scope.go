@@ -212,7 +212,7 @@ type contents struct {
 	paramsFrom  *Scope
 	models      map[string]*model.Def
 	macros      map[string]sqltree.Macro
-	partial      []string
+	partial     []string
 	confinement model.Confinement
 	// whole is false until the scope has had a model: it may still be loading,
 	// so the models that it lacks stay published.

@@ -60,6 +60,7 @@ func (s *scene) model(args []string) error {
 		f.BoolFunc("discard-history", "", func(string) error { m.History = interlace.HistoryDiscard; return nil })
 		f.BoolFunc("follow-history", "", func(string) error { m.History = interlace.HistoryFollow; return nil })
 		f.BoolVar(&m.Delta, "delta", false, "")
+		f.StringVar(&m.TenantKey, "tenant-key", "", "")
 		f.StringVar(&m.Probe, "probe", "", "")
 		f.DurationVar(&m.RebuildEvery, "every", 0, "")
 	})

@@ -62,6 +62,8 @@ type scene struct {
 	wh    *interlace.Warehouse
 	reg   *interlace.Registry
 	clock atomic.Int64
+	// maintainFrom is the executor's option.
+	maintainFrom int64
 
 	result *interlace.Result // of the last apply
 	err    error             // of the last command that was to fail
@@ -76,17 +78,20 @@ var scriptCommands = map[string]func(*scene, []string) error{
 	"unload":    (*scene).unload,
 	"namespace": (*scene).namespace,
 
-	"file":   (*scene).file,
-	"sql":    (*scene).sql,
-	"later":  (*scene).later,
-	"reopen": (*scene).reopen,
-	"fresh":  (*scene).fresh,
+	"file":          (*scene).file,
+	"tamper":        (*scene).tamper,
+	"sql":           (*scene).sql,
+	"maintain-from": (*scene).setMaintainFrom,
+	"later":         (*scene).later,
+	"reopen":        (*scene).reopen,
+	"fresh":         (*scene).fresh,
 
 	"plan":           (*scene).plan,
 	"impact":         (*scene).impact,
 	"apply":          (*scene).apply,
 	"refresh":        func(s *scene, args []string) error { return s.apply(append(args, "-refresh")) },
 	"check":          (*scene).check,
+	"verify":         (*scene).verify,
 	"gc":             (*scene).gc,
 	"rollback":       (*scene).rollback,
 	"drop-env":       func(s *scene, args []string) error { return s.wh.DropEnvironment(s.t.Context(), args[0]) },
@@ -166,6 +171,15 @@ func (s *scene) sql(statements []string) error {
 	return nil
 }
 
+// tamper runs a statement on a model's stored table, which it calls {table}.
+func (s *scene) tamper(args []string) error {
+	tables, err := queryRows(s.t.Context(), s.wh, `SELECT schema_name || '.' || table_name FROM duckdb_tables() WHERE starts_with(table_name, '`+args[0]+`__')`)
+	if s.Check(err); len(tables) != 1 {
+		s.Fatalf("%s has the tables %q", args[0], tables)
+	}
+	return s.sql([]string{strings.ReplaceAll(args[1], "{table}", tables[0])})
+}
+
 func (s *scene) later(args []string) error {
 	d, err := time.ParseDuration(args[0])
 	s.Check(err)
@@ -224,12 +238,13 @@ func (s *scene) newPlan(args []string) (*interlace.Plan, []string, error) {
 	return p, rest, err
 }
 
-// plan prints the differences of the models that it is given.
+// plan prints the plan, and the differences of the models that it is given.
 func (s *scene) plan(args []string) error {
 	p, names, err := s.newPlan(args)
 	if err != nil {
 		return err
 	}
+	s.print(p.String())
 	for _, name := range names {
 		s.print(p.Diff(name))
 	}
@@ -256,13 +271,26 @@ func (s *scene) apply(args []string) error {
 		s.Fatalf("unexpected %q", rest)
 	}
 	if err == nil {
-		s.result, err = interlace.NewExecutor(s.wh, interlace.ExecutorOptions{}).Apply(s.t.Context(), p)
+		s.result, err = interlace.NewExecutor(s.wh, interlace.ExecutorOptions{MaintainFrom: s.maintainFrom}).Apply(s.t.Context(), p)
 	}
 	return err
 }
 
 func (s *scene) check([]string) error {
 	_, err := s.wh.Check(s.t.Context(), s.reg, interlace.CheckOptions{})
+	return err
+}
+
+func (s *scene) setMaintainFrom(args []string) (err error) {
+	s.maintainFrom, err = strconv.ParseInt(args[0], 10, 64)
+	return err
+}
+
+func (s *scene) verify([]string) error {
+	verified, err := s.wh.Verify(s.t.Context(), s.reg, interlace.VerifyOptions{})
+	for _, v := range verified {
+		s.print(fmt.Sprintf("%s: %d differ, pending %t", v.Model, v.Differing, v.Pending))
+	}
 	return err
 }
 
@@ -390,6 +418,7 @@ var errorKinds = map[string]func(error) bool{
 	"ErrInvalid":        is(interlace.ErrInvalid),
 	"ErrNameTaken":      is(interlace.ErrNameTaken),
 	"ErrNotFound":       is(interlace.ErrNotFound),
+	"ErrUnequal":        is(interlace.ErrUnequal),
 	"FailedError":       isA[*check.FailedError],
 	"DuplicateKeyError": isA[*materialize.DuplicateKeyError],
 }

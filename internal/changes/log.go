@@ -109,12 +109,16 @@ func positions(st *state.State) map[position]bool {
 				held[position{e.Table, box.Version}] = true
 			}
 		}
-		for _, key := range e.Follows {
-			up, t := st.Entry(e.Env, e.Scope, key), st.TableOf(e)
+		t := st.TableOf(e)
+		if t == nil {
+			continue
+		}
+		for _, key := range slices.AppendSeq(slices.Clip(e.Follows), maps.Keys(t.Upkeep.Follows)) {
+			up := st.Entry(e.Env, e.Scope, key)
 			if up == nil {
 				up = st.Entry(e.Env, "", key)
 			}
-			if up == nil || t == nil {
+			if up == nil {
 				continue
 			}
 			for _, reads := range []state.Versions{t.LastRead(e), t.Reads} {

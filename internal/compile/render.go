@@ -92,7 +92,7 @@ type renderer struct {
 	dialect *engine.Dialect
 	inlined map[*Node]string
 	ctes    []string
-	probing bool // the text is only for refuseCapture
+	probing bool // the text is not the one that runs, so refuseCapture leaves it alone
 }
 
 func (r *renderer) with() string { return "WITH " + strings.Join(r.ctes, ",\n") + "\n" }

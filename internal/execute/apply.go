@@ -32,6 +32,8 @@ type Options struct {
 	Providers map[string]def.Provider
 	Log       *slog.Logger
 	Now       time.Time
+	// MaintainFrom is how many rows a model must read to follow changes. If it is negative, none does.
+	MaintainFrom int64
 }
 
 // Result is what an apply did.
@@ -60,7 +62,10 @@ type apply struct {
 	workers, active, waiting slots
 	generation               atomic.Int64
 	// consumed returns the keys of the models whose changes are consumed.
-	consumed                         func() map[string]bool
+	consumed func() map[string]bool
+	// followed is readFollowed of the state that the apply began with.
+	followed                         func() map[string]int64
+	collations, routes               once
 	schemas, copies, rootComparisons once
 
 	mu sync.Mutex
@@ -113,6 +118,7 @@ func (a *apply) begin(ctx context.Context) error {
 	}
 	a.known = st
 	a.consumed = sync.OnceValue(func() map[string]bool { return a.readConsumed(st) })
+	a.followed = sync.OnceValue(func() map[string]int64 { return readFollowed(st) })
 	changing, namespaces := 0, 0
 	for _, u := range a.Units {
 		if u.Scope != "" {
@@ -223,7 +229,7 @@ func (a *apply) tidy(ctx context.Context) {
 			a.opts.Log.WarnContext(ctx, "could not "+what, "error", err)
 		}
 	}
-	if len(a.consumed()) > 0 {
+	if len(a.consumed())+len(a.followed()) > 0 {
 		warn("trim the change logs", changes.Trim(ctx, a.Store))
 	}
 	if len(a.Engines.Others) > 0 {

@@ -46,6 +46,7 @@ type build struct {
 	// capture is nil unless the write logs its changes.
 	capture *capture
 	delta   delta
+	upkeep  upkeep
 }
 
 // run writes and checks the model, and commits unless it shares a transaction.

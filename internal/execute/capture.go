@@ -19,6 +19,8 @@ type capture struct {
 	columns []engine.Column
 	// since is the record's Since, once the write has changed anything.
 	since map[string]int64
+	// cut is true if the log has changes that since has no use for.
+	cut bool
 }
 
 // readConsumed returns the keys of the models whose changes anything consumes,
@@ -42,13 +44,19 @@ func (a *apply) readConsumed(st *state.State) map[string]bool {
 	return keys
 }
 
-// openLog has the write record its changes, if anything consumes them and the
-// record can be complete.
+// keepsLog reports whether the strategy's own write is to record its changes.
+func (b *build) keepsLog() bool {
+	if b.m.Existing == nil || b.n.Uncaptured() != "" {
+		return false
+	}
+	// Readers that only follow it to save time would run in full after a write as large as the last.
+	read := b.r.followed()[b.n.Key]
+	return b.r.consumed()[b.n.Key] || read > 0 && b.start.Upkeep.Changed <= max(read/changedShare, fewRows)
+}
+
+// openLog has the write record its changes, if the record can be complete.
 func (b *build) openLog(ctx context.Context) error {
 	m := b.m
-	if m.Existing == nil || b.n.Uncaptured() != "" || !b.r.consumed()[b.n.Key] {
-		return nil
-	}
 	for _, own := range []string{materialize.ChangeTypeColumn, materialize.ChangeIDColumn} {
 		if _, clash := contract.Find(slices.Concat(m.Existing, b.output), own); clash {
 			return nil
@@ -71,7 +79,14 @@ func (b *build) openLog(ctx context.Context) error {
 		return fmt.Errorf("open the change log: %w", err)
 	}
 	b.capture = &capture{columns: slices.Clone(m.Existing), since: map[string]int64{from.Version: last}}
-	maps.Copy(b.capture.since, from.Since)
+	// A consumer that lags by more logged rows than the table has rows is better off with the table.
+	for version, after := range from.Since {
+		if 2*(last-after) <= max(from.Upkeep.Rows, bulkChanges) { // an update is two rows with one number
+			b.capture.since[version] = after
+		} else {
+			b.capture.cut = true
+		}
+	}
 	return nil
 }
 
@@ -81,7 +96,10 @@ func (b *build) closeLog(ctx context.Context, record *state.Table) error {
 	if c := b.capture; c != nil && slices.Equal(c.columns, record.Columns) {
 		record.Since = maps.Clone(c.since)
 		delete(record.Since, record.Version)
-		return nil
+		if !c.cut {
+			return nil
+		}
+		return changes.Cut(ctx, b.m.Tx, record)
 	}
 	if record.Since = nil; b.capture != nil { // a log that the strategy was given by a wrapper is not ours to end
 		b.capture, b.m.ChangeLog = nil, engine.Name{}

@@ -49,6 +49,9 @@ func (b *build) commit(ctx context.Context, outcome materialize.Outcome, final b
 		return err
 	}
 	b.noteRows(record)
+	if err := b.noteUpkeep(ctx, record, outcome); err != nil {
+		return err
+	}
 	if final && b.m.Staged != (engine.Name{}) {
 		b.scratch = append(b.scratch, b.m.Staged)
 	}

@@ -35,7 +35,12 @@ func (r *run) decide(ctx context.Context, t *task, facts plan.Facts) (d plan.Dec
 			return d, err
 		}
 	}
-	if d, err = plan.Decide(facts); err != nil || d.Verb != plan.Confirm {
+	if d, err = plan.Decide(facts); err == nil && d.Verb == plan.Write && t.Action == plan.Keep && !t.BelowRebuild {
+		if facts.Untouched, err = r.untouched(ctx, t.n, t.table, t.Old, facts.Inputs); facts.Untouched {
+			return plan.Decide(facts)
+		}
+	}
+	if err != nil || d.Verb != plan.Confirm {
 		return d, err
 	}
 	if facts.Disproved, err = r.disprove(ctx, t, d.Compare); err != nil || facts.Disproved == "" {
@@ -78,7 +83,7 @@ func (r *run) follow(ctx context.Context, t *task, d plan.Decision, s storage) (
 	}
 	another := d.Table != t.table
 	t.table, t.moved = d.Table, another && versionOf(t.old) != d.Table.Version
-	if inputs != nil && !maps.Equal(d.Table.LastRead(t.Old), inputs) {
+	if inputs != nil && !d.Untouched && !maps.Equal(d.Table.LastRead(t.Old), inputs) {
 		t.confirmed = inputs
 	}
 	if t.keep(d.Reason); d.Verb == plan.Adopt {

@@ -31,6 +31,8 @@ type task struct {
 
 	// aside keeps its write out of the transaction, so that a backfill can resume.
 	aside bool
+	// unmaintained is true once it has failed to follow its inputs' changes.
+	unmaintained bool
 	// group is set while it shares a transaction with other new tables, and alone once it must not.
 	group *sharedTx
 	alone bool

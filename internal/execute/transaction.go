@@ -158,10 +158,10 @@ func (r *run) writeInPlace(ctx context.Context, todo func(*task) bool) (clean bo
 			}
 			continue
 		}
-		wasAside := t.aside
+		wasAside, wasUnmaintained := t.aside, t.unmaintained
 		t.inTx = true
 		err := r.attempt(ctx, t)
-		if t.aside != wasAside || r.retry(ctx, t, err) {
+		if t.aside != wasAside || t.unmaintained != wasUnmaintained || r.retry(ctx, t, err) {
 			t.Status = ""
 			return false
 		}

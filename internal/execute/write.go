@@ -19,8 +19,16 @@ func (b *build) write(ctx context.Context) (materialize.Outcome, error) {
 	if err := b.rehearse(ctx); err != nil {
 		return materialize.Outcome{}, err
 	}
-	if err := b.openLog(ctx); err != nil {
+	if err := b.analyse(ctx); err != nil {
 		return materialize.Outcome{}, err
+	}
+	if done, err := b.restate(ctx); done || err != nil {
+		return m.Written(), err
+	}
+	if b.keepsLog() {
+		if err := b.openLog(ctx); err != nil {
+			return materialize.Outcome{}, err
+		}
 	}
 	if b.n.Delta {
 		if err := b.narrow(ctx); err != nil {

@@ -36,6 +36,9 @@ type Decision struct {
 	Origin string
 	// Compare maps the inputs that a Confirm must compare to the versions that Table read.
 	Compare map[string]string
+	// Untouched is true if a Skip passes over changes that do not bear on the table. Nothing records
+	// that, so that it costs nothing: the table goes on from the versions that it last read.
+	Untouched bool
 }
 
 // Facts are all that a Decision depends on.
@@ -49,6 +52,8 @@ type Facts struct {
 	Inputs  state.Versions
 	// Disproved, if set, says what the data showed against the plan's proof.
 	Disproved string
+	// Untouched is true if the model's query filters out every row that has changed in its inputs.
+	Untouched bool
 	// Aside forbids writing in place: others read Current, or the write must be able to resume.
 	Aside bool
 	// FileMissing is true if the file that the model delivers is gone.
@@ -143,6 +148,8 @@ func (f Facts) upToDate(t *state.Table, e *state.Entry) (Decision, error) {
 		return d, nil
 	case was == nil:
 		return Decision{Verb: Write, Reason: "its last build did not finish"}, nil
+	case f.Untouched:
+		return Decision{Verb: Skip, Table: t, Reason: "none of the rows that it reads has changed", Untouched: true}, nil
 	case s.Action != Reuse:
 		return Decision{Verb: Write, Reason: f.difference(was)}, nil
 	}

@@ -212,7 +212,7 @@ func (b *binder) window(w *Window, k *block) *value {
 		return nil
 	}
 	keys := b.exprs(w.PartitionBy, k)
-	k.groupings = append(k.groupings, grouping{"a window function that is not partitioned by it", keys})
+	k.groupings = append(k.groupings, grouping{"a window function that is not partitioned by a key", keys})
 	v := derive("window", setOf("partition", keys), b.orders(w.OrderBy, k))
 	if f := w.Frame; f != nil {
 		v = derive(tag("frame", f.Unit, f.Start.Kind, f.End.Kind, f.Exclude), v, b.expr(f.Start.Offset, k), b.expr(f.End.Offset, k))

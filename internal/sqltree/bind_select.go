@@ -29,7 +29,7 @@ func (b *binder) selectBlock(q *Query, s *Select, e env, own *step) relation {
 	own.sampled = s.Sample != nil
 	own.padsKeys = s.GroupingSets != nil
 	if grouped {
-		own.groupings = append(own.groupings, grouping{"an aggregate that is not grouped by it", k.groupKeys})
+		own.groupings = append(own.groupings, grouping{"an aggregate that is not grouped by a key", k.groupKeys})
 	}
 
 	rel := relation{rows: derive(tag("select", grouped), stages...), wide: k.wide}
@@ -94,7 +94,7 @@ func (b *binder) distinctKeys(s *Select, k *block) *value {
 	}
 	switch {
 	case keys != nil:
-		k.groupings = append(k.groupings, grouping{"a DISTINCT ON without it", keys})
+		k.groupings = append(k.groupings, grouping{"a DISTINCT ON without a key", keys})
 		return setOf("distinct on", keys)
 	case s.Distinct:
 		b.whole = append(b.whole, k.wide...)

@@ -35,7 +35,9 @@ type Cut struct {
 	Column        string
 	Before, After time.Duration
 
-	sql string
+	sql    string
+	paths  *[]Path // for a Route
+	equals Const   // for a Filter
 }
 
 // SQL returns the expression in DuckDB's dialect, over the input's columns. It fails on no row,
@@ -48,7 +50,7 @@ type Cuts struct {
 	output  relation
 	terms   terms
 
-	withNulls, withoutNulls *prover
+	withNulls, withoutNulls, withRoutes *prover
 }
 
 // ProveCuts resolves a query's names. Its proofs work from a list of constructs that are known to be safe.
@@ -62,6 +64,8 @@ func ProveCuts(q CutQuery) *Cuts {
 	}
 	c.withNulls = newProver(&c.terms, true)
 	c.withoutNulls = newProver(&c.terms, false)
+	c.withRoutes = newProver(&c.terms, true)
+	c.withRoutes.routes = true
 	return c
 }
 
@@ -70,20 +74,27 @@ func (c *Cuts) Cut(column string, table TableRef) Cut { return c.CutAll(column, 
 
 // CutAll is Cut for mentions that are all cut in the same way.
 func (c *Cuts) CutAll(column string, tables ...TableRef) Cut {
-	if c.failure != "" {
-		return Cut{Obstacle: c.failure}
+	forms, obstacle := c.formsOf(column)
+	if obstacle != "" {
+		return Cut{Obstacle: obstacle}
 	}
-	candidates, _ := c.output.cols.numbered().find(column)
-	if len(candidates) == 0 {
-		return Cut{Obstacle: "an output without the column " + column}
-	}
-	forms := usable(c.terms.of(oneOf(candidates)))
 	cut := c.withNulls.query(c.output.step, forms).all(tables)
 	if cut.Obstacle != "" {
 		return c.withoutNulls.query(c.output.step, forms).all(tables)
 	}
 	cut.Nulls = true
 	return cut
+}
+
+func (c *Cuts) formsOf(column string) (forms []*term, obstacle string) {
+	if c.failure != "" {
+		return nil, c.failure
+	}
+	candidates, _ := c.output.cols.numbered().find(column)
+	if len(candidates) == 0 {
+		return nil, "an output without the column " + column
+	}
+	return usable(c.terms.of(oneOf(candidates))), ""
 }
 
 // Groups reports whether GROUP BY or an aggregate may make one output row of several. Window
@@ -142,6 +153,9 @@ func (f findings) all(tables []TableRef) Cut {
 func both(a, b Cut) Cut {
 	if a == b {
 		return a
+	}
+	if a.paths != nil && b.paths != nil {
+		return a.withPathsOf(b)
 	}
 	return Cut{Obstacle: cmp.Or(a.Obstacle, b.Obstacle, "two uses of it that need different rows")}
 }

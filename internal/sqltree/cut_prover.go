@@ -15,7 +15,9 @@ type prover struct {
 	terms *terms
 	// nulls says that the rows in which the column is NULL may matter.
 	nulls bool
-	known map[string]findings
+	// routes lets a proof go through the rows of other tables: see Route.
+	routes bool
+	known  map[string]findings
 }
 
 func newProver(t *terms, nulls bool) *prover {
@@ -23,8 +25,9 @@ func newProver(t *terms, nulls bool) *prover {
 }
 
 const (
-	notRowWise = "a column that does not follow from single rows of it"
-	notTied    = "a join or subquery that does not tie it to the column"
+	// NotRowWise is the obstacle for a column that is an aggregate, a constant or the like.
+	NotRowWise = "a column that does not follow from single rows of it"
+	notTied    = "a join or subquery that ties it to no key"
 
 	// maxForms bounds the search through equalities.
 	maxForms = 32
@@ -115,7 +118,7 @@ func withoutCoalesce(form, a, b, with *term) *term {
 // query takes a SELECT or a set operation.
 func (p *prover) query(s *step, forms []*term) findings {
 	if len(forms) == 0 {
-		return p.blocked(s, cmp.Or(s.barrier, notRowWise))
+		return p.blocked(s, cmp.Or(s.barrier, NotRowWise))
 	}
 	keys := make([]string, len(forms))
 	for i, t := range forms {
@@ -137,7 +140,7 @@ func (p *prover) query(s *step, forms []*term) findings {
 		if s.operands != nil {
 			return p.setOperation(s, forms)
 		}
-		return p.filter(s, forms)
+		return p.routed(s, forms, p.filter)
 	})
 }
 
@@ -147,7 +150,7 @@ func (p *prover) setOperation(s *step, forms []*term) findings {
 		return !form.contains(func(t *term) bool { return isColumn(t) && t.typ == valueType{} })
 	})
 	if len(forms) == 0 {
-		return p.blocked(s, "a set operation whose sides may give the column different types")
+		return p.blocked(s, "a set operation whose sides may differ in their types")
 	}
 	proved := map[*step]findings{}
 	for i, operand := range s.operands {
@@ -171,7 +174,7 @@ func (p *prover) filter(s *step, forms []*term) findings {
 	if s.sampled {
 		return p.blocked(s, "a sample")
 	}
-	all := p.spread(forms, append(s.equalities(), s.from.facts()...))
+	all := p.within(s, forms)
 	proved := map[*step]findings{}
 	for _, below := range s.below {
 		switch {
@@ -201,11 +204,17 @@ func (p *prover) correlated(s *step, forms []*term) findings {
 	if s.from == nil || s.sampled {
 		return p.blocked(s, notTied)
 	}
-	all := p.spread(forms, append(s.equalities(), s.from.facts()...))
-	if len(formsOver(all, s.from)) == 0 {
+	if len(formsOver(p.within(s, forms), s.from)) == 0 {
 		return p.blocked(s, notTied)
 	}
-	return p.descend(s, notTied, map[*step]findings{s.from: p.from(s.from, all)})
+	return p.routed(s, forms, func(s *step, forms []*term) findings {
+		return p.descend(s, notTied, map[*step]findings{s.from: p.from(s.from, p.within(s, forms))})
+	})
+}
+
+// within adds the forms that follow in the rows that pass a SELECT's FROM and WHERE.
+func (p *prover) within(s *step, forms []*term) []*term {
+	return p.spread(forms, append(s.equalities(), s.from.facts()...))
 }
 
 // from takes a source or a join.
@@ -219,12 +228,12 @@ func (p *prover) from(s *step, forms []*term) findings {
 	own := formsOver(forms, s)
 	inner := make([]*term, len(own))
 	for i, form := range own {
-		inner[i] = form.replaced(
-			func(t *term) bool { return t.column != nil },
-			func(t *term) *term { return p.terms.of(t.column.parts[0]) })
+		inner[i] = p.inside(form)
 	}
 	inner = usable(inner...)
 	switch {
+	case s.table != nil && len(inner) > 0 && p.routes:
+		return findings{s.table.Offset(): {paths: &[]Path{{First: cutBy(inner).sql}}}}
 	case s.table != nil && len(inner) > 0:
 		return findings{s.table.Offset(): cutBy(inner)}
 	case s.inner == nil:
@@ -238,6 +247,13 @@ func (p *prover) from(s *step, forms []*term) findings {
 		return lateral
 	}
 	return either(p.query(s.inner, inner), lateral)
+}
+
+// inside returns a term over one source as that source sees it.
+func (p *prover) inside(t *term) *term {
+	return t.replaced(
+		func(t *term) bool { return t.column != nil },
+		func(t *term) *term { return p.terms.of(t.column.parts[0]) })
 }
 
 func (p *prover) join(s *step, kind JoinKind, forms []*term) findings {
@@ -286,7 +302,7 @@ func (p *prover) fullJoin(s *step, forms []*term) findings {
 			}
 		}
 	}
-	return p.blocked(s, "a FULL join on another column")
+	return p.blocked(s, "a FULL join that is not on a key")
 }
 
 // merged returns the forms that use the coalesce of two keys, with the kept side's key in its place.

@@ -78,6 +78,7 @@ type Table struct {
 	// come all the changes from that version to this one.
 	Since    map[string]int64 `json:"since,omitempty"`
 	Appended Appended         `json:"appended,omitzero"`
+	Upkeep   Upkeep           `json:"upkeep,omitzero"`
 	Outbox   *Outbox          `json:"outbox,omitempty"`
 
 	// Pending marks a table outside the home database whose write has not been confirmed.

@@ -13,6 +13,8 @@ type queries struct {
 	*rand.Rand
 	names int
 	ctes  []string
+	// models are more tables to read.
+	models []string
 }
 
 var queryTables = map[string][4]string{
@@ -58,6 +60,8 @@ func (g *queries) source(depth int) string {
 	switch {
 	case len(g.ctes) > 0 && g.IntN(2) == 0:
 		return g.one(g.ctes...)
+	case len(g.models) > 0 && g.IntN(3) == 0:
+		return g.one(g.models...)
 	case depth > 0 && g.IntN(2) == 0:
 		return "(" + g.query(depth-1) + ")"
 	}

@@ -1,0 +1,231 @@
+package execute
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/fingerprint"
+	"github.com/interlace-go/interlace/internal/compile"
+	"github.com/interlace-go/interlace/internal/contract"
+	"github.com/interlace-go/interlace/internal/maintain"
+	"github.com/interlace-go/interlace/internal/sqltree"
+	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/internal/store"
+	"github.com/interlace-go/interlace/materialize"
+)
+
+// This file decides which models follow their inputs' changes. maintain.go has them do so.
+
+// upkeep is what a build has proved of its query.
+type upkeep struct {
+	// plan is nil if the query is cheap, or nothing can be proved of it.
+	plan *maintain.Plan
+	// tables has the columns of the tables that the plan's SQL may name.
+	tables map[string][]engine.Column
+	record state.Upkeep
+	// existed is true if the target was there before the write.
+	existed bool
+}
+
+// storedInputs returns the tables that a model reads, through views or not.
+func (r *run) storedInputs(n *compile.Node) []*compile.Node {
+	return slices.DeleteFunc(n.Inputs(), func(up *compile.Node) bool { return !up.Is(materialize.OutputTable) || r.tableOf(up) == nil })
+}
+
+// quotedName is a table's name in the SQL of package maintain.
+func quotedName(name engine.Name) string {
+	return sqltree.DuckDB.Quote(name.Catalog, name.Schema, name.Table)
+}
+
+// analyse finds the inputs whose changes the model can follow, if they are large enough for that to pay.
+func (b *build) analyse(ctx context.Context) (err error) {
+	r, n, u := b.r, b.n, &b.upkeep
+	*u = upkeep{existed: b.m.Existing != nil}
+	if r.opts.MaintainFrom < 0 || !n.Is(materialize.OutputTable) {
+		return nil
+	}
+	inputs := r.storedInputs(n)
+	u.record.Follows = r.tenantFilters(n, inputs)
+	if n.Query == nil || !n.Restates() {
+		return nil
+	}
+	var read int64
+	for _, up := range inputs {
+		read += r.tableOf(up).Upkeep.Rows
+	}
+	if read < r.opts.MaintainFrom {
+		return nil
+	}
+	u.record.Read = read
+	if u.record.InFull = n.WhyNotMaintained(); u.record.InFull != "" {
+		return nil
+	}
+	if err := b.prove(ctx, inputs); err != nil {
+		// With its views written out, a query may pass a limit of the parser.
+		fault, ok := errors.AsType[*sqltree.Error](err)
+		if !ok {
+			return err
+		}
+		u.record.InFull = "it cannot be analysed: " + fault.Message
+	}
+	if u.plan == nil {
+		return nil
+	}
+	for _, up := range inputs {
+		why := b.obstacle(up)
+		u.record.InFull = cmp.Or(u.record.InFull, why)
+		// With a filter, the changes at least tell when there is nothing to do.
+		if column, value, ok := u.plan.Filter(quotedName(r.tableOf(up).Name)); ok {
+			u.record.Follows[up.Key] = state.Followed{Column: column, Hash: fingerprint.Strings(value), InFull: why != ""}
+		} else if why == "" {
+			tenant := u.record.Follows[up.Key]
+			u.record.Follows[up.Key] = state.Followed{Column: tenant.Column, Hash: tenant.Hash}
+		}
+	}
+	return nil
+}
+
+// tenantFilters returns the inputs of which a model reads only its tenant's rows. That needs no
+// proof, so it is known whatever the model's size and strategy.
+func (r *run) tenantFilters(n *compile.Node, inputs []*compile.Node) map[string]state.Followed {
+	follows := map[string]state.Followed{}
+	for _, up := range inputs {
+		if n.Engine != "" || up.Engine != "" || !n.ReadsOnlyOwnRows(up) {
+			continue
+		}
+		c, found := contract.Find(r.tableOf(up).Columns, up.TenantKey)
+		if value, ok := maintain.TextOf(n.Unit.Tenant, up.DB.Dialect().ParseType(c.Type)); found && ok {
+			follows[up.Key] = state.Followed{Column: c.Name, Hash: fingerprint.Strings(value), InFull: true}
+		}
+	}
+	return follows
+}
+
+// obstacle says why a change of an input makes the model run in full, or returns "".
+func (b *build) obstacle(up *compile.Node) string {
+	if obstacle := b.upkeep.plan.Obstacle(quotedName(b.r.tableOf(up).Name)); obstacle != "" {
+		return "it reads " + up.Name + " through " + obstacle
+	}
+	return ""
+}
+
+func (b *build) flatten(ctx context.Context) (*sqltree.Statement, error) {
+	bind := b.r.binding(b.n, nil)
+	bind.Session = b.m.Tx
+	return b.r.Compiler.Flatten(ctx, b.n, bind)
+}
+
+func (b *build) prove(ctx context.Context, inputs []*compile.Node) (err error) {
+	r, u := b.r, &b.upkeep
+	q := maintain.Query{Tables: map[string][]engine.Column{}, Output: b.output, Scalar: b.n.IsScalar, Translated: b.m.Tx.Dialect().SQL != sqltree.DuckDB}
+	if q.Tree, err = b.flatten(ctx); err != nil {
+		return err
+	}
+	if q.Output == nil {
+		if q.Output, err = b.m.Tx.Describe(ctx, b.m.Source); err != nil {
+			return err
+		}
+	}
+	u.tables = map[string][]engine.Column{}
+	for _, up := range inputs {
+		table := r.tableOf(up)
+		u.tables[quotedName(table.Name)] = table.Columns
+		if q.Tables[quotedName(table.Name)], err = r.withCollations(ctx, b.m.Tx, table); err != nil {
+			return err
+		}
+		if q.Translated && !slices.Equal(q.Tables[quotedName(table.Name)], table.Columns) {
+			u.record.InFull = up.Name + " has a collation under which different texts are equal"
+			return nil
+		}
+	}
+	u.plan, err = maintain.Analyse(q)
+	return err
+}
+
+// lookalikes differ only in ways that some collation ignores: case, an accent, its encoding, width, a space or a zero.
+var lookalikes = []string{"a1", "A1", "\u00e11", "a\u03011", "\uff411", "a1 ", "a-1", "a01"}
+
+// withCollations returns a table's columns, with a collation of its own in the type of each in which
+// different texts can be equal. Engines do not describe that, so it asks how they compare.
+func (r *run) withCollations(ctx context.Context, s engine.Session, t *state.Table) ([]engine.Column, error) {
+	return do(&r.collations, [2]string{t.ID, t.Version}, func() ([]engine.Column, error) {
+		d := s.Dialect()
+		columns := slices.Clone(t.Columns)
+		var texts []*engine.Column
+		var names, counts []string
+		for i, c := range columns {
+			if d.ParseType(c.Type).Kind == engine.KindText {
+				texts = append(texts, &columns[i])
+				names = append(names, d.Quote(c.Name))
+				counts = append(counts, "count(DISTINCT "+d.Quote(c.Name)+")")
+			}
+		}
+		if texts == nil {
+			return columns, nil
+		}
+		rows := "SELECT " + strings.Join(names, ", ") + " FROM " + d.Table(t.Name) + " WHERE FALSE"
+		for _, text := range lookalikes {
+			literal, err := d.SQL.Literal(text)
+			if err != nil {
+				return nil, err
+			}
+			rows += " UNION ALL SELECT " + strings.Join(slices.Repeat([]string{literal}, len(texts)), ", ")
+		}
+		distinct := make([]any, len(texts))
+		for i := range distinct {
+			distinct[i] = new(int)
+		}
+		if err := store.QueryRow(ctx, s, "SELECT "+strings.Join(counts, ", ")+" FROM ("+rows+") AS _texts", nil, distinct...); err != nil {
+			return nil, fmt.Errorf("test the collations of %s: %w", t.Model, err)
+		}
+		for i, c := range texts {
+			if *distinct[i].(*int) < len(lookalikes) {
+				c.Type += " COLLATE " + fingerprint.Strings(t.ID, c.Name)
+			}
+		}
+		return columns, nil
+	})
+}
+
+// noteUpkeep keeps in the record what the next refresh needs to weigh its costs.
+func (b *build) noteUpkeep(ctx context.Context, record *state.Table, written materialize.Outcome) (err error) {
+	if !b.n.Is(materialize.OutputTable) || b.n.Engine != "" {
+		return nil
+	}
+	u := b.upkeep.record
+	u.Rows = written.Inserted - written.Deleted
+	if b.upkeep.existed {
+		u.Changed = written.Inserted + written.Updated + written.Deleted
+	}
+	switch {
+	case b.n.Traits.Captures && !b.upkeep.existed:
+	case b.n.Traits.Captures && b.start != nil && b.start.Upkeep.Rows > 0 && !b.record.Partial:
+		u.Rows += b.start.Upkeep.Rows
+	default: // an earlier release wrote it, or a strategy whose counts may be off
+		u.Rows, err = b.count(ctx, b.m.Tx.Dialect().Table(b.m.Target))
+	}
+	u.InFull = b.n.Redact(u.InFull)
+	record.Upkeep = u
+	return err
+}
+
+// buildRows is about how many rows could be read in the time that the smallest build takes.
+const buildRows = 20_000
+
+// readFollowed returns, for each model whose changes others follow, what those cost in full, in rows read.
+func readFollowed(st *state.State) map[string]int64 {
+	followed := map[string]int64{}
+	for e := range st.Entries() {
+		if t := st.TableOf(e); t != nil {
+			for key := range t.Upkeep.Follows {
+				followed[key] += max(t.Upkeep.Read, buildRows)
+			}
+		}
+	}
+	return followed
+}

@@ -1,0 +1,275 @@
+package proof
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/testserver"
+	"github.com/interlace-go/interlace/materialize"
+)
+
+var rounds = flag.Int("rounds", 12, "how many rounds of changes to refresh after")
+
+const roundsPerGraph = 12
+
+// covered are shapes that must be maintained. The portable ones come first.
+var covered = []string{
+	"SELECT k, d, s, v * 2 AS v FROM a WHERE v > 0",
+	"SELECT k, d, s, v FROM a UNION ALL SELECT k, d, s, v FROM b",
+	"SELECT a.k, b.d, a.s, a.v + b.v AS v FROM a JOIN b ON a.k = b.k",
+	"SELECT a.v AS k, a.d, b.s, b.v FROM a LEFT JOIN b ON a.k = b.k",
+	"SELECT k, d, s, v FROM a WHERE NOT EXISTS (SELECT 1 FROM b WHERE b.v = a.v AND b.d > a.d)",
+	"SELECT k, d, s, v FROM a WHERE v IN (SELECT v FROM b GROUP BY v HAVING count(*) > 1)",
+	"SELECT k, max(d) AS d, min(s) AS s, count(DISTINCT v) AS v FROM a GROUP BY k HAVING count(*) > 1",
+	"SELECT min(b.k) AS k, date_trunc('month', a.d) AS d, 'all' AS s, count(b.v) AS v FROM a JOIN b USING (k) GROUP BY 2",
+	"SELECT DISTINCT k, d::DATE AS d, s, 1 AS v FROM b",
+	"SELECT k, d, s, count(*) OVER (PARTITION BY s) AS v FROM a QUALIFY rank() OVER (PARTITION BY s, k ORDER BY d) = 1",
+	"WITH p AS (SELECT k, max(v) AS v FROM b GROUP BY k) SELECT a.k, a.d, a.s, p.v FROM a LEFT JOIN p USING (k)",
+	"SELECT k, a.d, b.s, b.v FROM a FULL JOIN b USING (k)",
+	"SELECT x.k, x.d, y.s, y.v FROM a x JOIN a y ON x.v = y.k",
+
+	"SELECT unnest([k, v]) AS k, d, s, v FROM a",
+	"SELECT k, d, s, v FROM a SEMI JOIN c USING (k)",
+	"SELECT min(k) AS k, min(d) AS d, s, count(*) AS v FROM c GROUP BY s",
+	"SELECT k % 2 AS k, max(d) AS d, avg(if(v = 5, 'NaN'::DOUBLE, -0.0))::TEXT AS s, median(v)::INT AS v FROM e GROUP BY 1",
+	"SELECT k, d, s, (SELECT count(*) FROM b JOIN e USING (v) WHERE b.k = a.k) AS v FROM a",
+}
+
+const portable = 13
+
+// shop is a warehouse whose models sit on the tables of queries, each mirrored by a merge and read through a view.
+type shop struct {
+	*testing.T
+	g        *queries
+	wh       *interlace.Warehouse
+	reg      *interlace.Registry
+	sql      map[string]string // of the models that are compared, by name
+	postgres bool
+	// builds and followed count the refreshes that built a covered shape, and those that did so from changes.
+	builds, followed int
+}
+
+func (s *shop) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *shop) exec(format string, args ...any) {
+	s.Helper()
+	_, err := s.wh.DB().ExecContext(s.Context(), fmt.Sprintf(format, args...))
+	s.must(err)
+}
+
+func (s *shop) tables() []string {
+	if s.postgres {
+		return []string{"a", "b"}
+	}
+	return slices.Sorted(maps.Keys(queryTables))
+}
+
+func newShop(t *testing.T, seed uint64, home engine.Home) *shop {
+	s := &shop{T: t, g: &queries{Rand: rand.New(rand.NewPCG(seed, 1))}, reg: interlace.NewRegistry(), sql: map[string]string{}, postgres: home != nil}
+	cfg := interlace.Config{Home: home, Logger: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))}
+	if home == nil {
+		cfg.Settings = map[string]string{"threads": "1"}
+	}
+	var err error
+	s.wh, err = interlace.Open(t.Context(), cfg)
+	s.must(err)
+	t.Cleanup(func() { s.must(s.wh.Close()) })
+	for i, name := range s.tables() {
+		types := queryTables[name]
+		s.exec("CREATE TABLE raw_%s (id INTEGER, k %s, d %s, s %s, v %s)", name, types[0], types[1], types[2], types[3])
+		for id := range 8 {
+			s.exec("INSERT INTO raw_%s VALUES (%d, %s", name, id, s.g.row()[1:])
+		}
+		s.must(s.reg.Register(
+			interlace.Model{Name: "stored_" + name, SQL: "SELECT * FROM raw_" + name, Materialize: materialize.FullMerge{Key: []string{"id"}}},
+			interlace.Model{Name: name, SQL: "SELECT k, d, s, v FROM stored_" + name, Materialize: []materialize.Materializer{materialize.View{}, materialize.Ephemeral{}}[i%2]}))
+	}
+	// This one comes last, and fails a refresh on request.
+	s.exec("CREATE TABLE faults (n INTEGER)")
+	s.must(s.reg.Register(interlace.Model{Name: "zz_guard", SQL: "SELECT n FROM faults, covered0", Checks: []check.Check{check.Expression("n IS NULL")}}))
+	for i, sql := range covered {
+		if i < portable || !s.postgres {
+			s.add(fmt.Sprint("covered", i), sql)
+		}
+	}
+	for _, tenant := range []string{"ash", "elm", "oak"} {
+		s.must(s.reg.Namespace(tenant, interlace.Params{"tenant": tenant}).Register(
+			interlace.Model{Name: "own", SQL: "SELECT k, d, s, v FROM a WHERE s = $tenant"}))
+		s.sql[tenant+".own"] = "SELECT k, d, s, v FROM a WHERE s = '" + tenant + "'"
+	}
+	s.must(s.apply(interlace.PlanOptions{}))
+	if !s.postgres {
+		s.addRandom()
+	}
+	return s
+}
+
+func (s *shop) add(name, sql string) {
+	s.must(s.reg.Replace(interlace.Model{Name: name, SQL: sql}))
+	s.sql[name] = sql
+	if s.postgres { // a hook keeps its twin from being maintained
+		s.must(s.reg.Replace(interlace.Model{Name: name + "_twin", SQL: sql, Hooks: []interlace.Hook{{SQL: "SELECT 1"}}}))
+	}
+}
+
+// addRandom adds models that may read the earlier ones, while those are small.
+func (s *shop) addRandom() {
+	s.g.models = []string{"covered0", "covered6", "covered8"}
+	for i := range 10 {
+		name, sql := fmt.Sprint("random", i), s.g.statement(1)
+		if strings.Contains(sql, "ASOF") { // ties in it fall either way
+			continue
+		}
+		s.add(name, sql)
+		s.must(s.apply(interlace.PlanOptions{}))
+		if len(s.rows("", "FROM "+name)) < 20 && i < 5 {
+			s.g.models = append(s.g.models, name)
+		}
+	}
+}
+
+func (s *shop) apply(opts interlace.PlanOptions) error {
+	p, err := interlace.NewPlanner(s.wh, s.reg).Plan(s.Context(), opts)
+	s.must(err)
+	res, err := interlace.NewExecutor(s.wh, interlace.ExecutorOptions{MaintainFrom: 1}).Apply(s.Context(), p)
+	if err != nil {
+		return err
+	}
+	for _, m := range res.Models {
+		if strings.Contains(m.Reason, "changes failed") {
+			s.Errorf("%s: %s\n%s", m.Model, m.Reason, s.sql[m.Model])
+		}
+		if opts.Refresh && opts.Env == "" && m.Status == interlace.Built && strings.HasPrefix(m.Model, "covered") && !strings.HasSuffix(m.Model, "twin") {
+			if s.builds++; m.Delta {
+				s.followed++
+			} else {
+				s.Logf("%s: %s", m.Model, m.Reason)
+			}
+		}
+	}
+	return nil
+}
+
+// rows runs a query, in which the names of models and views mean an environment's.
+func (s *shop) rows(env, query string) []string {
+	s.Helper()
+	var with []string
+	for _, name := range slices.Concat(s.tables(), s.g.models) {
+		from := name
+		if _, isTable := queryTables[name]; isTable {
+			from = "stored_" + name
+		}
+		with = append(with, name+" AS (SELECT k, d, s, v FROM "+s.view(env, from)+")")
+	}
+	all := texts(s.T, s.wh, "WITH "+strings.Join(with, ", ")+
+		" SELECT concat_ws('|', coalesce(k::TEXT, '-'), coalesce(d::TEXT, '-'), coalesce(lower(s), '-'), coalesce(v::TEXT, '-')) FROM ("+query+") AS q")
+	slices.Sort(all)
+	return all
+}
+
+func (s *shop) view(env, model string) string {
+	s.Helper()
+	name, err := s.wh.Name(s.Context(), env, model)
+	s.must(err)
+	if !s.postgres && env == "" && !strings.Contains(name, `"."`) { // or it would mean the CTE
+		name = "main." + name
+	}
+	return name
+}
+
+func (s *shop) compare(env string) {
+	s.Helper()
+	for _, name := range slices.Sorted(maps.Keys(s.sql)) {
+		plain := s.sql[name]
+		if s.postgres && !strings.Contains(name, ".") {
+			plain = "SELECT * FROM " + s.view(env, name+"_twin")
+		}
+		if got, want := s.rows(env, "SELECT * FROM "+s.view(env, name)), s.rows(env, plain); !slices.Equal(got, want) {
+			s.Fatalf("%s in %q is not %s\ngot  %q\nwant %q", name, env, s.sql[name], got, want)
+		}
+	}
+}
+
+// change inserts, updates and deletes rows of some of the tables.
+func (s *shop) change() {
+	for range 1 + s.g.IntN(4) {
+		table, id := s.g.one(s.tables()...), s.g.IntN(10)
+		switch s.g.IntN(5) {
+		case 0:
+			s.exec("UPDATE raw_%s SET %s WHERE id = %d", table, s.g.one("k = v", "v = NULL", "s = 'elm'", "s = upper(s)", "d = '2024-03-01'"), id)
+		case 1:
+			s.exec("DELETE FROM raw_%s WHERE id = %d", table, id)
+		default:
+			s.exec("DELETE FROM raw_%s WHERE id = %d", table, id)
+			s.exec("INSERT INTO raw_%s VALUES (%d, %s", table, id, s.g.row()[1:])
+		}
+	}
+}
+
+func (s *shop) round(n int) {
+	refresh := interlace.PlanOptions{Refresh: true}
+	s.change()
+	switch n % 6 {
+	case 1: // changes pile up
+		s.must(s.apply(interlace.PlanOptions{Refresh: true, Select: []string{"stored_a", "stored_b"}}))
+		s.change()
+	case 2:
+		s.exec("INSERT INTO faults VALUES (1)")
+		if err := s.apply(refresh); err != nil && !errors.As(err, new(*check.FailedError)) {
+			s.Fatal(err)
+		}
+		s.exec("DELETE FROM faults")
+		s.change()
+	case 3:
+		for range 3 {
+			s.must(s.apply(interlace.PlanOptions{Env: "dev", Refresh: true}))
+			s.compare("dev")
+			s.change()
+		}
+	}
+	if n == 10 { // an edit, changes under it, and a way back
+		s.add("covered0", covered[0]+" AND v < 5")
+		s.must(s.apply(refresh))
+		s.compare("")
+		_, err := s.wh.Rollback(s.Context(), interlace.RollbackOptions{})
+		s.must(err)
+		s.add("covered0", covered[0])
+		s.change()
+	}
+	s.must(s.apply(refresh))
+	s.compare("")
+}
+
+// TestMaintainedTablesEqualTheirQueries refreshes graphs after random changes, from those
+// changes wherever that is proved right, however small the tables.
+func TestMaintainedTablesEqualTheirQueries(t *testing.T) {
+	run := func(t *testing.T, seed uint64, home engine.Home) {
+		s := newShop(t, seed, home)
+		for n := range roundsPerGraph {
+			s.round(n)
+		}
+		t.Logf("%d of %d builds of covered shapes followed changes", s.followed, s.builds)
+		if s.builds == 0 || s.followed*100 < s.builds*80 {
+			t.Error("too few")
+		}
+	}
+	for graph := range uint64(*rounds / roundsPerGraph) {
+		t.Run(fmt.Sprint("seed ", *seed+graph), func(t *testing.T) { run(t, *seed+graph, nil) })
+	}
+	t.Run("postgres", func(t *testing.T) { run(t, *seed, testserver.Postgres.Open(t).(engine.Home)) })
+}
