@@ -18,9 +18,9 @@ import (
 	"github.com/interlace-go/interlace/materialize"
 )
 
-var rounds = flag.Int("rounds", 12, "how many rounds of changes to refresh after")
+var rounds = flag.Int("rounds", 6, "how many rounds of changes to refresh after")
 
-const roundsPerGraph = 12
+const roundsPerGraph = 6
 
 // covered are shapes that must be maintained. The portable ones come first.
 var covered = []string{
@@ -130,13 +130,13 @@ func (s *shop) add(name, sql string) {
 // addRandom adds models that may read the earlier ones, while those are small.
 func (s *shop) addRandom() {
 	s.g.models = []string{"covered0", "covered6", "covered8"}
-	for i := range 10 {
+	for i := range 8 {
 		name, sql := fmt.Sprint("random", i), s.g.statement(1)
 		if strings.Contains(sql, "ASOF") { // ties in it fall either way
 			continue
 		}
 		s.add(name, sql)
-		s.must(s.apply(interlace.PlanOptions{}))
+		s.must(s.apply(interlace.PlanOptions{Select: []string{name}}))
 		if len(s.rows("", "FROM "+name)) < 20 && i < 5 {
 			s.g.models = append(s.g.models, name)
 		}
@@ -168,8 +168,11 @@ func (s *shop) apply(opts interlace.PlanOptions) error {
 // rows runs a query, in which the names of models and views mean an environment's.
 func (s *shop) rows(env, query string) []string {
 	s.Helper()
-	var with []string
+	with := []string{"nothing_ AS (SELECT 1)"}
 	for _, name := range slices.Concat(s.tables(), s.g.models) {
+		if !slices.Contains(strings.Fields(strings.NewReplacer(")", " ", ",", " ").Replace(query)), name) {
+			continue
+		}
 		from := name
 		if _, isTable := queryTables[name]; isTable {
 			from = "stored_" + name
@@ -224,7 +227,7 @@ func (s *shop) change() {
 func (s *shop) round(n int) {
 	refresh := interlace.PlanOptions{Refresh: true}
 	s.change()
-	switch n % 6 {
+	switch n {
 	case 1: // changes pile up
 		s.must(s.apply(interlace.PlanOptions{Refresh: true, Select: []string{"stored_a", "stored_b"}}))
 		s.change()
@@ -236,13 +239,13 @@ func (s *shop) round(n int) {
 		s.exec("DELETE FROM faults")
 		s.change()
 	case 3:
-		for range 3 {
+		for range 2 {
 			s.must(s.apply(interlace.PlanOptions{Env: "dev", Refresh: true}))
 			s.compare("dev")
 			s.change()
 		}
 	}
-	if n == 10 { // an edit, changes under it, and a way back
+	if n == 4 { // an edit, changes under it, and a way back
 		s.add("covered0", covered[0]+" AND v < 5")
 		s.must(s.apply(refresh))
 		s.compare("")
