@@ -41,10 +41,13 @@ func (why inFull) Error() string { return string(why) }
 // restate writes a model whose table holds just its query's rows, in the cheapest way that is
 // known to be right. It reports false if that is the strategy's own.
 func (b *build) restate(ctx context.Context) (done bool, err error) {
-	b.t.Delta = false
 	if !b.n.Restates() || !b.inPlace || !slices.Equal(b.output, b.m.Existing) {
 		return false, nil
 	}
+	if b.n.Func != nil && b.t.Delta { // the function was given only some keys, which the strategy knows
+		return false, b.logForFollowers(ctx)
+	}
+	b.t.Delta = false
 	if b.upkeep.record.Read > 0 {
 		err := b.maintain(ctx)
 		why, full := errors.AsType[inFull](err)
@@ -103,7 +106,7 @@ func (b *build) maintain(ctx context.Context) error {
 		names = append(names, up.Name)
 		read += rows.Count
 	}
-	swaps, err := b.upkeep.plan.Swaps(ctx, changed, b.stageKeys)
+	swaps, err := b.upkeep.plan.Swaps(ctx, changed, b.stageValues)
 	if err != nil {
 		return err
 	}
@@ -166,23 +169,18 @@ func (b *build) changedInputs() (map[*compile.Node]string, error) {
 // stageChanges stages the rows that an input has gained or lost.
 func (b *build) stageChanges(ctx context.Context, up *compile.Node, log string) (*materialize.Rows, error) {
 	d, table := b.m.Tx.Dialect(), b.r.tableOf(up)
-	logged, err := b.count(ctx, "("+log+") AS _log")
+	limit := max(b.upkeep.record.Read/changedShare, fewRows)
+	// Made from the input itself, they have its collations too.
+	rows, err := b.m.Stage(ctx, fmt.Sprintf("SELECT * FROM (SELECT * FROM %s WHERE FALSE UNION ALL SELECT %s FROM (%s) AS _log) AS _changed LIMIT %d",
+		d.Table(table.Name), multiset.List(d, table.Columns), log, limit+1))
 	if err != nil {
 		return nil, err
 	}
-	if logged > max(b.upkeep.record.Read/changedShare, fewRows) {
+	if rows.Count > limit {
 		return nil, inFull("many rows of " + up.Name + " have changed")
 	}
-	if textTellsApart(d, table.Columns) {
-		log = multiset.Net(log, multiset.Match(d, table.Columns))
-	}
-	// Made from the input itself, they have its collations too.
-	rows, err := b.m.Stage(ctx, fmt.Sprintf("SELECT * FROM (SELECT * FROM %s WHERE FALSE UNION ALL SELECT %s FROM (%s) AS _log) AS _changed",
-		d.Table(table.Name), multiset.List(d, table.Columns), log))
-	if err == nil {
-		b.upkeep.tables[quotedName(rows.Table)] = rows.Columns
-	}
-	return rows, err
+	b.upkeep.tables[quotedName(rows.Table)] = rows.Columns
+	return rows, nil
 }
 
 // textTellsApart reports whether rows that differ have different texts. That of a union leaves out its tag.
@@ -200,8 +198,8 @@ func (b *build) forEngine(ctx context.Context, query string) (string, error) {
 	return query, err
 }
 
-// stageKeys is a maintain.Stager.
-func (b *build) stageKeys(ctx context.Context, query string) (maintain.Values, error) {
+// stageValues is a maintain.Stager.
+func (b *build) stageValues(ctx context.Context, query string) (maintain.Values, error) {
 	query, err := b.forEngine(ctx, query)
 	if err != nil {
 		return maintain.Values{}, err
@@ -244,13 +242,18 @@ func (b *build) refuseMost(ctx context.Context, where string) error {
 	return err
 }
 
+func (b *build) logForFollowers(ctx context.Context) error {
+	// A push of a replaced table makes its own comparison, which finds updates.
+	if b.r.followed()[b.n.Key] == 0 || b.n.Push != nil {
+		return nil
+	}
+	return b.openLog(ctx)
+}
+
 // swap puts each query's rows in the place of some of the table's, unless they are the same.
 func (b *build) swap(ctx context.Context, swaps []maintain.Swap) error {
-	// A push of a replaced table makes its own comparison, which finds updates.
-	if b.r.followed()[b.n.Key] > 0 && b.n.Push == nil {
-		if err := b.openLog(ctx); err != nil {
-			return err
-		}
+	if err := b.logForFollowers(ctx); err != nil {
+		return err
 	}
 	for _, s := range swaps {
 		rows, err := b.m.Stage(ctx, s.Query)
