@@ -44,6 +44,9 @@ func (c *Compiler) Feeds(ctx context.Context, n *Node, column string, bind Bindi
 		f := files[ref.Name[0]]
 		if f == nil {
 			f = &Feed{Model: q.Refs[i], from: sqltree.DuckDB.Quote(ref.Name...)}
+			if path := strings.Join(ref.Name, "."); f.Model == nil && sqltree.IsPath(path) { // as in FROM orders.csv
+				f.Files = []string{path}
+			}
 		}
 		if at := slices.IndexFunc(feeds, func(o *Feed) bool { return o.from == f.from || f.Model != nil && o.Model == f.Model }); at >= 0 {
 			f = feeds[at]

@@ -3,6 +3,7 @@ package windows
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -285,4 +286,17 @@ func TestStatedDeleteAppliesBeyondTheLookback(t *testing.T) {
 	}
 	w.rows(`SELECT id, ts FROM stated`, "1|1", "3|201", "4|200")
 	w.rows(`SELECT id, ts FROM absent`, "1|1", "2|30", "3|201", "4|200")
+}
+
+func TestLateRowOfAFileReachesItsWindowHoweverItIsNamed(t *testing.T) {
+	w := onDuckDB(t)
+	queries := []string{`FROM raw.csv`, `FROM 'raw.csv'`, `SELECT r.* FROM "raw.csv" AS r`, `SELECT raw.* FROM 'raw.csv'`, `FROM read_csv(['ra*.csv'])`}
+	for i, sql := range queries {
+		w.set(model{Name: fmt.Sprint("m", i), SQL: sql, Materialize: daily(nil)})
+	}
+	w.step(fact{1, 1, 0, 1}, fact{2, 50, 0, 1})
+	w.step(fact{1, 1, 0, 1}, fact{2, 50, 0, 1}, fact{3, 30, 0, 1})
+	for i := range queries {
+		w.rows(fmt.Sprint("SELECT id FROM m", i), "1", "2", "3")
+	}
 }
