@@ -3,6 +3,7 @@ package project
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/interlace-go/interlace/project/internal/blockmodel"
 	"github.com/interlace-go/interlace/project/internal/kit"
@@ -19,7 +20,7 @@ var tableKeys = slices.Concat([]string{"table", "name", "types", "checks", "tags
 func (l *loader) readFeeds(sources *node.Node) {
 	l.feeds = l.Fields(sources)
 	for _, n := range l.feeds {
-		l.Only(n, "type", "database", "slot", "tables")
+		l.Only(n, "type", "database", "slot", "tables", "every")
 		l.Choice(kit.Canonical(n.Get("type")), "postgres", "postgres")
 		c := SourceConfig{DSN: l.Need(n, "database", "the source "+n.Key), Slot: l.Need(n, "slot", "the source "+n.Key)}
 		for _, entry := range l.Items(n.Get("tables")) {
@@ -67,6 +68,8 @@ func (l *loader) declareFeed(n *node.Node) {
 		l.Fail(n.Pos, "the source %s needs a driver: set project.Options.Source", n.Key)
 		return
 	}
+	// Without a schedule a service would never read the slot, and the server's log would grow.
+	every := cmp.Or(l.Duration(n.Get("every")), time.Minute)
 	feed := source.New(n.Key, l.opts.Source(c))
 	for i, entry := range l.Items(n.Get("tables")) {
 		parts := sqltext.Dotted(c.Tables[i])
@@ -75,6 +78,7 @@ func (l *loader) declareFeed(n *node.Node) {
 		d.Options = entry
 		d.Label = cmp.Or(d.Text(entry.Get("name")), n.Key+"."+parts[len(parts)-1])
 		d.Model = feed.Model(d.Label, c.Tables[i])
+		d.Model.Schedule.Every = every
 		d.Model.File = entry.File
 		d.Model.Line = entry.Line
 		d.Secrets = []kit.Secret{{Value: c.DSN}}

@@ -46,7 +46,7 @@ sources:
 		Types: map[string]map[string]string{"desks": {"id": "BIGINT"}},
 	})
 	counters := modelOf(t, load(t, s.files, s.opts), "counters")
-	equal(t, fmt.Sprintf("%s %d %d", counters.TenantKey, len(counters.Checks), counters.Line), "id 1 8")
+	equal(t, fmt.Sprintf("%s %d %d %s", counters.TenantKey, len(counters.Checks), counters.Line, counters.Schedule.Every), "id 1 8 1m0s")
 
 	_, err := project.Load(s.files.fs(), project.Options{})
 	wantError(t, err, "Options.Source")
