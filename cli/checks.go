@@ -30,10 +30,8 @@ func (a *app) checksCommand() *cobra.Command {
 }
 
 func (a *app) runChecks(ctx context.Context, w *workspace, selectors []string) error {
-	if published, err := w.Published(ctx, a.env); err != nil {
+	if err := w.requirePublished(ctx, a.env); err != nil {
 		return err
-	} else if len(published) == 0 { // or a mistyped name would pass every check
-		return fmt.Errorf("nothing is published in %s: apply first, or see 'env list'", a.env)
 	}
 	res, err := w.Check(printsResult(ctx), w.registry, interlace.CheckOptions{Env: a.env, Select: selectors})
 	if res == nil {
@@ -74,4 +72,13 @@ func (a *app) listChecks(ctx context.Context, w *workspace, selectors []string) 
 		}
 	}
 	return a.print(map[string]any{"checks": shown}, func() { a.printTable("", t) })
+}
+
+// requirePublished keeps a mistyped environment from passing every test.
+func (w *workspace) requirePublished(ctx context.Context, env string) error {
+	published, err := w.Published(ctx, env)
+	if err == nil && len(published) == 0 {
+		return fmt.Errorf("nothing is published in %s: apply first, or see 'env list'", env)
+	}
+	return err
 }

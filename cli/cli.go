@@ -110,7 +110,7 @@ func (a *app) verbs() []*cobra.Command {
 	verbs := []*cobra.Command{
 		a.planCommand(), a.applyCommand(), a.runCommand(), a.restateCommand(),
 		a.queryCommand(), a.modelsCommand(), a.lineageCommand(), a.impactCommand(), a.checksCommand(),
-		a.diffCommand(), a.envCommand(), a.gcCommand(), a.serveCommand(), a.deadLettersCommand(),
+		a.diffCommand(), a.verifyCommand(), a.envCommand(), a.gcCommand(), a.serveCommand(), a.deadLettersCommand(),
 	}
 	if a.readsFolder() {
 		verbs = append(verbs, a.initCommand(), a.testCommand(), a.enginesCommand(), a.sourcesCommand())

@@ -16,6 +16,7 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/engine/clickhouse"
 	"github.com/interlace-go/interlace/engine/duckdb"
 	"github.com/interlace-go/interlace/engine/mysql"
 	"github.com/interlace-go/interlace/engine/postgres"
@@ -217,6 +218,8 @@ func (w *workspace) openEngine(ctx context.Context, c project.EngineConfig) (eng
 		return postgres.Open(ctx, postgres.Config{DSN: c.Database})
 	case "mysql":
 		return mysql.Open(ctx, mysql.Config{DSN: c.Database})
+	case "clickhouse":
+		return clickhouse.Open(ctx, clickhouse.Config{DSN: c.Database})
 	case "trino":
 		return trino.Open(ctx, trino.Config{DSN: c.Database})
 	}

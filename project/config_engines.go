@@ -49,7 +49,7 @@ func (l *loader) engine(typ, database *node.Node) EngineConfig {
 	case typ == nil && strings.HasPrefix(rest, "//"):
 		l.Fail(database.Pos, "a %s:// database needs an entry under engines, with its type", scheme)
 	}
-	e.Type = l.Choice(kit.Canonical(typ), e.Type, "duckdb", "postgres", "mysql", "trino")
+	e.Type = l.Choice(kit.Canonical(typ), e.Type, "duckdb", "postgres", "mysql", "trino", "clickhouse")
 	return e
 }
 
