@@ -70,6 +70,7 @@ var modelFaults = []struct{ text, want string }{
 	{"SELECT 1\n{% if x %}, 2{% endif %}", "m.sql:2|Jinja"},
 	{"/*\n * Loans.\n * @kind: merge\n */" + selectOne, "m.sql:3|block comment"},
 	{"SELECT 1 AS id /* by @ann, @constraint: not_null(id) */", "@constraint is in a block comment"},
+	{"-- column: id = Key | redact\n-- @kind: table" + selectOne, "m.sql:1|has no @"},
 	{"/* @column: id = Key, hash_pii */" + selectOne, "@column is in a block comment"},
 	{"-- @kind: merge\n-- @unique_key: id\n-- @column: id = | redact" + selectOne, "m.sql:3|would make different keys the same"},
 	{"MODEL (merge_exclude_columns [a]);" + selectOne, "merge_exclude_columns is not supported"},

@@ -110,3 +110,13 @@ func blockDirective(comment string, at node.Pos) error {
 	}
 	return nil
 }
+
+var maskWithoutMark = regexp.MustCompile(`(?i)^[-/#\s]+column\s*:.*=.*\|\s*(mask|hash|redact)(_\w+)?\s*($|[|,-])`)
+
+// unmarkedMask refuses a mask whose directive has lost its @, since the column would be stored in the clear.
+func unmarkedMask(comment string, at node.Pos) error {
+	if maskWithoutMark.MatchString(Plain(comment)) {
+		return at.Errorf("this mask has no @, so it would not be applied: write -- @column:, or remove the line")
+	}
+	return nil
+}

@@ -97,7 +97,7 @@ func (s *splitter) comments() error {
 		switch {
 		case strings.HasPrefix(s.rest, "--"), strings.HasPrefix(s.rest, "//"), strings.HasPrefix(s.rest, "#"):
 			line, _, _ := strings.Cut(s.rest, "\n")
-			if err := s.lineHeader(line, at); err != nil {
+			if err := cmp.Or(s.lineHeader(line, at), unmarkedMask(line, at)); err != nil {
 				return err
 			}
 			if tag := parseTag(s.take(len(line)), at); tag != nil {
