@@ -21,6 +21,8 @@ const (
 	pollInterval = time.Second
 	// trimBatches is how many applied batches are worth a write to remove.
 	trimBatches = 32
+	// maxSilence is how long a source that is followed may go without a commit, before its rows count as stale.
+	maxSilence = time.Minute
 )
 
 // cut is how far one run takes a source's changes in, or why it cannot.
@@ -31,9 +33,17 @@ type cut struct {
 
 func (f *feed) readLock() []engine.Lock { return []engine.Lock{state.SourceLock("read", f.name)} }
 
+func (f *feed) followLock() engine.Lock { return state.SourceLock("follow", f.name) }
+
 // read calls the source once. The caller holds the read lock.
 func (f *feed) read(ctx context.Context, b buffer, log *slog.Logger, changed func()) error {
 	w := &Writer{ctx: ctx, buffer: b, log: log.With("source", f.name), following: changed != nil, changed: changed, pending: map[string]*pending{}}
+	w.alive = func() {
+		if w.following {
+			f.heard.Store(b.home, time.Now())
+		}
+	}
+	defer w.alive()
 	var err error
 	if w.head, err = b.head(ctx); err != nil {
 		return err
@@ -93,7 +103,7 @@ func (f *feed) pull(ctx context.Context, req model.PullRequest) (head, error) {
 	}
 }
 
-// catchUp reads the source, unless another is reading it. Then it waits only for a first or a requested copy.
+// catchUp reads the source, unless a watcher follows it. Then it waits only for a first or a requested copy.
 func (f *feed) catchUp(ctx context.Context, b buffer, log *slog.Logger) (head, error) {
 	for {
 		unlock, err := b.home.TryLock(ctx, f.readLock())
@@ -106,17 +116,36 @@ func (f *feed) catchUp(ctx context.Context, b buffer, log *slog.Logger) (head, e
 		if !errors.Is(err, engine.ErrLocked) {
 			return head{}, err
 		}
-		asked, err := b.restartAsked(ctx)
-		if err != nil {
-			return head{}, err
-		}
-		if h, err := b.head(ctx); err != nil || asked == 0 && h.stamp > 0 {
+		if h, ready, err := f.followed(ctx, b); ready || err != nil {
 			return h, err
 		}
 		if err := sleep(ctx, pollInterval/10); err != nil {
 			return head{}, err
 		}
 	}
+}
+
+// followed returns the head, if a watcher keeps it up.
+func (f *feed) followed(ctx context.Context, b buffer) (h head, ready bool, err error) {
+	probe := f.followLock()
+	probe.Shared = true
+	unlock, err := b.home.TryLock(ctx, []engine.Lock{probe})
+	if err == nil { // the reader is another refresh, which began before this one
+		return h, false, unlock()
+	}
+	if !errors.Is(err, engine.ErrLocked) {
+		return h, false, err
+	}
+	if asked, err := b.restartAsked(ctx); err != nil || asked > 0 {
+		return h, false, err
+	}
+	if h, err = b.head(ctx); err != nil || h.stamp == 0 {
+		return h, false, err
+	}
+	if at, ok := f.heard.Load(b.home); ok && time.Since(at.(time.Time)) > maxSilence {
+		return h, false, fmt.Errorf("it has committed nothing for %s, so it is stuck or busy with a long copy", time.Since(at.(time.Time)).Round(time.Second))
+	}
+	return h, true, nil
 }
 
 // tidy removes the batches that the tables have, and reports whether the buffer has all that they lack.
@@ -155,7 +184,9 @@ func (f *feed) Watch(ctx context.Context, home engine.Home, log *slog.Logger, ch
 	b := buffer{home, f.name}
 	err := b.ensure(ctx)
 	if err == nil {
-		err = store.WithLocks(ctx, home, f.readLock(), func() error {
+		err = store.WithLocks(ctx, home, append(f.readLock(), f.followLock()), func() error {
+			f.heard.Store(home, time.Now())
+			defer f.heard.Delete(home)
 			for {
 				if err := f.follow(ctx, b, log, changed); !errors.Is(err, errRestart) {
 					return err

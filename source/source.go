@@ -29,7 +29,8 @@ type Source interface {
 	// gives all its rows.
 	//
 	// While [Writer.Following] is true, it may wait for more in place of
-	// returning. Calls for one feed and warehouse never overlap.
+	// returning, and then commits at least twice a minute, to show that it is
+	// alive. Calls for one feed and warehouse never overlap.
 	Read(ctx context.Context, position string, w *Writer) error
 }
 
@@ -47,6 +48,8 @@ type feed struct {
 	source Source
 	// cuts maps the ID of a run to its *cut.
 	cuts sync.Map
+	// heard maps each engine.Home on which this process follows the source to when it last committed.
+	heard sync.Map
 }
 
 // New names a source. The warehouse keeps its position under that name, so no

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
@@ -335,4 +336,23 @@ func TestMoreThanFitsInMemory(t *testing.T) {
 	})
 	s.refresh()
 	s.want("SELECT concat(id, ':', length(v)) FROM a WHERE id IN (0, 1, 99) UNION ALL SELECT count(*)::VARCHAR FROM a", "0:5 34 99:1048576")
+}
+
+func TestKeysMatchHoweverTheyAreSpelt(t *testing.T) {
+	s := newSite(t, interlace.Config{})
+	const id = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
+	noon := time.Date(2024, 1, 2, 12, 0, 0, 0, time.UTC)
+	s.add(func(w *source.Writer) {
+		w.Reset("a", columns("n DECIMAL(9,2), i INT, u UUID, ts TIMESTAMPTZ, ok BOOLEAN, v TEXT"), "n", "i", "u", "ts", "ok")
+		w.Insert("a", "1.50", "+07", strings.ToUpper(id), "2024-01-02 13:00:00+01", "t", "old")
+		w.Insert("a", 1.5, 7, id, noon, true, "new")
+	})
+	s.refresh()
+	s.want("SELECT v FROM a", "new")
+	s.add(func(w *source.Writer) {
+		w.Insert("a", "01.5", 7, id, "2024-01-02T12:00:00.000Z", "TRUE", "newer")
+		w.Delete("a", 1.5, 7, id, noon, true)
+	})
+	s.refresh()
+	s.want("SELECT v FROM a", "")
 }

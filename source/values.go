@@ -50,6 +50,8 @@ func encode(v any, t engine.Type, inKey bool, op operation) (any, error) {
 		return nil, errors.New("a value is not UTF-8")
 	case (t.Kind == engine.KindInteger || t.Kind == engine.KindDecimal) && !fitsExactly(text, t):
 		return nil, errors.New("a value does not fit the type without loss: have the source give the column another type")
+	case inKey:
+		return canonical(text, t)
 	}
 	return text, nil
 }

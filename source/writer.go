@@ -36,6 +36,8 @@ type Writer struct {
 	log       *slog.Logger
 	following bool
 	changed   func()
+	// alive is called at each Commit, even of nothing.
+	alive func()
 	// restart is true until the commit that answers a request for every row.
 	restart bool
 
@@ -191,6 +193,7 @@ func (w *Writer) store(s engine.Session, table string) error {
 // from. Once it returns nil, the source may forget them. Call it only where the
 // source's tables agree with each other, as between transactions.
 func (w *Writer) Commit(position string) error {
+	defer w.alive()
 	if w.err != nil || !w.dirty && !w.restart && position == string(w.head.Position) {
 		return w.err
 	}

@@ -20,8 +20,9 @@ import (
 // layout is the tables as the catalog has them.
 type layout struct {
 	tables []table
-	// publication is its OID, or 0 if there is none. published is true if it sends all the changes of these tables.
-	publication uint32
+	// publication changes whenever it is altered, even if that is undone. published
+	// is true if it sends all the changes of these tables and, if it is ours to alter, of no other.
+	publication string
 	published   bool
 }
 
@@ -77,10 +78,13 @@ func (db session) layout(ctx context.Context) (layout, error) {
 	}
 	// A row filter or a column list, which newer servers have, would thin the stream.
 	err := db.QueryRow(ctx, `
-		SELECT oid, pubinsert AND pubupdate AND pubdelete AND pubtruncate AND NOT puballtables AND
-			ARRAY(SELECT prrelid FROM pg_publication_rel r WHERE prpubid = p.oid
-				AND to_jsonb(r) ->> 'prqual' IS NULL AND to_jsonb(r) ->> 'prattrs' IS NULL) @> $2::oid[]
-		FROM pg_publication p WHERE pubname = $1`, db.name, oids).Scan(&l.publication, &l.published)
+		SELECT concat_ws(' ', p.oid, p.xmin, r.entries), coalesce(pubinsert AND pubupdate AND pubdelete AND pubtruncate AND NOT puballtables AND
+			r.whole @> $2::oid[] AND (r.tables <@ $2::oid[] OR NOT pg_has_role(pubowner, 'USAGE')), false)
+		FROM pg_publication p, LATERAL (
+			SELECT array_agg(prrelid) AS tables, array_agg(oid ORDER BY oid) FILTER (WHERE prrelid = ANY ($2::oid[])) AS entries,
+				array_agg(prrelid) FILTER (WHERE to_jsonb(e) ->> 'prqual' IS NULL AND to_jsonb(e) ->> 'prattrs' IS NULL) AS whole
+			FROM pg_publication_rel e WHERE prpubid = p.oid) r
+		WHERE pubname = $1`, db.name, oids).Scan(&l.publication, &l.published)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return l, nil
 	}

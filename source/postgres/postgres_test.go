@@ -205,3 +205,17 @@ func TestNumbersAreNeverRounded(t *testing.T) {
 	a.source.Types = map[string]map[string]string{"t": {"n": "DECIMAL(20,10)"}}
 	a.agree("SELECT n::text FROM t")
 }
+
+func TestPublicationIsKeptRight(t *testing.T) {
+	a := newApp(t, "CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE u (id int PRIMARY KEY); INSERT INTO u VALUES (1)", "t", "u")
+	a.must(a.build())
+	alter := "ALTER PUBLICATION interlace_" + a.source.Slot
+	for _, sql := range []string{alter + " DROP TABLE t", "INSERT INTO t VALUES (3)", alter + " ADD TABLE t"} {
+		a.exec(sql)
+	}
+	a.agree("SELECT count(*)::text FROM t")
+
+	a.source.Tables = []string{"t"}
+	a.must(a.build())
+	a.exec("ALTER TABLE u DROP CONSTRAINT u_pkey; UPDATE u SET id = 2")
+}
