@@ -53,6 +53,7 @@ func TestUnitTests(t *testing.T) {
 		"misspelt":    {till + "__seed__loafs AS (SELECT 1), __expected__priced AS (SELECT 1200 AS cents)", "__seed__loafs names no model"},
 		"no_model":    {"__expected__takngs AS (SELECT 1)", "did you mean takings"},
 		"no_role":     {people + "__expect__staff AS (SELECT 1)", "no_role.sql:3: __expect__staff has no meaning"},
+		"unused":      {people + "__expected__staff AS (SELECT 'ANN' AS name), _assert_x AS (SELECT 1)", "no later CTE reads _assert_x"},
 		"no_check":    {"__ref__staff AS (SELECT 1)", "expects nothing"},
 		"no_table":    {"__expected__staff AS (SELECT 'ANN' AS name)", "__source__hr__people"},
 		"no_source":   {"__expected__sales AS (SELECT 1 AS n)", "__source__till"},

@@ -117,7 +117,10 @@ func (r *reader) read(f header.File) {
 	for i, c := range w.ctes {
 		role, name, special := strings.Cut(strings.TrimPrefix(c.name, "__"), "__")
 		switch kind, isInput := inputKinds[role]; {
-		case !special || !strings.HasPrefix(c.name, "__"): // a helper
+		case !special || !strings.HasPrefix(c.name, "__"):
+			if !w.isUsed(i) { // it may be a misspelt expectation
+				r.Fail(c.at, "no later CTE reads %s: remove it, or start its name with __ref__, __source__, __seed__, __expected__ or __assert__", c.name)
+			}
 		case isInput:
 			r.test.inputs = append(r.test.inputs, input{cte: c.name, query: r.query(w, i), names: r.names(kind, name, c.at)})
 		case role == "expected":

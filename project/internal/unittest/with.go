@@ -66,6 +66,11 @@ func (w with) find(name string) int {
 	return slices.IndexFunc(w.ctes, func(c cte) bool { return c.name == name })
 }
 
+// isUsed reports whether a later CTE names this one.
+func (w with) isUsed(i int) bool {
+	return slices.ContainsFunc(w.Tokens[w.ctes[i].run.Hi:], func(t sqltree.Token) bool { return sqltree.Fold(t.Value()) == w.ctes[i].name })
+}
+
 // partner finds the other of a pair such as __udf_actual__ and __udf_expected__, or returns -1.
 func (w with) partner(role, suffix, other string) int {
 	mode, ok := strings.CutSuffix(role, suffix)
