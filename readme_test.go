@@ -20,29 +20,35 @@ func Example_readme() {
 		}
 	}
 
-	reg := interlace.NewRegistry()
-	err := reg.Register(interlace.Model{
-		Name:      "orders",
-		SQL:       `FROM (VALUES (1, 'acme', 40), (2, 'acme', 2), (3, 'globex', 7)) t(id, tenant, amount)`,
-		TenantKey: "tenant",
-	})
-	for _, tenant := range []string{"acme", "globex"} {
-		err = errors.Join(err, reg.Namespace(tenant, nil).Register(interlace.Model{
-			Name:   "sales",
-			SQL:    `SELECT id, amount FROM orders`,
-			Checks: []check.Check{check.NotNull("amount")},
-		}))
-	}
-	must(err)
-	wh, err := interlace.Open(ctx, interlace.Config{}) // set Path to keep the file
+	wh, err := interlace.Open(ctx, interlace.Config{})
 	must(err)
 	defer wh.Close()
+	_, err = wh.DB().ExecContext(ctx, `CREATE TABLE app_orders AS FROM (VALUES ('acme', 'tea', 40), ('globex', 'tea', 7)) t(tenant, product, cents)`)
+	must(err)
+
+	reg := interlace.NewRegistry()
+	must(reg.Register(interlace.Model{Name: "orders", SQL: `FROM app_orders`, TenantKey: "tenant"}))
+	for _, tenant := range []string{"acme", "globex"} {
+		must(reg.Namespace(tenant, nil).Set(interlace.Model{
+			Name:   "revenue",
+			SQL:    `SELECT product, sum(cents) AS cents FROM orders GROUP BY product`,
+			Checks: []check.Check{check.Range("cents", 0, nil)},
+		}))
+	}
 	_, err = wh.Build(ctx, reg)
 	must(err)
-	var total int
-	must(wh.DB().QueryRowContext(ctx, `SELECT sum(amount)::INT FROM acme.sales`).Scan(&total))
-	fmt.Println(total) // 42
-	// Output: 42
+
+	_, err = wh.DB().ExecContext(ctx, `INSERT INTO app_orders VALUES ('acme', 'tea', 2)`)
+	must(err)
+	res, err := wh.Build(ctx, reg) // or wh.KeepFresh, to go on
+	must(err)
+	for _, m := range res.Models {
+		fmt.Println(m.Model, m.Status) // orders built, acme.revenue built, globex.revenue skipped
+	}
+	// Output:
+	// orders built
+	// acme.revenue built
+	// globex.revenue skipped
 }
 
 func TestTheReadmeShowsTheExampleThatRuns(t *testing.T) {

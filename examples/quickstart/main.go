@@ -1,5 +1,5 @@
 // Quickstart builds SQL → Go → SQL for two tenants in a temporary warehouse,
-// and prints the plan, the result and each tenant's table.
+// changes one order, and prints what a refresh builds and what it skips.
 package main
 
 import (
@@ -11,7 +11,6 @@ import (
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
-	"github.com/interlace-go/interlace/materialize"
 )
 
 var tenants = []string{"acme", "globex"}
@@ -38,20 +37,17 @@ func grade(_ context.Context, o order) (gradedOrder, error) {
 func models() (*interlace.Registry, error) {
 	reg := interlace.NewRegistry()
 	err := reg.Register(
-		interlace.Model{Name: "orders", SQL: `
-			SELECT id, tenant, amount::DOUBLE AS amount
-			FROM (VALUES (1, 'acme', 250), (2, 'acme', 40), (3, 'acme', 120), (4, 'globex', 15)) t(id, tenant, amount)`},
-		interlace.Map(interlace.Model{Name: "graded", DependsOn: []string{"orders"}, Version: "1", Pure: true}, grade),
+		interlace.Model{Name: "orders", SQL: `SELECT id, tenant, amount::DOUBLE AS amount FROM app_orders`},
+		interlace.Map(interlace.Model{Name: "graded", DependsOn: []string{"orders"}, Version: "1", Pure: true, TenantKey: "tenant"}, grade),
 	)
 	for _, tenant := range tenants {
 		if err != nil {
 			return nil, err
 		}
-		err = reg.Namespace(tenant, interlace.Params{"tenant": tenant}).Register(interlace.Model{
-			Name:        "revenue",
-			SQL:         `SELECT grade, sum(amount) AS total FROM graded WHERE tenant = $tenant GROUP BY grade`,
-			Materialize: materialize.Merge{Key: []string{"grade"}},
-			Checks:      []check.Check{check.NotNull("grade")},
+		err = reg.Namespace(tenant, nil).Register(interlace.Model{
+			Name:   "revenue",
+			SQL:    `SELECT grade, sum(amount) AS total FROM graded GROUP BY grade`,
+			Checks: []check.Check{check.NotNull("grade")},
 		})
 	}
 	return reg, err
@@ -67,6 +63,10 @@ func run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer wh.Close()
+	if _, err := wh.DB().ExecContext(ctx, `CREATE TABLE app_orders AS
+		FROM (VALUES (1, 'acme', 250), (2, 'acme', 40), (3, 'acme', 120), (4, 'globex', 15)) t(id, tenant, amount)`); err != nil {
+		return err
+	}
 
 	plan, err := interlace.NewPlanner(wh, reg).Plan(ctx, interlace.PlanOptions{})
 	if err != nil {
@@ -75,6 +75,15 @@ func run(ctx context.Context, out io.Writer) error {
 	fmt.Fprintln(out, plan)
 	res, err := interlace.NewExecutor(wh, interlace.ExecutorOptions{}).Apply(ctx, plan)
 	if err != nil {
+		return err
+	}
+	fmt.Fprintln(out, res)
+
+	fmt.Fprintln(out, "One of acme's orders changes.")
+	if _, err := wh.DB().ExecContext(ctx, `UPDATE app_orders SET amount = 60 WHERE id = 2`); err != nil {
+		return err
+	}
+	if res, err = wh.Build(ctx, reg); err != nil {
 		return err
 	}
 	fmt.Fprintln(out, res)

@@ -10,7 +10,7 @@ func TestQuickstart(t *testing.T) {
 	if err := run(t.Context(), &out); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"4 to build", "4 built", "acme: large 370.0, small 40.0", "globex: small 15.0"} {
+	for _, want := range []string{"4 to build", "4 built", "3 built, 1 skipped", "acme: large 370.0, small 60.0", "globex: small 15.0"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("no %q in:\n%s", want, &out)
 		}
