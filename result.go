@@ -59,7 +59,7 @@ func (r *Result) String() string {
 			notes = rowCounts(m)
 		}
 		if m.Late > 0 {
-			notes = strings.TrimSpace(fmt.Sprintf("%s [%d late, not applied: restate to take them]", notes, m.Late))
+			notes = strings.TrimSpace(fmt.Sprintf("%s [%d late, not applied]", notes, m.Late))
 		}
 		if m.Delta {
 			notes += " [delta]"

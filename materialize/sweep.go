@@ -135,7 +135,7 @@ func (s *sweep) run(ctx context.Context, r request) (Outcome, error) {
 		}
 	}
 	if s.late > 0 {
-		s.b.Log.WarnContext(ctx, "left out rows that are older than the look-back, or late for a window that the input has forgotten; restate their windows to take them",
+		s.b.Log.WarnContext(ctx, "left out rows that are older than the look-back, or late for a window that the input has forgotten; restating their windows takes them, but drops the rows that were forgotten",
 			"rows", s.late)
 	}
 	s.Emptied = s.Emptied.Intersect(s.Pending...)
