@@ -15,6 +15,10 @@ linters:
       ignore-rules: [materialise]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # An embedded hidden.Box is reached through an interface, which the linter does not see.
+      - linters: [unused]
+        text: (field|type) (call|engineBox|editCount|governors) is unused
 formatters:
   enable: [gofmt]
 issues:

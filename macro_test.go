@@ -36,7 +36,7 @@ func TestAMacroTakesNoColumnFromItsCaller(t *testing.T) {
 			t.Log(body)
 			f.fails(options{}, interlace.ErrInvalid, name, "pass the column as an argument")
 		}
-		f.reg.RemoveMacros("twice", "fare")
+		f.must(f.reg.RemoveMacros("twice", "fare"))
 	}
 
 	f.must(f.reg.DefineMacros("CREATE MACRO fare(z) AS (SELECT max(a.rate) + count(zone) FROM rates a JOIN 'rates.csv' USING (zone) WHERE zone = z)" +

@@ -65,7 +65,7 @@ var modelFaults = []struct{ text, want string }{
 	{"/* interlace: {Materialized: view} */" + selectOne, "did you mean materialise"},
 	{"/* interlace: {unique_key: id} */" + selectOne, "did you mean key"},
 	{"/* interlace: {strategy:merge} */" + selectOne, "did you mean strategy"},
-	{"/* interlace: {columns: {id: {descripton: x}}} */" + selectOne, "did you mean description"},
+	{"/* interlace: {columns: {id: {descriptin: x}}} */" + selectOne, "did you mean description"},
 	{"{{ config(materialized='view') }}" + selectOne, "m.sql:1|dbt"},
 	{"SELECT 1\n{% if x %}, 2{% endif %}", "m.sql:2|Jinja"},
 	{"/*\n * Loans.\n * @kind: merge\n */" + selectOne, "m.sql:3|block comment"},

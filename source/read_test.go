@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"strconv"
 	"strings"
@@ -46,7 +47,12 @@ func TestAnotherReaderIsNotTakenForFreshness(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() { ended <- f.Watch(ctx, req.Home, req.Log, func() {}) }()
-	defer func() { stop(); <-ended }()
+	defer func() {
+		stop()
+		if err := <-ended; err != nil && !errors.Is(err, context.Canceled) {
+			t.Error(err)
+		}
+	}()
 	<-following
 	f.heard.Store(req.Home, time.Now().Add(-2*maxSilence))
 	if _, err := f.pull(t.Context(), req); err == nil || !strings.Contains(err.Error(), "stuck") {

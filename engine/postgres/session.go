@@ -84,7 +84,7 @@ func (e *Engine) Begin(ctx context.Context, opts engine.TxOptions) (engine.Tx, e
 // Reset implements [engine.Resetter].
 func (t tx) Reset(ctx context.Context) error {
 	t.Discard()
-	_, err := t.Conn.Exec(ctx, forget+"; "+t.session.hostSettings+t.session.settings)
+	_, err := t.Exec(ctx, forget+"; "+t.session.hostSettings+t.session.settings)
 	return sqldb.Unplaced(err)
 }
 

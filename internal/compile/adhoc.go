@@ -53,7 +53,8 @@ func bindArgs(d sqltree.Dialect, query string, args []any) (string, error) {
 	var out strings.Builder
 	used, done, next := make([]bool, len(args)), 0, 0
 	for _, t := range s.Tokens {
-		start, i := t.Start, -1
+		var i int
+		start := t.Start
 		switch {
 		case t.Kind == sqltree.TokenSymbol && strings.HasSuffix(t.Text, "?"): // =? is one symbol
 			start, i = t.End-1, next

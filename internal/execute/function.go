@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -93,7 +94,7 @@ func (r *run) callFunc(ctx context.Context, t *task, previous *state.Table, s en
 	if rows == nil {
 		return nil, err
 	}
-	rows = &interruptible{RecordReader: rows, ctx: ctx, schema: rows.Schema()}
+	rows = &interruptible{RecordReader: rows, ctx: ctx, log: t.log, schema: rows.Schema()}
 	defer func() { err = errors.Join(release(call, rows), err) }()
 	if err := consume(rows); err != nil {
 		return nil, err
@@ -206,6 +207,7 @@ func release(call *hidden.Call, rows array.RecordReader) (err error) {
 type interruptible struct {
 	array.RecordReader
 	ctx    context.Context
+	log    *slog.Logger
 	schema *arrow.Schema
 	err    error
 	// busy is set once a call of Next has been abandoned, and gets its end.
@@ -242,7 +244,8 @@ func (r *interruptible) Release() {
 		return
 	}
 	go func() {
-		<-r.busy
-		_ = guarded(func() error { r.RecordReader.Release(); return nil }) // nobody is left to tell
+		if err := errors.Join(<-r.busy, guarded(func() error { r.RecordReader.Release(); return nil })); err != nil {
+			r.log.Debug("an abandoned build ended badly", "error", err)
+		}
 	}()
 }

@@ -34,7 +34,7 @@ func (r *run) checkInputs(ctx context.Context, n *compile.Node) error {
 }
 
 func (r *run) checkInput(ctx context.Context, n *compile.Node) error {
-	if own := r.byNode[n]; len(n.Checks) == 0 || own != nil && (own.skip != nil || len(own.Checks) > 0) {
+	if own := r.byNode[n]; len(n.Checks) == 0 || own != nil && (own.skipped() || len(own.Checks) > 0) {
 		return nil
 	}
 	t := &task{Step: &plan.Step{Node: n}, n: n, progress: progress{table: r.tableOf(n)}, log: r.opts.Log.With("model", n.Name)}

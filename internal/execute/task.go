@@ -94,6 +94,8 @@ func (t *task) reportable() bool {
 // reset puts the task back to before it ran.
 func (t *task) reset() { t.progress = progress{table: t.old} }
 
+func (t *task) skipped() bool { return t.skip != nil }
+
 // halts reports whether the task was skipped in a way that leaves its readers nothing to read.
 func (t *task) halts() bool {
 	return t.skip != nil && (t.skip.Hard || t.old == nil && t.n.HasView() || t.old != nil && t.old.Engine != t.n.Engine)

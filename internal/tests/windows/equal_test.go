@@ -43,8 +43,8 @@ var shapes = []shape{
 type mode int
 
 const (
-	// deleting has an input that states its deletes, so anything may happen.
-	deleting mode = iota
+	// The first has an input that states its deletes, so anything may happen.
+	_ mode = iota
 	// replacing has one that does not. It keeps a row in each day and shop, so that no window goes.
 	replacing
 	// growing only adds rows, which an append can follow.

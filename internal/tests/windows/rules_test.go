@@ -39,7 +39,7 @@ func (o *oracle) refresh(before, now []fact, rate, horizon int, partial bool) {
 	}
 	for day, facts := range is { // so a window that the input lacks is kept
 		changed := !slices.Equal(was[day], facts) && (o.lookback == 0 || day >= tail)
-		if !changed && !(o.cursor && day >= tail) {
+		if !changed && (!o.cursor || day < tail) {
 			continue
 		}
 		stored := o.table[day]
