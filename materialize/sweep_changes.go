@@ -128,9 +128,10 @@ func (s *sweep) takes(r request, f *feed, c windowChange) bool {
 
 // mayEmpty reports whether a window is to lose its rows if the query now gives
 // none for it. Mere absence is no reason, nor is a query that reads the clock.
+// But no input forgets the future, so a row that has left it was corrected.
 func (s *sweep) mayEmpty(deletes bool, c windowChange) bool {
 	if c.is.rows < c.was.rows {
-		return deletes
+		return deletes || c.window.Start >= s.past(s.b.Now).End
 	}
 	return !s.lineage.Volatile
 }

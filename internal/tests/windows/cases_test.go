@@ -99,6 +99,17 @@ func TestFutureRowStallsNothing(t *testing.T) {
 	}
 }
 
+func TestACorrectedFutureRowLeavesItsWindow(t *testing.T) {
+	w := onDuckDB(t)
+	w.now = hour(10)
+	w.set(replaced, model{Name: "cursor", SQL: `FROM replaced`, Materialize: daily(nil)},
+		model{Name: "windowed", SQL: `FROM replaced`, Materialize: materialize.Windowed{Column: "ts"}})
+	w.step(fact{1, 1, 0, 1}, fact{2, 900, 0, 1})
+	w.step(fact{1, 1, 0, 1}, fact{2, 9, 0, 1})
+	w.rows(`SELECT id FROM "cursor"`, "1", "2")
+	w.rows(`SELECT id FROM windowed`, "1", "2")
+}
+
 func TestAppendAddsNoRowTwice(t *testing.T) {
 	w := onDuckDB(t)
 	w.set(replaced, model{Name: "shops", SQL: `FROM raw_shops`},
