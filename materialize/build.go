@@ -83,6 +83,9 @@ type Build struct {
 	// ChangeLog, unless zero, is the table in which the write methods of Build
 	// record the rows that they change.
 	ChangeLog engine.Name
+	// LogLimit, unless zero, is how many changed rows the log is worth. An upsert
+	// of more sets ChangeLog to zero, and its readers run in full.
+	LogLimit int64
 
 	// Log writes to the host's logger, with the model's name attached.
 	Log *slog.Logger

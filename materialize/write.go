@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/sqltree"
@@ -123,6 +124,10 @@ func (b *Build) upsert(ctx context.Context, rows *Rows, key []string, compared [
 	if err := b.index(ctx, columns, b.Target); err != nil {
 		return err
 	}
+	if rows, err = b.worthLogging(ctx, u, rows); err != nil || rows.Count == 0 {
+		return err
+	}
+	u.from = b.table(rows.Table)
 	updated := b.written.Updated
 	if b.dialect().Update == engine.UpdateMerge && !b.logging() {
 		err = b.merge(ctx, u, rows.Columns)
@@ -133,6 +138,21 @@ func (b *Build) upsert(ctx context.Context, rows *Rows, key []string, compared [
 		return err
 	}
 	return b.storeLookalikes(ctx, u, without(rows.Columns, key...))
+}
+
+// worthLogging narrows many rows to those that are new or differ, since a logged
+// upsert joins them four times. If those are many too, it ends the log instead.
+func (b *Build) worthLogging(ctx context.Context, u update, rows *Rows) (*Rows, error) {
+	if !b.logging() || b.LogLimit == 0 || rows.Count <= b.LogLimit {
+		return rows, nil
+	}
+	same := b.anyRow(b.target()+" AS _old", u.on+" AND NOT ("+u.when+")")
+	changed, err := b.derive(ctx, rows, "SELECT * FROM "+u.from+" AS _new WHERE NOT "+same+" LIMIT "+strconv.FormatInt(b.LogLimit+1, 10))
+	if err != nil || changed.Count <= b.LogLimit {
+		return changed, err
+	}
+	b.ChangeLog = engine.Name{}
+	return rows, nil
 }
 
 func (b *Build) updateThenInsert(ctx context.Context, u update, rows *Rows) error {

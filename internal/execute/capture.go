@@ -93,7 +93,7 @@ func (b *build) openLog(ctx context.Context) error {
 // closeLog says in the record which versions the log leads on from. After a
 // write that was not logged, or that changed the columns, there are none.
 func (b *build) closeLog(ctx context.Context, record *state.Table) error {
-	if c := b.capture; c != nil && slices.Equal(c.columns, record.Columns) {
+	if c := b.capture; c != nil && b.m.ChangeLog != (engine.Name{}) && slices.Equal(c.columns, record.Columns) {
 		record.Since = maps.Clone(c.since)
 		delete(record.Since, record.Version)
 		if !c.cut {

@@ -26,6 +26,9 @@ func (b *build) write(ctx context.Context) (materialize.Outcome, error) {
 		return m.Written(), err
 	}
 	if b.keepsLog() {
+		if !b.r.consumed()[b.n.Key] { // its readers follow it only to save time
+			m.LogLimit = max(b.r.followed()[b.n.Key]/changedShare, fewRows)
+		}
 		if err := b.openLog(ctx); err != nil {
 			return materialize.Outcome{}, err
 		}
