@@ -44,7 +44,7 @@ func (a *apply) End(res *interlace.Result, err error) {
 	outcome := "succeeded"
 	if err != nil {
 		outcome = "failed"
-		a.span.SetStatus(codes.Error, firstLine(err))
+		a.span.SetStatus(codes.Error, errorStatus)
 	}
 	a.applies.Record(a.ctx, time.Since(a.began).Seconds(), metric.WithAttributes(a.env, statusKey.String(outcome)))
 	if res == nil {
@@ -65,11 +65,8 @@ func (a *apply) End(res *interlace.Result, err error) {
 	}
 }
 
-// firstLine leaves out the sample rows of a failed check, which are the tenants' data.
-func firstLine(err error) string {
-	line, _, _ := strings.Cut(err.Error(), "\n")
-	return line
-}
+// errorStatus stands for an error's text, which can hold the tenants' rows.
+const errorStatus = "the log has the error"
 
 func (a *apply) measure(m interlace.ModelResult, model attribute.KeyValue) {
 	a.models.Record(a.ctx, m.Duration.Seconds(), metric.WithAttributes(a.env, model, statusKey.String(string(m.Status))))
@@ -90,7 +87,7 @@ func (a *apply) trace(m interlace.ModelResult, model attribute.KeyValue) {
 		attribute.Int64("interlace.inserted", m.Inserted), attribute.Int64("interlace.updated", m.Updated), attribute.Int64("interlace.deleted", m.Deleted),
 	))
 	if m.Err != nil {
-		span.SetStatus(codes.Error, firstLine(m.Err))
+		span.SetStatus(codes.Error, errorStatus)
 	}
 	span.End(trace.WithTimestamp(started.Add(m.Duration)))
 }

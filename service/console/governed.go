@@ -160,12 +160,16 @@ func reject(r *request, d decision) (any, error) {
 // layering is either a whole list, or one new name.
 type layering struct {
 	Layers []string `json:"layers"`
-	From   string   `json:"from"`
-	To     string   `json:"to"`
+	// Base, if given, is the list that the user saw.
+	Base []string `json:"base"`
+	From string   `json:"from"`
+	To   string   `json:"to"`
 }
 
 func setLayers(r *request, l layering) (any, error) {
 	switch {
+	case l.Base != nil && !slices.Equal(l.Base, r.layers):
+		return nil, fault.New(govern.ErrOutOfDate, "someone has changed the layers since you read them")
 	case l.From != "":
 		return nil, r.opts.Governor.RenameLayer(r.ctx, r.User, l.From, l.To)
 	case l.Layers == nil:

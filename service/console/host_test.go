@@ -170,6 +170,8 @@ func TestSearchAndLineageOfASavedModel(t *testing.T) {
 	r.edit("mia", s.ID, func(d *govern.Definition) { d.Name = "Weekly takings" })
 	r.want("mia", "models?q=weekly", "", `"total":1`)
 	r.want("mia", "graph", "", `"external":["raw.till"]`)
+	r.refuses("ada", "layers", `{"layers":["bronze"],"base":["bronze","gold"]}`, http.StatusConflict, "someone has changed")
+	r.want("ada", "layers", `{"layers":["bronze"],"base":["bronze","silver","gold"]}`)
 	r.refuses("mia", "restore", fmt.Sprintf(`{"id":%d,"version":1,"base":1}`, s.ID), http.StatusConflict, "someone has changed")
 }
 

@@ -106,6 +106,15 @@ func TestAModelThatTriggersAnotherCannotBeDeleted(t *testing.T) {
 	st.OK(t, r.Delete(r.ctx, "mia", first.ID))
 }
 
+func TestAModelThatOthersReadStaysShared(t *testing.T) {
+	r := newRig(t)
+	base := r.create("mia", table("base", `SELECT 1 AS n`))
+	r.create("max", table("top", `FROM base`))
+	base.Shared = false
+	_, err := r.Edit(r.ctx, "mia", base.ID, base.Version, base.Definition)
+	st.Is(t, err, interlace.ErrInvalid)
+}
+
 func TestWhatAnOwnerApprovesRuns(t *testing.T) {
 	r := newRig(t)
 	s := r.create("mia", statement("job", `INSERT INTO mart.sink FROM raw.orders`))

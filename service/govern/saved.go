@@ -208,6 +208,11 @@ func (c *change) revise(ctx context.Context, s *Saved, d Definition, restores in
 	if err != nil {
 		return nil, err
 	}
+	if s.Shared && !d.Shared && s.Mode != ModeNone {
+		if err := c.mayHide(ctx, s); err != nil {
+			return nil, err
+		}
+	}
 	old, next := s.code(), d.code()
 	waits := false
 	if !next.equal(old) {
@@ -221,6 +226,17 @@ func (c *change) revise(ctx context.Context, s *Saved, d Definition, restores in
 	}
 	c.apply(s, d.with(old), role, 0)
 	return c.propose(s, next, restores), nil
+}
+
+// mayHide refuses to make a model private while another author's reads it, whose runs would then be refused.
+func (c *change) mayHide(ctx context.Context, s *Saved) error {
+	infos, err := c.models(ctx)
+	for _, info := range infos {
+		if slices.Contains(info.Model.Tags, Tag) && info.Model.Owner != s.Author && slices.Contains(slices.Concat(info.DependsOn, info.CheckReads), s.Model) {
+			return invalid("other people's models read %s, so it must stay shared: change them first", s.Name)
+		}
+	}
+	return err
 }
 
 // apply puts an edit in force, if it changes anything. role is what its code needs.

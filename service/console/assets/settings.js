@@ -27,7 +27,7 @@ export function settingsDialog() {
       row.layer = row.typed();
     }
     const layers = [...rows.children].map(row => row.typed());
-    if (JSON.stringify(layers) !== JSON.stringify(stored)) await post('layers', {layers});
+    if (JSON.stringify(layers) !== JSON.stringify(stored)) await post('layers', {layers, base: stored});
     if (keep !== retention) await post('retention', {keep});
   });
 }
