@@ -27,10 +27,12 @@ type Analysis struct {
 	Code string `json:"code"`
 	// RowWise means nothing without a Summary.
 	RowWise sqltree.RowWise `json:"rowWise,omitzero"`
+	// ReadsOrder is true if the result depends on the order of its inputs' rows.
+	ReadsOrder bool `json:"readsOrder,omitempty"`
 }
 
 // analyserVersion must rise whenever the same text would be analysed differently.
-const analyserVersion = "6"
+const analyserVersion = "7"
 
 // maxCached bounds the memory of a host whose SQL keeps changing.
 const maxCached = 100_000
@@ -160,6 +162,7 @@ func (c *Compiler) summarize(ctx context.Context, parser sqltree.Parser, src sou
 	tree, err := parser.Parse(ctx, text.SQL)
 	if err == nil {
 		a.RowWise = sqltree.ProveRowWise(tree)
+		a.ReadsOrder = sqltree.ReadsOrder(tree) != ""
 		a.Summary, err = sqltree.Summarize(tree)
 	}
 	return relocate(err, text)

@@ -20,6 +20,24 @@ func (n *Node) Restates() bool {
 	return plain && n.Engine == "" && !n.HasHooks(def.BeforeWrite, def.AfterWrite) && !n.ReadsItself()
 }
 
+// ReadInOrder returns the models that have a query below them which depends on the order of rows.
+func (g *Graph) ReadInOrder() map[*Node]bool {
+	found := map[*Node]bool{}
+	var queue []*Node
+	for n := range g.Nodes() {
+		if n.Query != nil && n.Query.ReadsOrder {
+			queue = append(queue, n.Parents...)
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		if n := queue[0]; !found[n] {
+			found[n] = true
+			queue = append(queue, n.Parents...)
+		}
+	}
+	return found
+}
+
 // maxFlattened bounds the views that Flatten writes out, which each that is read twice doubles.
 const maxFlattened = 200
 

@@ -63,6 +63,8 @@ type apply struct {
 	generation               atomic.Int64
 	// consumed returns the keys of the models whose changes are consumed.
 	consumed func() map[string]bool
+	// readInOrder is the graph's ReadInOrder.
+	readInOrder func() map[*compile.Node]bool
 	// followed is readFollowed of the state that the apply began with.
 	followed                         func() map[string]int64
 	collations, routes               once
@@ -118,6 +120,7 @@ func (a *apply) begin(ctx context.Context) error {
 	}
 	a.known = st
 	a.consumed = sync.OnceValue(func() map[string]bool { return a.readConsumed(st) })
+	a.readInOrder = sync.OnceValue(a.Graph.ReadInOrder)
 	a.followed = sync.OnceValue(func() map[string]int64 { return readFollowed(st) })
 	changing, namespaces := 0, 0
 	for _, u := range a.Units {

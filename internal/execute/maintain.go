@@ -74,6 +74,8 @@ func (b *build) worthComparing(ctx context.Context) (bool, error) {
 	switch {
 	case read == 0 || b.t.Scratch || b.start.Upkeep.Rows > max(read/comparedShare, fewRows):
 		return false, nil
+	case b.r.readInOrder()[b.n]: // changed rows would go to the end, and moved ones stay where they were
+		return false, nil
 	case b.n.Query == nil:
 		return true, nil
 	case !b.n.Flattens():

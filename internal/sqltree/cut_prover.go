@@ -129,11 +129,7 @@ func (p *prover) query(s *step, forms []*term) findings {
 			return p.blocked(s, s.barrier)
 		}
 		for _, g := range s.groupings {
-			keys := make([]*term, len(g.keys))
-			for i, key := range g.keys {
-				keys[i] = p.terms.of(key)
-			}
-			if forms = keep(forms, func(t *term) bool { return t.follows(keys) }); len(forms) == 0 {
+			if forms = p.following(forms, g); len(forms) == 0 {
 				return p.blocked(s, g.what)
 			}
 		}
@@ -142,6 +138,18 @@ func (p *prover) query(s *step, forms []*term) findings {
 		}
 		return p.routed(s, forms, p.filter)
 	})
+}
+
+// following returns the forms that have one value in each group of all the groupings.
+func (p *prover) following(forms []*term, groupings ...grouping) []*term {
+	for _, g := range groupings {
+		keys := make([]*term, len(g.keys))
+		for i, key := range g.keys {
+			keys[i] = p.terms.of(key)
+		}
+		forms = keep(forms, func(t *term) bool { return t.follows(keys) })
+	}
+	return forms
 }
 
 func (p *prover) setOperation(s *step, forms []*term) findings {
@@ -180,8 +188,8 @@ func (p *prover) filter(s *step, forms []*term) findings {
 		switch {
 		case below == s.from:
 			proved[below] = p.from(below, all)
-		case s.padsKeys: // it may see NULL in the place of a column that the others use
-			proved[below] = p.correlated(below, forms)
+		case s.padsKeys: // it may see NULL in the place of a column that some grouping set lacks
+			proved[below] = p.correlated(below, p.following(forms, s.groupings...))
 		default:
 			proved[below] = p.correlated(below, all)
 		}

@@ -40,11 +40,12 @@ func (p *prover) filters(s *step) findings {
 			return found
 		}
 		for _, eq := range s.equalities() {
-			column, literal := p.terms.of(eq.left), p.terms.of(eq.right).literal()
-			if literal == nil {
-				column, literal = p.terms.of(eq.right), column.literal()
+			column, other := p.terms.of(eq.left), p.terms.of(eq.right)
+			if other.literalFor(column) == nil {
+				column, other = other, column
 			}
-			if literal == nil || column == nil || !column.over(s.from) {
+			literal := other.literalFor(column)
+			if literal == nil || !column.over(s.from) {
 				continue
 			}
 			own := findings{}
@@ -60,13 +61,14 @@ func (p *prover) filters(s *step) findings {
 	})
 }
 
-// literal returns the string or integer that a term is, or nil.
-func (t *term) literal() *Const {
-	if t == nil {
+// literalFor returns the string or integer that a term is when it is compared with a column, or nil.
+func (t *term) literalFor(column *term) *Const {
+	if t == nil || column == nil {
 		return nil
 	}
-	if _, isCast := t.node.(*Cast); isCast {
-		c := t.args[0].literal()
+	// TRY_CAST may give NULL. A cast to another type converts the column too: many texts equal one UUID.
+	if cast, isCast := t.node.(*Cast); isCast && !cast.Try && t.typ.comparesLike(column.typ) {
+		c := t.args[0].literalFor(column)
 		if c != nil && (c.Kind == IntegerConst && t.typ.family == integerFamily || c.Kind == StringConst && t.typ.name == "UUID") {
 			return c
 		}

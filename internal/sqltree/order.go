@@ -26,15 +26,31 @@ func Sorts(s *Statement) (found bool) {
 }
 
 // OrderShows names a construct through which the order of rows shows in a query's result, or returns "".
-func OrderShows(s *Statement) (what string) {
+func OrderShows(s *Statement) string {
 	if Sorts(s) {
 		return "ORDER BY"
 	}
+	return ReadsOrder(s)
+}
+
+// ReadsOrder names a construct whose values depend on the order in which its input's rows come, or returns "".
+func ReadsOrder(s *Statement) (what string) {
 	Walk(s.Query, func(n Node) bool {
 		switch n := n.(type) {
 		case *Query:
 			if len(n.OrderBy) == 0 && (n.Limit != nil || n.Offset != nil) {
 				what = cmp.Or(what, "LIMIT or OFFSET")
+			}
+			if body, ok := n.Body.(*Select); ok && len(n.OrderBy) == 0 && len(body.DistinctOn) > 0 {
+				what = cmp.Or(what, "DISTINCT ON with no ORDER BY")
+			}
+		case *Join:
+			if n.Kind == PositionalJoin {
+				what = cmp.Or(what, "a POSITIONAL join")
+			}
+		case *TableFunc:
+			if n.Query != nil {
+				what = cmp.Or(what, ReadsOrder(n.Query))
 			}
 		case *Call:
 			if n.takesRowsAsTheyCome() {
@@ -50,5 +66,10 @@ func (c *Call) takesRowsAsTheyCome() bool {
 	if len(c.OrderBy) > 0 || c.Over != nil && len(c.Over.OrderBy) > 0 {
 		return false
 	}
-	return orderedAggregates[c.Name] || c.Over != nil && orderedWindows[c.Name]
+	return orderedAggregates[c.Name] || c.Over != nil && (orderedWindows[c.Name] || c.Over.Frame.countsRows())
+}
+
+// countsRows reports whether a frame takes a part of its partition by position.
+func (f *Frame) countsRows() bool {
+	return f != nil && f.Unit == FrameRows && (f.Start.Kind != UnboundedPreceding || f.End.Kind != UnboundedFollowing)
 }
