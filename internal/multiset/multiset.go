@@ -80,7 +80,11 @@ type Pair struct {
 func Minus(d *engine.Dialect, left, right Rows, on []Pair) string {
 	var ours, theirs []string
 	for _, c := range left.Columns {
-		ours, theirs = append(ours, d.Quote(c.Name)), append(theirs, "NULL")
+		null := "NULL"
+		if strings.Contains(c.Type, "(") { // PostgreSQL keeps a scale or a length only if both sides of a union have it
+			null = d.Cast(null, c.Type)
+		}
+		ours, theirs = append(ours, d.Quote(c.Name)), append(theirs, null)
 	}
 	compared := make([]engine.Column, len(on))
 	for i, p := range on {
