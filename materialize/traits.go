@@ -104,6 +104,9 @@ type Traits struct {
 	// Placeholders are the @@@name tokens that the model's SQL may use, with
 	// the SQL that each stands for until [Build.Render] is given another.
 	Placeholders map[string]string
+	// Varying names the Placeholders that describe the run and not its rows. As with
+	// now(), a column made from one does not tell two rows apart.
+	Varying []string
 	// SQLOnly, if set, refuses Go models. It says what to do instead.
 	SQLOnly string
 	// Captures is true if Write changes rows only through the methods of

@@ -53,6 +53,7 @@ func (w Watermark) Settings() (Settings, error) {
 func (w Watermark) Traits() Traits {
 	t := TraitsOf(w.Strategy)
 	t.Columns = append([]string{w.Column}, t.Columns...)
+	t.Varying = append([]string{"incr_last_value", "incr_last_run", "incr_is_backfill"}, t.Varying...)
 	t.Read = ReadMarked
 	t.Overwrites = false
 	t.AcceptsPart = false

@@ -119,7 +119,7 @@ func (c *Compiler) VolatileColumns(ctx context.Context, n *Node, output []engine
 		stable, known := n.Unit.macros.stable[function]
 		return known && !stable
 	}
-	if !slices.ContainsFunc(nodes, func(m *Node) bool {
+	if len(n.Traits.Varying) == 0 && !slices.ContainsFunc(nodes, func(m *Node) bool {
 		s := m.Query.Summary
 		return s != nil && (s.Volatile != "" || slices.ContainsFunc(s.Functions, volatile))
 	}) {
@@ -134,7 +134,17 @@ func (c *Compiler) VolatileColumns(ctx context.Context, n *Node, output []engine
 		if m.Query.Summary == nil || parser == nil {
 			continue
 		}
-		tree, err := parser.Parse(ctx, m.Query.Text.SQL)
+		q := m.Query
+		if len(m.Traits.Varying) > 0 {
+			marks := map[string]string{}
+			for _, name := range m.Traits.Varying {
+				marks[name] = "'" + sqltree.Varying + "'"
+			}
+			if q, err = c.Body(ctx, m, marks); err != nil {
+				return nil, err
+			}
+		}
+		tree, err := parser.Parse(ctx, q.Text.SQL)
 		if err != nil {
 			return nil, err
 		}

@@ -134,6 +134,10 @@ func (p *rowProof) source(s Source) {
 	}
 }
 
+// Varying is the text of a literal that [VolatileColumns] takes for a volatile value.
+// A call could not stand everywhere that a literal can, as in DATE '...'.
+const Varying = "__il_varying"
+
 // VolatileColumns returns the names among output that may take their values from
 // a volatile built-in function, or one for which volatile is true. The statements
 // are a query and those that it reads through. It follows names, not scopes, so
@@ -183,6 +187,10 @@ func (t taint) spread(it Item) {
 		case *Call:
 			if n.volatile() || t.volatile(n.Name) {
 				cause = n.Name + "("
+			}
+		case *Const:
+			if n.Value == Varying {
+				cause = Varying
 			}
 		case *ColumnName:
 			if n.volatile() {

@@ -311,3 +311,20 @@ func TestLateRowOfAFileReachesItsWindowHoweverItIsNamed(t *testing.T) {
 		w.rows(fmt.Sprint("SELECT id FROM m", i), "1", "2", "3")
 	}
 }
+
+// A row that is read again differs in what it says of the run, and is still the same row.
+func TestRunPlaceholdersDoNotMakeARowNew(t *testing.T) {
+	w := onDuckDB(t)
+	const query = `SELECT id, ts, @@@incr_is_backfill AS first, TIMESTAMP @@@incr_last_run AS ran FROM raw WHERE ts >= TIMESTAMP @@@incr_last_value`
+	marked := materialize.Watermark{Column: "ts", Strategy: materialize.Append{}}
+	w.set(model{Name: "plain", SQL: query, Materialize: marked}, model{Name: "delta", SQL: query, Materialize: marked, Delta: true})
+	facts := []fact{{1, 1, 0, 1}}
+	for i, next := range []fact{{2, 2, 0, 1}, {3, 60, 0, 1}, {4, 3, 0, 1}} {
+		w.now = hour(10 + i)
+		facts = append(facts, next)
+		w.step(facts...)
+	}
+	for _, name := range []string{"plain", "delta"} {
+		w.rows(`SELECT id FROM `+name, "1", "2", "3", "4")
+	}
+}
