@@ -36,6 +36,11 @@ type Dialect struct {
 	NoViewComments bool
 	// SchemasCascade is true if DROP SCHEMA drops what is in it, and takes no CASCADE.
 	SchemasCascade bool
+	// RebuildsOnly is true if the engine builds whole tables and views, and runs
+	// statements. Strategies that keep or compare rows are refused at plan time.
+	RebuildsOnly bool
+	// OneSchema is true if all tables lie in one schema, under the names that [Name.Flat] gives.
+	OneSchema bool
 	// Update is how one table is updated from another.
 	Update UpdateForm
 	// Types are the names that Describe gives to common types.
@@ -62,7 +67,12 @@ func DefineSQL(name string, s Syntax) sqlast.Dialect { return sqltree.Define(nam
 func (d *Dialect) Quote(ident string) string { return d.SQL.Quote(ident) }
 
 // Table returns a quoted table name.
-func (d *Dialect) Table(n Name) string { return d.SQL.Quote(n.Catalog, n.Schema, n.Table) }
+func (d *Dialect) Table(n Name) string {
+	if d.OneSchema {
+		return d.Quote(n.Flat())
+	}
+	return d.SQL.Quote(n.Catalog, n.Schema, n.Table)
+}
 
 // Fit returns stem+suffix. If that is too long for an identifier, the end of
 // stem gives way to a hash of it, so that different stems stay different.

@@ -31,6 +31,15 @@ func (n Name) String() string {
 	return s
 }
 
+// Flat returns the name on an engine that has no schemas: orders for
+// main.orders, and otherwise the dotted name.
+func (n Name) Flat() string {
+	if n.Schema == "main" {
+		return n.Table
+	}
+	return n.String()
+}
+
 // Column is a column's name and its type as the engine spells it. The type is
 // valid in a CAST on DuckDB, PostgreSQL and Trino, and in CREATE TABLE everywhere.
 type Column = sqltree.Column
