@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -34,10 +35,20 @@ func (p *Plan) guardNames(ctx context.Context) error {
 	}
 	p.guardDestinations()
 	taken, err := p.Taken(ctx, p.Steps)
-	for s, fault := range taken {
-		s.Fault = fault
+	if err != nil || len(taken) == 0 {
+		return err
 	}
-	return err
+	// Another apply may have published the model since the state was read. The plan is then only stale.
+	now, err := p.Store.Load(ctx)
+	if err != nil {
+		return err
+	}
+	for s, fault := range taken {
+		if reflect.DeepEqual(s.Old, now.Entry(p.Env, s.Node.Unit.Key, s.Node.Key)) {
+			s.Fault = fault
+		}
+	}
+	return nil
 }
 
 // guardDestinations faults a changed delivery that would replace all that

@@ -96,6 +96,9 @@ type Plan struct {
 	consent, selected *Selection
 	// opensToQueries reports whether any root model has a TenantKey or is Shared.
 	opensToQueries func() bool
+	// remembered is Seen from before State was read, and moved has each scope's entries after the plan's own commits.
+	remembered map[seenKey]seenScope
+	moved      map[string]map[string]*state.Entry
 	// leftAlone holds the scopes that are superseded, or read what is.
 	leftAlone map[*compile.Unit]bool
 	steps     map[*compile.Node]*Step
@@ -184,6 +187,7 @@ func Open(ctx context.Context, w Warehouse, snapshot func() model.Snapshot, opts
 	if err != nil {
 		return nil, err
 	}
+	seen := w.Seen.now()
 	var st *state.State
 	var load errgroup.Group
 	load.Go(func() (err error) { st, err = w.Store.Load(ctx); return err })
@@ -198,7 +202,10 @@ func Open(ctx context.Context, w Warehouse, snapshot func() model.Snapshot, opts
 			return nil, err
 		}
 	}
-	return &Plan{Options: opts, Warehouse: w, Graph: graph, State: st, steps: map[*compile.Node]*Step{}}, nil
+	return &Plan{
+		Options: opts, Warehouse: w, Graph: graph, State: st,
+		remembered: seen, moved: map[string]map[string]*state.Entry{}, steps: map[*compile.Node]*Step{},
+	}, nil
 }
 
 // Make plans.

@@ -31,11 +31,12 @@ type seenScope struct {
 	stored map[string]*state.Entry
 }
 
-func (s *Seen) get(env, scope string) (seenScope, bool) {
+// now returns the memory as it stands. A plan takes it before it reads the state: a memory
+// newer than the state would make the process's own latest change look undone by another.
+func (s *Seen) now() map[seenKey]seenScope {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	seen, ok := s.scopes[seenKey{env, scope}]
-	return seen, ok
+	return maps.Clone(s.scopes)
 }
 
 // Forget is for a process that has itself rolled back or dropped the models
@@ -66,21 +67,30 @@ func (p *Plan) Remember() {
 	}
 }
 
-// Moved notes that a unit has committed its moves on top of a state.
-func (p *Plan) Moved(st *state.State, scope string, moves []state.Move) {
+// Moved notes that a unit has committed its moves. It starts from the state that was
+// planned against: what another process has changed since then is still news to this one.
+func (p *Plan) Moved(_ *state.State, scope string, moves []state.Move) {
+	if len(moves) == 0 {
+		return
+	}
 	own := p.Graph.Units[0]
 	if scope != "" {
 		own = p.Graph.Namespace(scope)
 	}
+	p.Seen.mu.Lock()
+	defer p.Seen.mu.Unlock()
+	before, moved := p.moved[scope]
+	if !moved {
+		before = p.State.Scope(scope).Envs[p.Env]
+	}
 	stored := map[string]*state.Entry{}
-	maps.Copy(stored, st.Scope(scope).Envs[p.Env])
+	maps.Copy(stored, before)
 	for _, m := range moves {
 		if stored[m.Entry().Key] = m.New; m.New == nil {
 			delete(stored, m.Old.Key)
 		}
 	}
-	p.Seen.mu.Lock()
-	defer p.Seen.mu.Unlock()
+	p.moved[scope] = stored
 	p.Seen.scopes[seenKey{p.Env, scope}] = seenScope{own: own, stored: stored}
 }
 
@@ -126,7 +136,7 @@ func (p *Plan) superseded(u *compile.Unit) bool {
 	if scope.Revision(p.Env, p.Project) > p.Revision {
 		return anyKey(differs)
 	}
-	seen, known := p.Seen.get(p.Env, u.Key)
+	seen, known := p.remembered[seenKey{p.Env, u.Key}]
 	if !known || !sameDefinitions(seen.own, u) {
 		return false
 	}
