@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -19,44 +18,48 @@ import (
 )
 
 func TestStoredFormats(t *testing.T) {
-	if *update {
-		write(t)
-	}
-	for format := 1; format <= state.Format; format++ {
-		t.Run(fmt.Sprint("format ", format), func(t *testing.T) {
-			warehouse, contents := stored(format)
-			h := start(t, unpack(t, warehouse), day(4), "third")
-			if diff := udiff.Unified("written", "read", string(get(os.ReadFile(contents))(h)), h.describe()); diff != "" {
-				t.Error(diff)
-			}
-			h.findsNothingToRebuild()
-			h.rollsBack()
-			h.finishesWhatWaits()
-			h.refreshes()
-			h.runsServices()
-		})
-	}
+	eachHome(t, func(t *testing.T, newHome func(*testing.T) home) {
+		if *update {
+			write(t, newHome(t))
+		}
+		for format := 1; format <= state.Format; format++ {
+			t.Run(fmt.Sprint("format ", format), func(t *testing.T) {
+				h := start(t, unpack(t, newHome(t), format), day(4), "third")
+				_, contents := h.home.stored(format)
+				if diff := udiff.Unified("written", "read", string(get(os.ReadFile(contents))(h)), h.describe()); diff != "" {
+					t.Error(diff)
+				}
+				h.findsNothingToRebuild()
+				h.rollsBack()
+				h.finishesWhatWaits()
+				h.refreshes()
+				h.runsServices()
+				h.goesOn()
+			})
+		}
+	})
 }
 
 func TestNewerStateIsRefused(t *testing.T) {
-	warehouse, _ := stored(state.Format)
-	dir := unpack(t, warehouse)
-	h := start(t, dir, day(4), "third")
-	h.exec(`UPDATE _interlace.format SET version = version + 1`)
-	h.must(h.wh.Close())
-	_, err := interlace.Open(t.Context(), interlace.Config{Path: filepath.Join(dir, fileName)})
-	if !errors.Is(err, interlace.ErrNewerState) {
-		t.Fatalf("got %v", err)
-	}
+	eachHome(t, func(t *testing.T, newHome func(*testing.T) home) {
+		h := start(t, unpack(t, newHome(t), state.Format), day(4), "third")
+		h.exec(`UPDATE _interlace.format SET version = version + 1`)
+		h.must(h.wh.Close())
+		_, err := interlace.Open(t.Context(), h.home.config())
+		if !errors.Is(err, interlace.ErrNewerState) {
+			t.Fatalf("got %v", err)
+		}
+	})
 }
 
-// unpack returns a new folder that has a copy of the warehouse.
-func unpack(t *testing.T, warehouse string) string {
-	h, dir := &host{t: t}, t.TempDir()
+// unpack fills an empty home with the stored warehouse of a format.
+func unpack(t *testing.T, home home, format int) home {
+	h := &host{t: t}
+	warehouse, _ := home.stored(format)
 	packed := get(os.Open(warehouse))(h)
 	defer packed.Close()
-	h.must(os.WriteFile(filepath.Join(dir, fileName), get(io.ReadAll(get(gzip.NewReader(packed))(h)))(h), 0o600))
-	return dir
+	h.must(home.restore(t.Context(), get(io.ReadAll(get(gzip.NewReader(packed))(h)))(h)))
+	return home
 }
 
 func (h *host) want(query, rows string) {
@@ -87,10 +90,10 @@ func (h *host) findsNothingToRebuild() {
 
 func (h *host) rollsBack() {
 	get(h.wh.Rollback(h.t.Context(), interlace.RollbackOptions{To: 2}))(h)
-	h.want(`FROM label`, "[second]")
+	h.want(`SELECT * FROM main.label`, "[second]")
 	get(h.wh.Rollback(h.t.Context(), interlace.RollbackOptions{}))(h)
-	h.want(`FROM label`, "[third]")
-	h.want(`FROM dev__main.label`, "[sandbox]")
+	h.want(`SELECT * FROM main.label`, "[third]")
+	h.want(`SELECT * FROM dev__main.label`, "[sandbox]")
 }
 
 // finishesWhatWaits refreshes with no new sales, so only events and queued changes are left to do.
@@ -114,23 +117,23 @@ func (h *host) finishesWhatWaits() {
 func (h *host) refreshes() {
 	h.sell(4)
 	res := h.build(interlace.PlanOptions{Refresh: true})
-	for _, table := range strings.Fields("s.view s.merge s.delta s.full_merge s.hash_merge s.delete_insert s.tracked f.from_yaml from_block delivered") {
+	for _, table := range strings.Fields("s.view s.merge s.delta s.full_merge s.hash_merge s.delete_insert s.tracked f.from_yaml main.from_block delivered") {
 		h.want(`SELECT id, amount FROM `+table, "[1 400] [2 2] [3 3] [4 4]")
 	}
 	for _, table := range strings.Fields("s.windowed s.cursor s.watermark") {
 		h.want(`SELECT id, amount = 400 FROM `+table, "[1 false] [2 false] [3 false] [4 false]")
 	}
 	for _, table := range strings.Fields("s.append s.go loads") {
-		h.want(`FROM `+table, "[1] [2] [3] [4]")
+		h.want(`SELECT * FROM `+table, "[1] [2] [3] [4]")
 	}
-	h.want(`SELECT amount, day(_valid_from), day(_valid_to) FROM s.scd WHERE id = 1`, "[100 2 3] [200 3 4] [300 4 5] [400 5 <nil>]")
+	h.want(`SELECT amount, extract(day FROM _valid_from)::INTEGER AS since, extract(day FROM _valid_to)::INTEGER AS until FROM s.scd WHERE id = 1`, "[100 2 3] [200 3 4] [300 4 5] [400 5 <nil>]")
 	h.want(`SELECT amount, valid_from_snapshot FROM s.numbered WHERE id = 1`, "[100 1] [200 2] [300 3] [400 4]")
 	h.want(`SELECT DISTINCT n FROM stated`, "[1] [2] [3] [4]")
-	h.want(`FROM f.fetched`, "[1] [2] [3] [4] [5]")
-	h.want(`FROM s.custom`, "[4 4]")
-	h.want(`FROM s.replace WHERE id = 4`, "[4 8 bob!]")
-	h.want(`FROM f.from_lines WHERE id = 4`, "[4 south]")
-	h.want(`FROM ann.shop__sales`, "[1 600] [3 4.5]")
+	h.want(`SELECT * FROM f.fetched`, "[1] [2] [3] [4] [5]")
+	h.want(`SELECT * FROM s.custom`, "[4 4]")
+	h.want(`SELECT * FROM s.replace WHERE id = 4`, "[4 8 bob!]")
+	h.want(`SELECT * FROM f.from_lines WHERE id = 4`, "[4 south]")
+	h.want(`SELECT * FROM ann.shop__sales`, "[1 600] [3 4.5]")
 	h.want(`SELECT page FROM web.clicks`, "[/taken] [/waiting]")
 	h.wantSent("insert[4 4]", "update_postimage[1 400]", "update_preimage[1 300]")
 
@@ -147,7 +150,7 @@ func (h *host) runsServices() {
 	ctx := h.t.Context()
 	h.must(h.gov.Approve(ctx, "ada", get(h.gov.Proposals(ctx, "ada"))(h)[0].ID, ""))
 	h.must(h.sched.Tick(ctx))
-	h.want(`FROM team.target`, "[120]")
+	h.want(`SELECT * FROM team.target`, "[120]")
 	for _, model := range []string{"s.scd", "s.replace", "team.target"} {
 		if run := get(h.sched.Status(ctx, model))(h).LastRun; run == nil || run.Outcome != schedule.Succeeded || !run.FinishedAt.Equal(h.now) {
 			h.t.Errorf("%s was due, and its last run is %+v", model, run)
@@ -157,4 +160,21 @@ func (h *host) runsServices() {
 		h.t.Errorf("two labels and a target are old, but gc dropped %v", dropped)
 	}
 	h.describe() // every view can still be read
+}
+
+// goesOn takes an event and two more days, now that every table has been written by this version.
+func (h *host) goesOn() {
+	h.click("/new")
+	for n := 5; n <= 6; n++ {
+		h.sell(n)
+		h.build(interlace.PlanOptions{Refresh: true})
+	}
+	for _, table := range strings.Fields("s.merge s.delta s.full_merge s.tracked s.windowed s.cursor delivered") {
+		h.want(`SELECT id, amount FROM `+table, "[1 600] [2 2] [3 3] [4 4] [5 5] [6 6]")
+	}
+	h.want(`SELECT id, a FROM s.replace`, "[1 1200] [2 4] [3 6] [4 8] [5 10] [6 12]")
+	h.want(`SELECT page FROM web.clicks`, "[/new] [/taken] [/waiting]")
+	h.wantSent("insert[5 5]", "insert[6 6]",
+		"update_postimage[1 500]", "update_postimage[1 600]", "update_preimage[1 400]", "update_preimage[1 500]")
+	get(h.wh.Verify(h.t.Context(), h.reg, interlace.VerifyOptions{}))(h)
 }

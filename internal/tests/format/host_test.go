@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -23,11 +22,10 @@ import (
 	"github.com/interlace-go/interlace/service/schedule"
 )
 
-const fileName = "warehouse.duckdb"
-
 // host is the program that wrote the warehouse, and now opens it again.
 type host struct {
 	t     *testing.T
+	home  home
 	wh    *interlace.Warehouse
 	reg   *interlace.Registry
 	sched *schedule.Scheduler
@@ -38,11 +36,14 @@ type host struct {
 	sent   []string
 }
 
-func start(t *testing.T, dir string, now time.Time, labelled string) *host {
-	h := &host{t: t, reg: interlace.NewRegistry(), now: now, answer: func(push.Row) push.Status { return push.OK }}
+func start(t *testing.T, home home, now time.Time, labelled string) *host {
+	h := &host{t: t, home: home, reg: interlace.NewRegistry(), now: now, answer: func(push.Row) push.Status { return push.OK }}
 	ctx, log := t.Context(), slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	cfg := home.config()
+	cfg.Logger = log
+	cfg.Now = func() time.Time { return h.now }
 	var err error
-	h.wh, err = interlace.Open(ctx, interlace.Config{Path: filepath.Join(dir, fileName), Dir: dir, Logger: log, Now: func() time.Time { return h.now }})
+	h.wh, err = interlace.Open(ctx, cfg)
 	h.must(err)
 	t.Cleanup(func() { h.must(h.wh.Close()) })
 
@@ -50,7 +51,7 @@ func start(t *testing.T, dir string, now time.Time, labelled string) *host {
 	h.must(err)
 	h.must(p.Register(h.reg.Scope))
 	h.must(h.reg.DefineMacros(macros))
-	h.must(h.reg.DefineFunction(shout))
+	h.must(home.register(h.reg))
 	h.must(h.reg.Register(append(models(h), label(labelled))...))
 	h.must(h.reg.Namespace("ann", tenantParams).Set(tenantModel))
 
@@ -90,8 +91,8 @@ func (h *host) exec(sql string, args ...any) {
 
 // sell adds day n's sale, changes the first day's, and moves the clock to the day after.
 func (h *host) sell(n int) {
-	h.exec(`INSERT INTO sales VALUES (?, ?, ?, ?)`, n, day(n), []string{"bob", "ann"}[n%2], n)
-	h.exec(`UPDATE sales SET amount = ? WHERE id = 1`, 100*n)
+	h.exec(`INSERT INTO sales VALUES ($1, $2, $3, $4)`, n, day(n), []string{"bob", "ann"}[n%2], n)
+	h.exec(`UPDATE sales SET amount = $1 WHERE id = 1`, 100*n)
 	h.now = day(n + 1)
 }
 
@@ -134,7 +135,7 @@ func (h *host) describe() string {
 		for _, p := range get(h.wh.Published(ctx, env.Name))(h) {
 			line("model", p.Model, p.Fingerprint, stamp(p.BuiltAt), p.View)
 			if p.View.Table != "" {
-				line("\t" + h.rows(`FROM `+get(h.wh.Name(ctx, env.Name, p.Model))(h)))
+				line("\t" + h.rows(`SELECT * FROM `+get(h.wh.Name(ctx, env.Name, p.Model))(h)))
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package format
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"testing/fstest"
 	"time"
@@ -49,11 +50,24 @@ func models(sink push.Sink) []interlace.Model {
 		{Name: "s.custom", SQL: all, Materialize: counting{}},
 		{Name: "s.go", Func: newer, Version: fingerprint.Source("package p // newer"), Pure: true, DependsOn: []string{"raw"}, Cursor: "id", Materialize: m.Append{}},
 		{Name: "out.external", SQL: all, Materialize: m.External{Table: engine.Name{Table: "delivered"}, Strategy: m.Merge{Key: id}}},
-		{Name: "out.file", SQL: all, Materialize: m.File{Path: "sales.csv"}},
-		{Name: "out.statement", SQL: `INSERT INTO stated SELECT count(*) FROM raw`, Materialize: m.Statement{}},
 		{Name: "out.pushed", SQL: `SELECT id, amount FROM raw`, Materialize: m.Merge{Key: id}, Push: &push.Config{Sink: sink}},
 		events.Model("web.clicks", events.Field{Name: "page", Type: "VARCHAR", NotNull: true}, events.Field{Name: "received_at", Type: "TIMESTAMP"}),
 	}
+}
+
+const statement = `INSERT INTO stated SELECT count(*) FROM raw`
+
+func (duckDB) register(reg *interlace.Registry) error {
+	return errors.Join(reg.DefineFunction(shout), reg.Register(
+		interlace.Model{Name: "out.file", SQL: `SELECT id, ts, customer, amount FROM raw`, Materialize: m.File{Path: "sales.csv"}},
+		interlace.Model{Name: "out.statement", SQL: statement, Materialize: m.Statement{}},
+	))
+}
+
+func (postgreSQL) register(reg *interlace.Registry) error {
+	return errors.Join(reg.DefineMacros(`CREATE MACRO shout(s) AS replace(s, 'bob', 'bob!');`), reg.Register(
+		interlace.Model{Name: "out.statement", SQL: statement, Dialect: "postgres", Materialize: m.Statement{}},
+	))
 }
 
 const macros = `CREATE MACRO twice(x) AS x * 2;`
@@ -114,7 +128,9 @@ func (counting) Write(ctx context.Context, b *m.Build) (m.Outcome, error) {
 	for _, sql := range []string{
 		`CREATE TABLE IF NOT EXISTS ` + companion + ` (n INTEGER)`,
 		`INSERT INTO ` + companion + ` VALUES (1)`,
-		fmt.Sprintf(`CREATE OR REPLACE TABLE %s AS SELECT %d AS state, count(*) AS companion FROM %s`, d.Table(b.Target), len(b.State["writes"]), companion),
+		`CREATE TABLE IF NOT EXISTS ` + d.Table(b.Target) + ` (state INTEGER, companion BIGINT)`,
+		`DELETE FROM ` + d.Table(b.Target),
+		fmt.Sprintf(`INSERT INTO %s SELECT %d, count(*) FROM %s`, d.Table(b.Target), len(b.State["writes"]), companion),
 	} {
 		if _, err := b.Tx.Exec(ctx, sql); err != nil {
 			return m.Outcome{}, err

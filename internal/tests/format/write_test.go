@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"flag"
-	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -21,23 +19,17 @@ import (
 
 var update = flag.Bool("update", false, "write the warehouse of the present format, which must not exist")
 
-// stored returns the names of a format's warehouse, and of what its writer read from it.
-func stored(format int) (warehouse, contents string) {
-	return fmt.Sprintf("testdata/format%d.duckdb.gz", format), fmt.Sprintf("testdata/format%d.txt", format)
-}
-
-func write(t *testing.T) {
-	warehouse, contents := stored(state.Format)
+func write(t *testing.T, home home) {
+	warehouse, contents := home.stored(state.Format)
 	if _, err := os.Stat(warehouse); err == nil {
 		t.Fatalf("%s stands for the warehouses that users have, so it is never written again: see CONTRIBUTING.md", warehouse)
 	}
-	dir := t.TempDir()
-	h := start(t, dir, day(1), "first")
+	h := start(t, home, day(1), "first")
 	h.writeHistory()
 	h.writeServices()
 	h.must(os.WriteFile(contents, []byte(h.describe()), 0o644))
-	for table := range strings.FieldsSeq(h.rows(`SELECT table_name FROM duckdb_tables() WHERE schema_name = '_interlace'`)) {
-		if rows := h.rows(`FROM _interlace.` + strings.Trim(table, "[]")); strings.Contains(rows, dir) {
+	for table := range strings.FieldsSeq(h.rows(`SELECT table_name::TEXT FROM information_schema.tables WHERE table_schema = '_interlace'`)) {
+		if rows := h.rows(`SELECT * FROM _interlace.` + strings.Trim(table, "[]")); strings.Contains(rows, home.config().Dir) {
 			t.Fatalf("%s holds a path of this machine", table)
 		}
 	}
@@ -45,7 +37,7 @@ func write(t *testing.T) {
 
 	var packed bytes.Buffer
 	w := get(gzip.NewWriterLevel(&packed, gzip.BestCompression))(h)
-	get(w.Write(get(os.ReadFile(filepath.Join(dir, fileName)))(h)))(h)
+	get(w.Write(get(home.dump(t.Context()))(h)))(h)
 	h.must(w.Close())
 	h.must(os.WriteFile(warehouse, packed.Bytes(), 0o644))
 }
