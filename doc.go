@@ -7,7 +7,7 @@
 //
 //	reg := interlace.NewRegistry()
 //	err := reg.Register(interlace.Model{Name: "orders", SQL: `FROM 'orders.csv'`, TenantKey: "tenant"})
-//	err = reg.Namespace("acme", nil).Set(interlace.Model{
+//	err = reg.Namespace("acme", nil).Register(interlace.Model{
 //		Name:   "revenue",
 //		SQL:    `SELECT day, sum(cents) AS cents FROM orders GROUP BY day`,
 //		Checks: []check.Check{check.Range("cents", 0, nil)},

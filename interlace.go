@@ -46,6 +46,9 @@ type Config struct {
 	Parsers map[sqlast.Dialect]sqlast.Parser
 
 	// Dir is where relative paths in SQL start. Empty means the working directory.
+	// It is no pattern, and gives no partition columns. So if a folder of it is named key=value,
+	// a read that may have partitions needs hive_partitioning = false, or a Dir that is a link
+	// without the =. If it holds *, ? or [, read a folder by a pattern such as data/**/*.csv.
 	Dir string
 	// Project tells apart programs that share a warehouse: each removes and
 	// rolls back only its own models.

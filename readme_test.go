@@ -29,7 +29,7 @@ func Example_readme() {
 	reg := interlace.NewRegistry()
 	must(reg.Register(interlace.Model{Name: "orders", SQL: `FROM app_orders`, TenantKey: "tenant"}))
 	for _, tenant := range []string{"acme", "globex"} {
-		must(reg.Namespace(tenant, nil).Set(interlace.Model{
+		must(reg.Namespace(tenant, nil).Register(interlace.Model{
 			Name:   "revenue",
 			SQL:    `SELECT product, sum(cents) AS cents FROM orders GROUP BY product`,
 			Checks: []check.Check{check.Range("cents", 0, nil)},

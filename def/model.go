@@ -15,6 +15,11 @@ import (
 type Params map[string]any
 
 // Model defines one table. It needs a Name, and either SQL or Func.
+//
+// An edit can rebuild it only through SQL with its macros, Dialect, Version, Reads, Cursor,
+// DependsOn, Engine, Materialize, the hooks that run around the write, and Params: those that
+// the SQL names, or all for a Go model or hook. Comments, layout and the case of keywords do
+// not count. Edited Columns, Contract and Checks are tested on the table as it is.
 type Model struct {
 	// Name is how other models refer to this one, ignoring ASCII case. Text
 	// before the first dot is its schema: shop.items publishes as shop.items,
@@ -23,12 +28,19 @@ type Model struct {
 
 	// SQL is one statement that only reads. The models that it names are its
 	// dependencies; any other name is an external table.
+	//
+	// A model's name also stands for its whole row, as in SELECT items FROM shop.items.
+	// The long form, shop.items, works if the query reads no file, external table or
+	// ephemeral model, and uses shop for nothing else. query_table('raw.json') reads
+	// the model of that name if there is one, and otherwise the file.
 	SQL string
 	// Dialect is the language of SQL. Empty means DuckDB's, which is translated
 	// for other engines.
 	Dialect sqlast.Dialect
 	// SkipBinding keeps the planner from trying SQL and hooks against the
-	// database, for a model that reads what only exists once it runs.
+	// database, for a model that reads what only exists once it runs. Binding also waits
+	// for the build after a BeforeWrite hook, and below a Go model with no exact contract, a
+	// PIVOT without a list, a delivery, a strategy that is no Shaper or another kind of engine.
 	SkipBinding bool
 
 	// Func computes the rows in Go.
@@ -48,6 +60,8 @@ type Model struct {
 	// only those, and is not rebuilt when others change.
 	Reads map[string][]string
 	// Cursor is a column of Func's output. Its largest value so far is interlace.Cursor.
+	// The strategy must keep the rows that Func no longer gives, so Replace, FullMerge,
+	// Tracked and an SCD that closes missing keys are refused.
 	Cursor string
 
 	// DependsOn names Func's inputs, or models that must be built before a SQL
@@ -105,9 +119,11 @@ type Model struct {
 	// Timeout limits each attempt to build the model. Zero means no limit.
 	Timeout time.Duration
 	// Retries is how many more attempts follow a failure, other than of a check.
+	// The pause starts at 100 ms and doubles.
 	Retries int
 
 	// Tags, Owner, Description, Schedule and Meta rebuild nothing when they change.
+	// Description becomes the view's comment.
 	Tags        []string
 	Owner       string
 	Description string
@@ -116,7 +132,8 @@ type Model struct {
 	Meta map[string]string
 
 	// Secrets are values within SQL or hooks that must stay out of stored
-	// state, plans and errors.
+	// state, plans and errors. The SQL is then not stored, so an edit to it always
+	// rebuilds. A view's text is still in the database's catalog.
 	Secrets []string
 	// File and Line say where SQL begins, for error messages.
 	File string

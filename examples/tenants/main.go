@@ -22,14 +22,15 @@ import (
 )
 
 var shared = interlace.Model{
-	Name: "orders",
-	SQL:  `FROM (VALUES ('acme', 'tea', 12), ('acme', 'tea', 8), ('acme', 'jam', 5), ('globex', 'jam', 30)) t(tenant, product, amount)`,
+	Name:      "orders",
+	SQL:       `FROM (VALUES ('acme', 'tea', 12), ('acme', 'tea', 8), ('acme', 'jam', 5), ('globex', 'jam', 30)) t(tenant, product, amount)`,
+	TenantKey: "tenant",
 }
 
-var perTenant = []interlace.Model{
-	{Name: "orders", SQL: `SELECT product, amount FROM orders WHERE tenant = $tenant`},
-	{Name: "revenue", SQL: `SELECT product, sum(amount)::BIGINT AS total FROM orders GROUP BY product ORDER BY product`,
-		Checks: []check.Check{check.NotNull("total")}},
+var perTenant = interlace.Model{
+	Name:   "revenue",
+	SQL:    `SELECT product, sum(amount)::BIGINT AS total FROM orders GROUP BY product`,
+	Checks: []check.Check{check.NotNull("total")},
 }
 
 type revenue struct {
@@ -52,7 +53,7 @@ func newHandler(wh *interlace.Warehouse) (http.Handler, error) {
 }
 
 func (s service) onboard(ctx context.Context, name string) (*interlace.Result, error) {
-	if err := s.reg.Namespace(name, interlace.Params{"tenant": name}).Set(perTenant...); err != nil {
+	if err := s.reg.Namespace(name, nil).Set(perTenant); err != nil {
 		return nil, err
 	}
 	only := interlace.PlanOptions{Select: []string{interlace.SelectNamespace(name)}}
@@ -64,7 +65,7 @@ func (s service) onboard(ctx context.Context, name string) (*interlace.Result, e
 }
 
 func (s service) revenue(ctx context.Context, name string) ([]revenue, error) {
-	rows, err := s.wh.Read(ctx, interlace.Prod, name+".revenue")
+	rows, err := s.wh.Namespace(name).QueryRelation(ctx, `FROM revenue ORDER BY product`)
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ func TestATenantComesAndGoes(t *testing.T) {
 		{"PUT", "globex", 200, `"globex.revenue"`},
 		{"PUT", "a__b", 400, "__"},
 		{"GET", "acme/revenue", 200, `[{"product":"jam","total":5},{"product":"tea","total":20}]`},
-		{"DELETE", "acme", 200, `"acme.orders"`},
+		{"DELETE", "acme", 200, `"acme.revenue"`},
 		{"GET", "acme/revenue", 404, "not found"},
 		{"GET", "globex/revenue", 200, `"total":30`},
 	} {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"time"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
@@ -74,7 +75,7 @@ func main() {
 		Checks: []check.Check{check.Range("cents", 0, nil)},
 	}
 	for _, tenant := range []string{"acme", "globex"} {
-		must(reg.Namespace(tenant, nil).Set(revenue))
+		must(reg.Namespace(tenant, nil).Register(revenue))
 	}
 	_, err = wh.Build(ctx, reg)
 	must(err)
@@ -111,4 +112,11 @@ func main() {
 	_, err = wh.Rollback(ctx, interlace.RollbackOptions{})
 	must(err)
 	show(ctx, wh.Namespace("acme")) // [{large 2500} {small 500}]
+
+	revenue.SQL = `SELECT size, sum(cents)::BIGINT AS cents FROM sized GROUP BY size`
+	must(reg.Namespace("acme", nil).Replace(revenue))
+
+	ctx, stop := context.WithTimeout(ctx, time.Second) // a service stops at shutdown
+	defer stop()
+	must(wh.KeepFresh(ctx, reg, interlace.KeepFreshOptions{Interval: 10 * time.Second}))
 }

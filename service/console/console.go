@@ -3,6 +3,40 @@
 // [New] returns one http.Handler with everything embedded. Its links are relative,
 // so it can be mounted under any prefix with http.StripPrefix. Every request, for
 // an asset too, goes through the host's [Options.Authorize].
+//
+// # API
+//
+// Paths are under api/, durations are nanoseconds, and an error is {"error": "…"}.
+// A GET takes these parameters:
+//
+//	status                         model, repeatable
+//	models                         q, layer, show (active, overdue, failing), offset, limit
+//	model, rows, history, columns  model
+//	runs                           model, before
+//	daily                          model, days
+//	graph                          model, depth
+//	impact                         model, column
+//	plan                           offset, limit
+//	saved                          id, offset, limit
+//	audit                          before
+//	draft                          table
+//	session, proposals             none
+//
+// A POST takes these fields, as application/json:
+//
+//	run, cancel, pause, resume  model
+//	trigger                     model, trigger (a schedule.Trigger; null restores the model's own)
+//	deadline                    model, deadline
+//	create, preview             those of a govern.Definition
+//	edit                        id, version, definition
+//	restore                     id, version, base
+//	delete                      id
+//	approve, reject             id, note
+//	layers                      layers and base, or from and to
+//	retention                   keep
+//
+// Operating a governed model also needs an admin, and its run and trigger take the version
+// that the user read. If that, an edit's version or a base is out of date, the answer is 409.
 package console
 
 import (
