@@ -75,7 +75,7 @@ type Model struct {
 	// TenantKey names the column that says whose row each is, in a root model. A
 	// namespace that reads the model gets only the rows where it equals the
 	// namespace's "tenant" param or, without one, its name. The root models made
-	// from it, and those that the column comes from, are closed to namespaces.
+	// from it, and the models, tables and files that the column comes from, are closed to namespaces.
 	TenantKey string
 	// Shared lets every namespace read all the rows of a root model, although it
 	// would be closed to them, and in their own queries too.

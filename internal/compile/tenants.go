@@ -97,6 +97,38 @@ func (n *Node) FilteredInputs() (filtered []string) {
 	return filtered
 }
 
+// Outside is a table or a file that a query reads, and that is no model.
+type Outside struct {
+	Engine string
+	// Name has a table's parts, or a file's path or pattern as its only one.
+	Name   []string
+	IsFile bool
+}
+
+func (o Outside) String() string { return strings.Join(o.Name, ".") }
+
+// Outside returns the external tables and the files that the query names. A nil query has none.
+func (q *Query) Outside() (all []Outside) {
+	if q == nil || q.Summary == nil {
+		return nil
+	}
+	for _, ref := range q.External() {
+		all = append(all, Outside{Engine: q.Owner.Engine, Name: ref.Name})
+	}
+	for _, path := range q.Summary.Files {
+		all = append(all, Outside{Name: []string{path}, IsFile: true})
+	}
+	return all
+}
+
+// MayOverlap reports whether a and b may give the same rows.
+func (c *Compiler) MayOverlap(a, b Outside) bool {
+	if a.IsFile && b.IsFile {
+		return c.mayMatch(a.Name[0], b.Name[0]) || c.mayMatch(b.Name[0], a.Name[0])
+	}
+	return a.IsFile == b.IsFile && a.Engine == b.Engine && mayBeSameTable(a.Name, b.Name)
+}
+
 // expandEach replaces each call of each_namespace by the name of its gatherer,
 // and returns the models that the calls name.
 func expandEach(d sqltree.Dialect, sql string) (expanded string, names []string, err error) {

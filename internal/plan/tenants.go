@@ -19,7 +19,7 @@ import (
 
 // guardTenants faults the steps that would give a namespace other tenants' rows.
 func (p *Plan) guardTenants(ctx context.Context) {
-	closed := sync.OnceValues(func() (map[*compile.Node]string, error) { return p.closedModels(ctx) })
+	closed := sync.OnceValues(func() (*closedInputs, error) { return p.closedInputs(ctx) })
 	for _, s := range p.Steps {
 		n := s.Node
 		if n.Broken {
@@ -51,8 +51,12 @@ func (p *Plan) wasKeyed(n *compile.Node) bool {
 	return e != nil && e.TenantKey != ""
 }
 
-func (p *Plan) guardTenantReads(s *Step, closedModels func() (map[*compile.Node]string, error)) error {
+func (p *Plan) guardTenantReads(s *Step, find func() (*closedInputs, error)) error {
 	n := s.Node
+	closed, err := find()
+	if err != nil {
+		return err
+	}
 	for _, up := range slices.Concat(n.Parents, n.AllCheckParents()) {
 		if up.Namespace != "" {
 			continue
@@ -63,21 +67,46 @@ func (p *Plan) guardTenantReads(s *Step, closedModels func() (map[*compile.Node]
 		if s.Old != nil && slices.Contains(s.Old.Filtered, up.Key) && up.TenantKey == "" && !up.Shared {
 			return model.Invalid("%s has lost its TenantKey, so it would give every tenant's rows: restore the key, or say that it is Shared", up.Name)
 		}
-		closed, err := closedModels()
-		if err != nil {
-			return err
-		}
 		// One that is only waited for gives no rows.
-		if why := closed[up]; why != "" && up.Readable() {
+		if why := closed.models[up]; why != "" && up.Readable() {
 			return model.Invalid("it reads %s, which is closed to namespaces because %s: give that model a TenantKey, or say that it is Shared", up.Name, why)
+		}
+	}
+	for _, q := range append([]*compile.Query{n.Query}, n.CheckQueries...) {
+		if source := p.keySourceIn(q, closed); source != nil {
+			return model.Invalid("it reads %s, which is closed to namespaces because the TenantKey of %s comes from it: read that model, or one that is Shared", source.Outside, source.keyed.Name)
 		}
 	}
 	return nil
 }
 
-// closedModels returns the root models that hold several tenants' rows and have no key to tell them apart, with why.
-func (p *Plan) closedModels(ctx context.Context) (map[*compile.Node]string, error) {
-	root, closed := p.Graph.Units[0], map[*compile.Node]string{}
+// closedInputs is what holds several tenants' rows, and has no key to tell them apart.
+type closedInputs struct {
+	// models are the root's, each with why it is closed.
+	models  map[*compile.Node]string
+	outside []keySource
+}
+
+// keySource is a table or a file that a model's TenantKey comes from.
+type keySource struct {
+	compile.Outside
+	keyed *compile.Node
+}
+
+// keySourceIn returns a closed table or file that the query reads, or nil.
+func (p *Plan) keySourceIn(q *compile.Query, closed *closedInputs) *keySource {
+	for i, source := range closed.outside {
+		if slices.ContainsFunc(q.Outside(), func(read compile.Outside) bool { return p.Compiler.MayOverlap(read, source.Outside) }) {
+			return &closed.outside[i]
+		}
+	}
+	return nil
+}
+
+// closedInputs follows each TenantKey up to where it comes from, and then all of that down again.
+func (p *Plan) closedInputs(ctx context.Context) (*closedInputs, error) {
+	root := p.Graph.Units[0]
+	closed := &closedInputs{models: map[*compile.Node]string{}}
 	open := func(n *compile.Node) bool { return n.TenantKey != "" || n.Shared }
 	seen := map[sqltree.ColumnRef]bool{}
 	var follow func(keyed, n *compile.Node, column string) error
@@ -87,9 +116,15 @@ func (p *Plan) closedModels(ctx context.Context) (map[*compile.Node]string, erro
 			return nil
 		}
 		if seen[ref] = true; !open(n) {
-			closed[n] = "the TenantKey of " + keyed.Name + " comes from it"
+			closed.models[n] = "the TenantKey of " + keyed.Name + " comes from it"
 		}
 		sources, err := p.sourcesOf(ctx, n, column)
+		for _, read := range n.Query.Outside() {
+			id := external(read.Name).ID
+			if slices.ContainsFunc(sources, func(source sqltree.ColumnRef) bool { return source.Input == id }) {
+				closed.outside = append(closed.outside, keySource{read, keyed})
+			}
+		}
 		for _, source := range sources {
 			if err == nil && IsModel(source.Input) {
 				err = follow(keyed, p.Graph.Node(source.Input), source.Column)
@@ -102,19 +137,34 @@ func (p *Plan) closedModels(ctx context.Context) (map[*compile.Node]string, erro
 			return nil, err
 		}
 	}
+	madeFrom := func(n *compile.Node, name string) {
+		if !open(n) && closed.models[n] == "" {
+			closed.models[n] = "it is made from " + name + ", which holds several tenants' rows"
+		}
+	}
 	for _, n := range root.Nodes {
+		if source := p.keySourceIn(n.Query, closed); source != nil {
+			madeFrom(n, source.String())
+		}
 		for _, up := range slices.Concat(n.Parents, n.Deliverers) {
-			if !open(n) && closed[n] == "" && (up.TenantKey != "" || closed[up] != "") {
-				closed[n] = "it is made from " + up.Name + ", which holds several tenants' rows"
+			if up.TenantKey != "" || closed.models[up] != "" {
+				madeFrom(n, up.Name)
 			}
 		}
 	}
 	return closed, nil
 }
 
-// sourcesOf returns the columns that one of a model's may come from.
+// sourcesOf returns the columns, of models and of what is outside, that one of a model's may come from.
 func (p *Plan) sourcesOf(ctx context.Context, n *compile.Node, column string) ([]sqltree.ColumnRef, error) {
-	if len(n.Parents) == 0 {
+	var inputs []string
+	for _, up := range n.Parents {
+		inputs = append(inputs, up.Key)
+	}
+	for _, read := range n.Query.Outside() {
+		inputs = append(inputs, external(read.Name).ID)
+	}
+	if len(inputs) == 0 {
 		return nil, nil
 	}
 	lineage, err := p.Trace(ctx, n, func(up *compile.Node) []engine.Column { return p.Shape(ctx, up).Columns })
@@ -131,12 +181,12 @@ func (p *Plan) sourcesOf(ctx context.Context, n *compile.Node, column string) ([
 	for _, source := range sources {
 		names = append(names, source.Column)
 	}
-	for _, up := range n.Parents {
+	for _, input := range inputs {
 		if !traced {
-			sources = append(sources, sqltree.ColumnRef{Input: up.Key, Column: AllColumns})
+			sources = append(sources, sqltree.ColumnRef{Input: input, Column: AllColumns})
 		}
 		for _, ref := range lineage.Rows {
-			if traced && ref.Input == up.Key && containsFold(names, ref.Column) {
+			if traced && ref.Input == input && containsFold(names, ref.Column) {
 				sources = append(sources, ref)
 			}
 		}
