@@ -1,6 +1,7 @@
 package interlace
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -8,31 +9,43 @@ import (
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/outbox"
 	"github.com/interlace-go/interlace/internal/plan"
-	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/push"
 )
 
-// DeltaPlan says how refreshes read the inputs of a model that has set Delta.
+// DeltaPlan says how refreshes read the inputs of a model that has set Delta, or is large enough to be maintained.
 type DeltaPlan struct {
 	Model string `json:"model"`
-	// Inputs are the models whose changed rows are enough, when only one of them
-	// has changed or, without Delta, any number. With none, the full query always runs.
+	// Inputs are the models whose changed rows are enough, however many of them
+	// have changed. With none, the full query always runs.
 	Inputs []string `json:"inputs,omitempty"`
 	// Reason says the same in words, and why.
 	Reason string `json:"reason"`
 }
 
 func newDeltaPlan(p *plan.Plan, n *compile.Node) DeltaPlan {
-	if upkeep := p.Upkeep(n); upkeep.Read > 0 {
-		return newMaintainedPlan(n, upkeep)
+	upkeep := p.Upkeep(n)
+	if upkeep.Read == 0 {
+		return DeltaPlan{Model: n.Name, Reason: "its first build will tell which changed rows a refresh can follow"}
 	}
-	drivers, why := n.Drivers()
-	d := DeltaPlan{Model: n.Name, Reason: "a refresh runs its full query, because " + n.Redact(why)}
-	for _, up := range drivers {
-		d.Inputs = append(d.Inputs, up.Name)
+	why := upkeep.InFull
+	d := DeltaPlan{Model: n.Name}
+	for _, up := range n.Inputs() {
+		if follows, ok := upkeep.Follows[up.Key]; !ok || follows.InFull {
+			continue
+		}
+		if unlogged := up.Unlogged(); unlogged != "" {
+			why = cmp.Or(why, up.Name+" "+unlogged)
+		} else {
+			d.Inputs = append(d.Inputs, up.Name)
+		}
 	}
-	if len(drivers) > 0 {
-		d.Reason = "a refresh can read only the changed rows of " + strings.Join(d.Inputs, " or ")
+	why = n.Redact(why)
+	d.Reason = "a refresh runs its full query, because " + why
+	if len(d.Inputs) > 0 {
+		d.Reason = "a refresh follows the changed rows of " + strings.Join(d.Inputs, ", ")
+		if why != "" {
+			d.Reason += "; for others it runs its full query, because " + why
+		}
 	}
 	return d
 }
@@ -74,20 +87,4 @@ func (w *Warehouse) dead(env, name string, writes bool) (outbox.Dead, error) {
 	}
 	env, err := model.Env(env)
 	return outbox.Dead{Store: w.core.Store, Env: env, Model: name}, err
-}
-
-func newMaintainedPlan(n *compile.Node, upkeep state.Upkeep) DeltaPlan {
-	d := DeltaPlan{Model: n.Name, Reason: "a refresh runs its full query, because " + upkeep.InFull}
-	for _, up := range n.Inputs() {
-		if follows, ok := upkeep.Follows[up.Key]; ok && !follows.InFull {
-			d.Inputs = append(d.Inputs, up.Name)
-		}
-	}
-	if len(d.Inputs) > 0 {
-		d.Reason = "a refresh follows the changed rows of " + strings.Join(d.Inputs, ", ")
-		if upkeep.InFull != "" {
-			d.Reason += "; for others it runs its full query, because " + upkeep.InFull
-		}
-	}
-	return d
 }

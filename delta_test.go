@@ -167,7 +167,7 @@ func TestDeltaRunsEqualFullRuns(t *testing.T) {
 			}
 		}
 		if deltas["m3"]+deltas["a3"] > 0 {
-			f.Errorf("a window saw a part of its input: %v", deltas)
+			f.Errorf("a window saw a part of its partition: %v", deltas)
 		}
 	})
 }
@@ -190,30 +190,24 @@ func TestThePlanSaysWhichInputsCanBeDeltas(t *testing.T) {
 	f.must(f.reg.DefineMacros(`CREATE MACRO total(x) AS sum(x)`))
 	for text, want := range map[string]string{
 		`SELECT id, unnest([1, 2]) AS n FROM (FROM up) ORDER BY id`:  "changed rows of up",
-		`SELECT id FROM up JOIN other USING (id)`:                    "changed rows of other or up",
-		`SELECT id FROM other RIGHT JOIN up USING (id)`:              "changed rows of up",
-		`SELECT id FROM up ANTI JOIN other USING (id)`:               "changed rows of up",
-		`SELECT id FROM up WHERE id IN (SELECT id FROM other)`:       "changed rows of up",
+		`SELECT id FROM up JOIN other USING (id)`:                    "changed rows of other, up",
+		`SELECT id FROM up FULL JOIN other USING (id)`:               "changed rows of other, up",
+		`SELECT id FROM up ANTI JOIN other USING (id)`:               "changed rows of other, up",
+		`SELECT id FROM up WHERE id IN (SELECT id FROM other)`:       "changed rows of other, up",
+		`SELECT id FROM up EXCEPT SELECT id FROM other`:              "changed rows of other, up",
 		`WITH up AS (FROM other) SELECT id FROM up`:                  "changed rows of other",
-		`SELECT id FROM up FULL JOIN other USING (id)`:               "looks rows up in",
-		`SELECT id FROM up a JOIN up b USING (id)`:                   "more than once",
-		`WITH c AS (FROM up) SELECT id FROM c a JOIN c b USING (id)`: "looks rows up in up",
-		`SELECT id FROM up JOIN seen USING (id)`:                     "full query",
-		`SELECT id FROM seen`:                                        "seen keeps no table",
-		`SELECT id FROM whole`:                                       "whole replaces all its rows",
-		`SELECT total(id) AS id FROM up`:                             "an aggregate",
-		`SELECT id FROM up GROUP BY id`:                              "an aggregate",
-		`SELECT DISTINCT id FROM up`:                                 "DISTINCT",
+		`WITH c AS (FROM up) SELECT id FROM c a JOIN c b USING (id)`: "changed rows of up",
+		`SELECT id FROM up JOIN seen USING (id)`:                     "changed rows of up",
+		`SELECT id FROM whole`:                                       "changed rows of whole",
+		`SELECT id FROM up GROUP BY id`:                              "changed rows of up",
+		`SELECT total(id) AS id FROM up`:                             "through expressions that give no key",
 		`SELECT id FROM (FROM up LIMIT 1)`:                           "LIMIT",
-		`SELECT row_number() OVER () AS id FROM up`:                  "a window function",
-		`SELECT id FROM up EXCEPT SELECT id FROM other`:              "EXCEPT",
+		`SELECT row_number() OVER () AS id FROM up`:                  "row_number()",
 		`SELECT id, now() AS t FROM up`:                              "now()",
-		`SELECT rowid AS id FROM up`:                                 "a row's address",
 		`SELECT id FROM up JOIN src USING (id)`:                      "external table src",
-		`SELECT up.id FROM up ASOF JOIN other ON up.id >= other.id`:  "ASOF",
 	} {
 		f.set(deltaAppend("d", text))
-		p := f.plan(options{SkipBinding: true})
+		p := f.plan(options{})
 		if len(p.Deltas) != 1 || !strings.HasSuffix(p.Deltas[0].Reason, want) && (len(p.Deltas[0].Inputs) > 0 || !strings.Contains(p.Deltas[0].Reason, want)) {
 			t.Errorf("%s: got %v, want %q", text, p.Deltas, want)
 		} else if !strings.Contains(p.String(), p.Deltas[0].Reason) {
@@ -268,6 +262,7 @@ func TestAGapInTheLogIsNeverTakenForNoChange(t *testing.T) {
 			f.set(d)
 			f.changes(options{}, "d reuse clean")
 			f.apply(options{}, "d reused")
+			f.apply(options{FullRefresh: true, Select: []string{"d"}, DiscardHistory: []string{"d"}})
 			f.apply(onlyUp)
 			f.wantLogs(0)
 			f.set(deltaAppend("d", d.SQL))

@@ -10,6 +10,18 @@ import (
 	"github.com/interlace-go/interlace/internal/multiset"
 )
 
+// Delta is what a build knows of a model whose table takes each row of its query once.
+type Delta struct {
+	// Unfilled names the columns that some rows were written without, and so
+	// cannot tell whether a row is there already. [Append] keeps it up.
+	Unfilled []string
+
+	// With [Build.QueryChanged], Unedited names the columns that are known to keep
+	// their values, and SameInputs is true if no input has changed since the last build.
+	Unedited   []string
+	SameInputs bool
+}
+
 // Append inserts the source's rows on every build. With [Build.Delta] it inserts
 // those that its table lacks, counting repeats.
 type Append struct {
@@ -35,9 +47,6 @@ func (a Append) Shape(d *engine.Dialect, source, existing []engine.Column) ([]en
 
 // Write implements [Materializer].
 func (a Append) Write(ctx context.Context, b *Build) (Outcome, error) {
-	if b.Delta != nil && !b.exists() {
-		b.Delta.Exact = true
-	}
 	return createOrApply(ctx, b, a, nil, NullsMatch)
 }
 
@@ -63,9 +72,9 @@ func (a Append) apply(ctx context.Context, b *Build, rows *Rows) (err error) {
 	return b.Insert(ctx, rows)
 }
 
-// lacking returns the rows of the full query that Target does not have.
+// lacking returns the rows of the source that Target does not have.
 func (b *Build) lacking(ctx context.Context, all *Rows) (*Rows, error) {
-	table, err := b.targetRows(ctx)
+	table, err := b.partRows(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +93,6 @@ func (b *Build) lacking(ctx context.Context, all *Rows) (*Rows, error) {
 			return nil, err
 		}
 	}
-	b.Delta.Exact = b.part == nil && len(compared) > 0 && table.Count+fresh.Count == all.Count
 	if b.QueryChanged {
 		fresh, err = b.dropRedefined(ctx, all, fresh, table, compared)
 	} else {
@@ -132,7 +140,7 @@ func (b *Build) dropRedefined(ctx context.Context, all, fresh, table *Rows, comp
 			return nil, fmt.Errorf("stored %s is damaged; rebuild with a full refresh: %w", stateRedefined, err)
 		}
 	}
-	if fresh.Count == 0 || len(compared) == 0 || b.Delta.Exact {
+	if fresh.Count == 0 || len(compared) == 0 || table.Count+fresh.Count == all.Count { // every stored row is still given
 		return fresh, nil
 	}
 	unmatched, err := b.minus(ctx, table, all, compared)

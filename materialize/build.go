@@ -86,6 +86,9 @@ type Build struct {
 	// LogLimit, unless zero, is how many changed rows the log is worth. An upsert
 	// of more sets ChangeLog to zero, and its readers run in full.
 	LogLimit int64
+	// CompareLimit, unless zero, has [Replace] compare the source with Target. It is how
+	// many rows that are out of place are worth matching up for the log.
+	CompareLimit int64
 
 	// Log writes to the host's logger, with the model's name attached.
 	Log *slog.Logger
@@ -119,8 +122,8 @@ type Build struct {
 	logColumns []engine.Column
 	// given holds Source's rows, while Source is the SELECT of them.
 	given *Rows
-	// part holds the keys that Part was given.
-	part *Rows
+	// part is what Narrow was given.
+	part *Part
 }
 
 func (b *Build) volatile(ctx context.Context) ([]string, error) {

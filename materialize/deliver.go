@@ -32,7 +32,9 @@ func (e External) Traits() Traits {
 	t := TraitsOf(e.Strategy)
 	t.Output, t.Destination, t.SQLOnly = OutputExternal, e.Table, deliverIt
 	// A transaction may not be able to reach both the table and a change log.
-	t.Overwrites, t.Captures, t.AcceptsPart = false, false, false
+	t.Overwrites = false
+	t.Captures = false
+	t.refuseParts()
 	return t
 }
 

@@ -15,7 +15,7 @@ func (Replace) Settings() (Settings, error) { return Settings{Kind: "replace"}, 
 
 // Traits implements [Describer].
 func (Replace) Traits() Traits {
-	return Traits{Overwrites: true, RemovesMissing: true, History: History{None: true}, Captures: true, Contained: true, AcceptsPart: true}
+	return Traits{Overwrites: true, RemovesMissing: true, History: History{None: true}, Captures: true, Contained: true, builtInPart: true}
 }
 
 // Shape implements [Shaper].
@@ -32,10 +32,19 @@ func (r Replace) Write(ctx context.Context, b *Build) (Outcome, error) {
 		return b.outcome(b.replacePart(ctx))
 	case !b.exists():
 		return b.outcome(b.create(ctx))
-	case b.dialect().LateViews:
-		return b.outcome(b.recreate(ctx))
+	case b.CompareLimit > 0 && b.distinguishable():
+		return b.outcome(r.replaceCompared(ctx, b))
+	case b.CompareLimit > 0:
+		b.ChangeLog = engine.Name{}
 	}
-	return b.outcome(r.refill(ctx, b))
+	return b.outcome(r.replace(ctx, b))
+}
+
+func (r Replace) replace(ctx context.Context, b *Build) error {
+	if b.dialect().LateViews {
+		return b.recreate(ctx)
+	}
+	return r.refill(ctx, b)
 }
 
 func (Replace) deliver(ctx context.Context, b *Build) error {

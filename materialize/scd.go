@@ -88,7 +88,7 @@ func (s SCD) Traits() Traits {
 	t.History = History{Forward: true, Guard: s.FullRefresh}
 	// An observation is whole by itself, so the earlier ones may be left out.
 	t.RemovesMissing = s.closesMissing() && s.ObservedAt == ""
-	t.AcceptsPart = s.order() == ""
+	t.builtInPart = s.order() == ""
 	return t
 }
 

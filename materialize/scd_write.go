@@ -196,13 +196,13 @@ func (w *scdWrite) compared() []engine.Column {
 	return without(w.rows.Columns, names(without(w.rows.Columns, w.Compare...))...)
 }
 
-// frontier stages, for each key of the table, whether it is _open, and the _edge
+// frontier stages, for each key of the table that the source speaks for, whether it is _open, and the _edge
 // before which nothing can start.
 func (w *scdWrite) frontier(ctx context.Context) (string, error) {
 	key := w.b.refs("", w.key)
 	frontier, err := w.b.Stage(ctx, fmt.Sprintf(
-		"SELECT %s, max(coalesce(%s, %s)) AS _edge, max(CASE WHEN %s THEN 1 ELSE 0 END) AS _open FROM %s GROUP BY %[1]s",
-		key, w.to(""), w.from(""), w.isOpen(""), w.b.target()))
+		"SELECT %s, max(coalesce(%s, %s)) AS _edge, max(CASE WHEN %s THEN 1 ELSE 0 END) AS _open FROM %s WHERE %s GROUP BY %[1]s",
+		key, w.to(""), w.from(""), w.isOpen(""), w.b.target(), w.b.InPart()))
 	if err != nil {
 		return "", err
 	}
@@ -228,10 +228,10 @@ func (w *scdWrite) presentEvents(ctx context.Context) (string, error) {
 FROM %[5]s LEFT JOIN %[6]s ON %[7]s LEFT JOIN (SELECT * FROM %[8]s WHERE %[9]s) AS _old ON %[10]s
 WHERE coalesce(_known._open, 0) = 0 OR %[11]s`,
 		b.refs("_new", w.key), w.firstBoundary("_new"), w.boundary("_new"), w.now, source, known, onKnown,
-		b.target(), w.isOpen(""), b.sameKey("_old", "_new", w.key, w.rows), changed)
+		b.target(), w.isOpen("")+" AND "+b.InPart(), b.sameKey("_old", "_new", w.key, w.rows), changed)
 	if w.closesMissing() {
-		query += fmt.Sprintf("\nUNION ALL SELECT %s, greatest(%s, _known._edge), 1 FROM %s WHERE _known._open = 1 AND %s AND NOT %s",
-			b.refs("_known", w.key), w.now, known, b.inPart("_known"), b.anyRow(source, onKnown))
+		query += fmt.Sprintf("\nUNION ALL SELECT %s, greatest(%s, _known._edge), 1 FROM %s WHERE _known._open = 1 AND NOT %s",
+			b.refs("_known", w.key), w.now, known, b.anyRow(source, onKnown))
 	}
 	// nullif makes a NULL of the right type on every engine.
 	return "SELECT _events.*, nullif(_at, _at) AS _until, 1 AS _nth FROM " + subquery(query, "_events"), nil

@@ -119,9 +119,17 @@ type Traits struct {
 	// AcceptsDelta is true if rows that the source gave before may be left out
 	// of it: Write removes nothing because it is absent.
 	AcceptsDelta bool
-	// AcceptsPart is true if the source may give only the rows of some keys:
-	// Write removes nothing outside [Build.InPart].
+	// AcceptsPart is true if the source may give only the rows of some keys: Write
+	// removes nothing outside [Build.InPart], and rows that it is given again change nothing.
 	AcceptsPart bool
+
+	// builtInPart is AcceptsPart in a form that is not inherited.
+	builtInPart bool
+}
+
+func (t *Traits) refuseParts() {
+	t.AcceptsPart = false
+	t.builtInPart = false
 }
 
 // History describes the rows that a rebuild from the inputs might lose.
@@ -159,7 +167,7 @@ const (
 func tableTraits(store Store, key []string, policy SchemaPolicy) Traits {
 	return Traits{
 		Store: store, Key: key, Columns: key, History: History{Key: key},
-		OnSchemaChange: policy, Captures: true, Contained: true, AcceptsPart: true,
+		OnSchemaChange: policy, Captures: true, Contained: true, builtInPart: true,
 	}
 }
 
@@ -168,7 +176,7 @@ func windowTraits(t Traits, column string, window Span) Traits {
 	t.Read = ReadWindows
 	t.Columns = append([]string{column}, t.Columns...)
 	t.AcceptsDelta = false
-	t.AcceptsPart = false
+	t.refuseParts()
 	if len(t.Key) == 0 {
 		t.History.Time = column
 		t.History.Window = window

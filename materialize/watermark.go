@@ -56,7 +56,7 @@ func (w Watermark) Traits() Traits {
 	t.Varying = append([]string{"incr_last_value", "incr_last_run", "incr_is_backfill"}, t.Varying...)
 	t.Read = ReadMarked
 	t.Overwrites = false
-	t.AcceptsPart = false
+	t.refuseParts()
 	t.SQLOnly = "set Model.Cursor, and read it in the function"
 	if own, err := w.placeholders(cmp.Or(w.Initial, epoch), epoch, true); err == nil { // Settings reports the error.
 		maps.Copy(own, t.Placeholders)

@@ -27,7 +27,7 @@ func (w Wrapper) Traits() Traits {
 	t := TraitsOf(w.Strategy)
 	t.Captures = false
 	t.Contained = false
-	t.AcceptsPart = false
+	t.refuseParts()
 	return t
 }
 

@@ -25,14 +25,14 @@ type Analysis struct {
 	Summary *sqltree.Summary `json:"summary"`
 	// Code is a hash of the canonical SQL.
 	Code string `json:"code"`
-	// RowWise means nothing without a Summary.
-	RowWise sqltree.RowWise `json:"rowWise,omitzero"`
+	// RowWise is true if nothing in it groups, ranks or limits rows.
+	RowWise bool `json:"byRow,omitempty"`
 	// ReadsOrder is true if the result depends on the order of its inputs' rows.
 	ReadsOrder bool `json:"readsOrder,omitempty"`
 }
 
 // analyserVersion must rise whenever the same text would be analysed differently.
-const analyserVersion = "7"
+const analyserVersion = "8"
 
 // maxCached bounds the memory of a host whose SQL keeps changing.
 const maxCached = 100_000
@@ -161,7 +161,7 @@ func (c *Compiler) summarize(ctx context.Context, parser sqltree.Parser, src sou
 	a.Text = text
 	tree, err := parser.Parse(ctx, text.SQL)
 	if err == nil {
-		a.RowWise = sqltree.ProveRowWise(tree)
+		a.RowWise = sqltree.RowWise(tree)
 		a.ReadsOrder = sqltree.ReadsOrder(tree) != ""
 		a.Summary, err = sqltree.Summarize(tree)
 	}

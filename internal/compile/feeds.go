@@ -198,7 +198,7 @@ func (c *Compiler) cutOf(ctx context.Context, n *Node, f *Feed, cut sqltree.Cut,
 func (n *Node) RowWiseOverTables() (tables []*Node, ok bool) {
 	for _, view := range append(n.seenThrough(), n) {
 		q := view.Query
-		if q.Untracked() != "" || q.RowWise.Obstacle != "" || len(q.Summary.Files) > 0 {
+		if q.Untracked() != "" || !q.RowWise || len(q.Summary.Files) > 0 {
 			return nil, false
 		}
 		tables = append(tables, slices.DeleteFunc(slices.Clone(view.Parents), (*Node).Virtual)...)

@@ -2,41 +2,12 @@ package compile
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
-	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/translate"
-	"github.com/interlace-go/interlace/materialize"
 )
-
-// Restates reports whether the model's table holds just the rows of its query or function, and
-// nothing else writes there. Some of those rows can then take the place of a part of the table.
-func (n *Node) Restates() bool {
-	// A strategy that embeds Replace has its traits, but a Write of its own that must not be passed over.
-	_, plain := n.Materialize.(materialize.Replace)
-	return plain && n.Engine == "" && !n.HasHooks(def.BeforeWrite, def.AfterWrite) && !n.ReadsItself()
-}
-
-// ReadInOrder returns the models that have a query below them which depends on the order of rows.
-func (g *Graph) ReadInOrder() map[*Node]bool {
-	found := map[*Node]bool{}
-	var queue []*Node
-	for n := range g.Nodes() {
-		if n.Query != nil && n.Query.ReadsOrder {
-			queue = append(queue, n.Parents...)
-		}
-	}
-	for ; len(queue) > 0; queue = queue[1:] {
-		if n := queue[0]; !found[n] {
-			found[n] = true
-			queue = append(queue, n.Parents...)
-		}
-	}
-	return found
-}
 
 // maxFlattened bounds the views that Flatten writes out, which each that is read twice doubles.
 const maxFlattened = 200
@@ -55,20 +26,6 @@ func (n *Node) Flattens() bool {
 		}
 	}
 	return true
-}
-
-// WhyNotMaintained says, without looking at its tree, why a model that Restates cannot follow its
-// inputs' changes. It returns "" if it may.
-func (n *Node) WhyNotMaintained() string {
-	if !n.Flattens() {
-		return "it reads from another engine, through SQL in an engine's own dialect, or through very many views"
-	}
-	for _, view := range n.seenThrough() {
-		if why := view.Query.Untracked(); why != "" {
-			return fmt.Sprintf("it reads %s, and %s", view.Name, why)
-		}
-	}
-	return n.Query.Untracked()
 }
 
 // Flatten parses a model's query in DuckDB's dialect, with each view that it reads written out in
@@ -123,4 +80,15 @@ func (n *Node) ReadsOnlyOwnRows(up *Node) bool {
 		_, filtered := m.TenantFilter(up)
 		return slices.Contains(m.Parents, up) && (!filtered || m.Query != nil && !slices.Contains(m.Query.Refs, up))
 	})
+}
+
+// seenThrough returns the views and ephemerals between the model and stored tables.
+func (n *Node) seenThrough() []*Node {
+	var views []*Node
+	for queue := slices.Clone(n.Parents); len(queue) > 0; queue = queue[1:] {
+		if up := queue[0]; up.Virtual() && !slices.Contains(views, up) {
+			views, queue = append(views, up), append(queue, up.Parents...)
+		}
+	}
+	return views
 }

@@ -63,8 +63,8 @@ type apply struct {
 	generation               atomic.Int64
 	// consumed returns the keys of the models whose changes are consumed.
 	consumed func() map[string]bool
-	// readInOrder is the graph's ReadInOrder.
-	readInOrder func() map[*compile.Node]bool
+	// orderPassesOn and hasReaders are the graph's.
+	orderPassesOn, hasReaders func() map[*compile.Node]bool
 	// followed is readFollowed of the state that the apply began with.
 	followed                         func() map[string]int64
 	collations, routes               once
@@ -120,7 +120,8 @@ func (a *apply) begin(ctx context.Context) error {
 	}
 	a.known = st
 	a.consumed = sync.OnceValue(func() map[string]bool { return a.readConsumed(st) })
-	a.readInOrder = sync.OnceValue(a.Graph.ReadInOrder)
+	a.hasReaders = sync.OnceValue(a.Graph.HasReaders)
+	a.orderPassesOn = sync.OnceValue(a.Graph.OrderPassesOn)
 	a.followed = sync.OnceValue(func() map[string]int64 { return readFollowed(st) })
 	changing, namespaces := 0, 0
 	for _, u := range a.Units {

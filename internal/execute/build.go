@@ -45,8 +45,11 @@ type build struct {
 	usedThis, usedEnv bool
 	// capture is nil unless the write logs its changes.
 	capture *capture
-	delta   delta
 	upkeep  upkeep
+	// note says which rows were read, and why.
+	note string
+	// nothingRead is true if the strategy was given a part that has no rows.
+	nothingRead bool
 }
 
 // run writes and checks the model, and commits unless it shares a transaction.

@@ -1,19 +1,17 @@
 package execute
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/internal/changes"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/multiset"
-	"github.com/interlace-go/interlace/internal/plan"
-	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/materialize"
 )
 
@@ -21,59 +19,49 @@ import (
 // touch. It reports false, and leaves nothing staged, if all rows must be computed.
 func (b *build) stageByKey(ctx context.Context) (bool, error) {
 	b.t.Delta = false
-	keys, why, err := b.touchedKeys(ctx)
-	if err == nil && why == "" {
-		why, err = b.stageKeys(ctx, keys)
+	keys, err := b.touchedKeys(ctx)
+	if err == nil {
+		err = b.stageKeys(ctx, keys)
 	}
-	switch {
-	case err != nil:
-		return false, err
-	case why != "":
-		b.delta.note = "; it was given all rows, because " + why
+	if why, full := errors.AsType[inFull](err); full {
+		b.note = "; it was given all rows, because " + string(why)
 		return false, nil
 	}
+	if err != nil {
+		return false, err
+	}
 	b.t.Delta = true
-	b.delta.note = fmt.Sprintf("; it was given the rows of %d changed keys", keys.Count)
+	b.note = fmt.Sprintf("; it was given the rows of %d changed keys", keys.Count)
 	return true, nil
 }
 
-// touchedKeys stages the keys of the inputs' changed rows, or says why they are not enough.
-func (b *build) touchedKeys(ctx context.Context) (keys *materialize.Rows, why string, err error) {
-	inputs, why := b.n.KeyedInputs()
-	was := b.lastRead()
-	switch {
-	case why != "":
-		return nil, why, nil
-	case b.start == nil || b.m.Existing == nil || b.shared == nil || b.record.Partial || b.start.Reads == nil:
-		return nil, "it is built from nothing", nil
-	case b.t.Action != plan.Keep || b.t.BelowRebuild || len(was) != len(b.inputs):
-		return nil, "its definition, or one above it, has changed", nil
-	case !b.inputs.Known():
-		return nil, "it reads data that has no version", nil
-	case plan.Expired(b.n, b.start, b.r.info.Now):
-		return nil, "it is rebuilt whether or not its inputs change", nil
+// touchedKeys stages the keys of the inputs' changed rows.
+func (b *build) touchedKeys(ctx context.Context) (*materialize.Rows, error) {
+	if why := b.n.WhyNotMaintained(); why != "" {
+		return nil, inFull(why)
 	}
-	var logs []string
-	for _, input := range slices.Sorted(maps.Keys(b.inputs)) {
-		if state.SameVersion(was[input], b.inputs[input]) {
-			continue
+	if b.shared == nil {
+		return nil, inFull("it is built from nothing")
+	}
+	logs, err := b.changedInputs(func(up *compile.Node) string {
+		if !slices.Contains(b.n.Parents, up) || b.readsThroughView(up) {
+			return "it reads " + up.Name + " through a view"
 		}
-		key, _ := state.InputModel(input)
-		i := slices.IndexFunc(inputs, func(up *compile.Node) bool { return up.Key == key })
-		if i < 0 || b.readsThroughView(inputs[i]) {
-			return nil, "an input has changed that does not record its changes", nil
-		}
-		log, why, err := b.keysIn(ctx, inputs[i], was[input])
-		if why != "" || err != nil {
-			return nil, why, err
-		}
-		logs = append(logs, log)
+		return ""
+	})
+	if err != nil {
+		return nil, err
 	}
 	if len(logs) == 0 {
-		return nil, "none of its inputs has changed", nil
+		return nil, inFull("none of its inputs has changed")
 	}
-	keys, err = b.m.Stage(ctx, "SELECT DISTINCT * FROM ("+strings.Join(logs, " UNION ALL ")+") AS _keys")
-	return keys, "", err
+	queries := make([]string, len(logs))
+	for i, log := range logs {
+		if queries[i], err = b.keysIn(ctx, log); err != nil {
+			return nil, err
+		}
+	}
+	return b.m.Stage(ctx, "SELECT DISTINCT * FROM ("+strings.Join(queries, " UNION ALL ")+") AS _keys")
 }
 
 // readsThroughView reports whether an input also reaches the model through another, whose rows may have other keys.
@@ -85,8 +73,9 @@ func (b *build) readsThroughView(up *compile.Node) bool {
 	return slices.ContainsFunc(b.n.Parents, reaches)
 }
 
-// keysIn returns a query for the keys of an input's changes since a version.
-func (b *build) keysIn(ctx context.Context, up *compile.Node, version string) (query, why string, err error) {
+// keysIn returns a query for the keys of an input's changes.
+func (b *build) keysIn(ctx context.Context, log inputLog) (string, error) {
+	up := log.input
 	d, table := b.m.Tx.Dialect(), b.r.tableOf(up)
 	given := slices.DeleteFunc(slices.Clone(table.Columns), func(c engine.Column) bool {
 		reads := b.n.ReadsOf(up)
@@ -94,29 +83,29 @@ func (b *build) keysIn(ctx context.Context, up *compile.Node, version string) (q
 	})
 	key, ok := keyColumns(b.n, given)
 	if !ok {
-		return "", up.Name + " has changed, and lacks the key", nil
+		return "", inFull(up.Name + " has changed, and lacks the key")
 	}
-	since := b.changesOf(up, version)
-	if since.Kind != changes.Rows {
-		return "", "not all the changes of " + up.Name + " were recorded", nil
+	logged, err := b.count(ctx, "("+log.signed+") AS _log")
+	if err != nil {
+		return "", err
 	}
-	if bulk, err := b.outnumbers(ctx, since.Signed, table); bulk || err != nil {
-		return "", "most rows of " + up.Name + " have changed", err
+	if logged > max(table.Upkeep.Rows, bulkChanges) {
+		return "", inFull("most rows of " + up.Name + " have changed")
 	}
 	list := make([]string, len(key))
 	for i, c := range key {
 		stored, ok := contract.Find(b.m.Existing, c.Name)
 		if !ok || d.ParseType(stored.Type).Kind != d.ParseType(c.Type).Kind {
-			return "", "its rows lack " + c.Name + ", or have it in another type", nil
+			return "", inFull("its rows lack " + c.Name + ", or have it in another type")
 		}
 		list[i] = d.Quote(c.Name) + " AS " + d.Quote(stored.Name)
 	}
-	query = "SELECT " + strings.Join(list, ", ") + " FROM (" + since.Signed + ") AS _log"
+	query := "SELECT " + strings.Join(list, ", ") + " FROM (" + log.signed + ") AS _log"
 	own, err := b.n.TenantCondition(d, up, table.Columns)
 	if own != "" {
 		query += " WHERE " + own
 	}
-	return query, "", err
+	return query, err
 }
 
 func keyColumns(n *compile.Node, columns []engine.Column) (key []engine.Column, ok bool) {
@@ -131,7 +120,7 @@ func keyColumns(n *compile.Node, columns []engine.Column) (key []engine.Column, 
 }
 
 // stageKeys runs the function over the rows of some keys, and has the strategy take its output for just those.
-func (b *build) stageKeys(ctx context.Context, keys *materialize.Rows) (why string, err error) {
+func (b *build) stageKeys(ctx context.Context, keys *materialize.Rows) error {
 	m, d := b.m, b.m.Tx.Dialect()
 	cut := func(up *compile.Node, query string) (string, error) {
 		columns, err := m.Tx.Describe(ctx, query)
@@ -152,8 +141,9 @@ func (b *build) stageKeys(ctx context.Context, keys *materialize.Rows) (why stri
 			touched + " ORDER BY " + multiset.Order, nil
 	}
 	if err := b.runFunc(ctx, cut); err != nil {
-		return "", err
+		return err
 	}
+	why := ""
 	output, err := m.Tx.Describe(ctx, m.Source)
 	switch {
 	case err != nil:
@@ -162,10 +152,11 @@ func (b *build) stageKeys(ctx context.Context, keys *materialize.Rows) (why stri
 	case !slices.Equal(output, b.start.Output()):
 		why = "its columns have changed"
 	default:
-		why, err = m.Part(ctx, b.n.Traits, keys)
+		why, err = m.NarrowToKeys(ctx, b.n.Traits, keys)
 	}
-	if err == nil && why != "" {
-		_, err = m.Tx.Exec(ctx, "DROP TABLE "+d.Table(m.Staged))
+	if err != nil || why == "" {
+		return err
 	}
-	return why, err
+	_, err = m.Tx.Exec(ctx, "DROP TABLE "+d.Table(m.Staged))
+	return cmp.Or[error](err, inFull(why))
 }

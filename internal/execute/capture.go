@@ -14,6 +14,9 @@ import (
 	"github.com/interlace-go/interlace/materialize"
 )
 
+// A log may hold this many rows for a consumer that lags, however small its table.
+const bulkChanges = 100_000
+
 // capture is the table as a write that logs its changes found it.
 type capture struct {
 	columns []engine.Column
@@ -46,11 +49,14 @@ func (a *apply) readConsumed(st *state.State) map[string]bool {
 
 // keepsLog reports whether the strategy's own write is to record its changes.
 func (b *build) keepsLog() bool {
-	if b.m.Existing == nil || b.n.Uncaptured() != "" {
+	if b.m.Existing == nil || b.n.Unlogged() != "" {
 		return false
 	}
-	// Readers that only follow it to save time would run in full after a write as large as the last.
 	read := b.r.followed()[b.n.Key]
+	if b.n.Traits.Overwrites {
+		return read > 0 && (b.t.Delta || b.m.CompareLimit > 1 && !b.r.orderPassesOn()[b.n])
+	}
+	// Readers that only follow it to save time would run in full after a write as large as the last.
 	return b.r.consumed()[b.n.Key] || read > 0 && b.start.Upkeep.Changed <= max(read/changedShare, fewRows)
 }
 

@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -9,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/changes"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/maintain"
@@ -29,8 +29,11 @@ const (
 	// or touch more than 1 in touchedShare of its own.
 	changedShare = 20
 	touchedShare = 4
-	// A table is compared with its last version if its readers read comparedShare times as many rows.
-	comparedShare = 50
+	// A table that runs in full is compared with its last version, and the rows that are out of
+	// place are matched up if its readers read matchedShare times as many.
+	matchedShare = 5
+	// After a comparison that saved nothing, one in retryEvery writes tries again.
+	retryEvery = 8
 )
 
 // inFull says why a model must run its full query after all.
@@ -38,112 +41,123 @@ type inFull string
 
 func (why inFull) Error() string { return string(why) }
 
-// restate writes a model whose table holds just its query's rows, in the cheapest way that is
-// known to be right. It reports false if that is the strategy's own.
-func (b *build) restate(ctx context.Context) (done bool, err error) {
-	if !b.n.Restates() || !b.inPlace || !slices.Equal(b.output, b.m.Existing) {
-		return false, nil
-	}
-	if b.n.Func != nil && b.t.Delta { // the function was given only some keys, which the strategy knows
-		return false, b.logForFollowers(ctx)
+// errUntouched means that the inputs' changes bear on none of the model's rows.
+var errUntouched = errors.New("no row is touched")
+
+// narrow gives the strategy only the rows that the inputs' changes touch, where that is known to be right.
+func (b *build) narrow(ctx context.Context) error {
+	if b.n.Query == nil { // stageByKey has seen to it
+		return nil
 	}
 	b.t.Delta = false
-	if b.upkeep.record.Read > 0 {
-		err := b.maintain(ctx)
-		why, full := errors.AsType[inFull](err)
-		if !full {
-			// The transaction may be lost, so the full query gets a new one.
-			if err != nil && ctx.Err() == nil {
-				b.t.unmaintained = true
-				b.t.log.WarnContext(ctx, "could not follow its inputs' changes, so it runs in full", "error", b.n.Redact(err.Error()))
-			}
-			return true, err
-		}
-		b.delta.note = "; it ran its full query, because " + string(why)
+	if b.upkeep.record.Read == 0 || b.m.Existing == nil && !b.n.Delta {
+		return nil
 	}
-	if worth, err := b.worthComparing(ctx); !worth || err != nil {
-		return false, err
+	err := b.maintain(ctx)
+	if why, full := errors.AsType[inFull](err); full {
+		b.note = "; it ran its full query, because " + string(why)
+		return nil
 	}
-	return true, b.swap(ctx, []maintain.Swap{{Where: "TRUE", Query: b.m.Source}})
+	b.t.Delta = err == nil || errors.Is(err, errUntouched)
+	// The transaction may be lost, so the full query gets a new one.
+	if !b.t.Delta && ctx.Err() == nil {
+		b.t.unmaintained = true
+		b.t.log.WarnContext(ctx, "could not follow its inputs' changes, so it runs in full", "error", b.n.Redact(err.Error()))
+	}
+	return err
 }
 
-// worthComparing reports whether a table that runs in full is small enough beside what its readers
-// read. They are then told which of its rows have changed, or that none has.
-func (b *build) worthComparing(ctx context.Context) (bool, error) {
-	read := b.r.followed()[b.n.Key]
+// compareLimit returns the Build.CompareLimit of a table that is replaced.
+func (b *build) compareLimit() int64 {
+	n, read := b.n, b.r.followed()[b.n.Key]
 	switch {
-	case read == 0 || b.t.Scratch || b.start.Upkeep.Rows > max(read/comparedShare, fewRows):
-		return false, nil
-	case b.r.readInOrder()[b.n]: // changed rows would go to the end, and moved ones stay where they were
-		return false, nil
-	case b.n.Query == nil:
-		return true, nil
-	case !b.n.Flattens():
-		return false, nil
+	case !n.Traits.Overwrites || b.t.Delta || b.t.Scratch || !b.inPlace || n.WhyWhole() != "" || !slices.Equal(b.output, b.m.Existing):
+		return 0
+	case read > 0 && (b.start.Upkeep.Changed <= max(read/changedShare, 2*fewRows) || state.Seq(b.start.Version)%retryEvery == 0):
+		return max(read/matchedShare, fewRows)
+	case read > 0 || !b.inputs.Known() && b.r.hasReaders()[n]: // its readers are at least skipped if it is the same
+		return 1
 	}
-	tree, err := b.flatten(ctx)
-	if errors.As(err, new(*sqltree.Error)) {
-		return false, nil
-	}
-	return err == nil && !sqltree.Sorts(tree), err // a comparison does not see the order of rows
+	return 0
 }
 
-// maintain computes again only the rows that its inputs' changes touch.
+// maintain computes again only the rows that its inputs' changes touch, and makes them the source.
 func (b *build) maintain(ctx context.Context) error {
-	logs, err := b.changedInputs()
+	if b.upkeep.plan == nil {
+		return inFull(b.upkeep.record.InFull)
+	}
+	logs, err := b.changedInputs(b.obstacle)
 	if err != nil {
 		return err
+	}
+	if !slices.Equal(b.output, b.start.Output()) {
+		return inFull("its columns have changed")
 	}
 	changed := map[string]string{}
 	var names []string
 	var read int64
-	for _, up := range slices.SortedFunc(maps.Keys(logs), func(a, b *compile.Node) int { return strings.Compare(a.Key, b.Key) }) {
-		rows, err := b.stageChanges(ctx, up, logs[up])
+	for _, log := range logs {
+		rows, err := b.stageChanges(ctx, log.input, log.signed)
 		if err != nil {
 			return err
 		}
 		if rows.Count > 0 {
-			changed[quotedName(b.r.tableOf(up).Name)] = quotedName(rows.Table)
+			changed[quotedName(b.r.tableOf(log.input).Name)] = quotedName(rows.Table)
 		}
-		names = append(names, up.Name)
+		names = append(names, log.input.Name)
 		read += rows.Count
 	}
-	swaps, err := b.upkeep.plan.Swaps(ctx, changed, b.stageValues)
+	b.note = fmt.Sprintf("; it followed %d changed rows of %s", read, strings.Join(names, ", "))
+	swap, err := b.upkeep.plan.Swap(ctx, changed, b.stageValues)
+	if swap == nil {
+		return cmp.Or(err, errUntouched)
+	}
+	query, err := b.forEngine(ctx, swap.Query)
 	if err != nil {
 		return err
 	}
-	for i, s := range swaps {
-		if swaps[i].Query, err = b.forEngine(ctx, s.Query); err != nil {
-			return err
-		}
-		if err := b.refuseMost(ctx, s.Where); err != nil {
-			return err
-		}
-	}
-	if err := b.swap(ctx, swaps); err != nil {
+	if err := b.refuseMost(ctx, swap.Where); err != nil {
 		return err
 	}
-	b.t.Delta = true
-	b.delta.note = fmt.Sprintf("; it followed %d changed rows of %s", read, strings.Join(names, ", "))
-	return nil
+	rows, err := b.m.Stage(ctx, query)
+	if err != nil {
+		return err
+	}
+	if !slices.Equal(rows.Columns, b.output) {
+		return inFull("the rows computed again have other types")
+	}
+	b.nothingRead = rows.Count == 0
+	why, err := b.m.Narrow(ctx, b.n.Traits, rows, materialize.Part{Columns: swap.Columns, Has: func(string) string { return swap.Where }})
+	if why != "" && err == nil {
+		return inFull(why)
+	}
+	return err
 }
 
-// changedInputs returns a signed query of the changes of each input that has any.
-func (b *build) changedInputs() (map[*compile.Node]string, error) {
-	was := b.start.LastRead(b.t.Old)
+// inputLog is a signed query of an input's changes.
+type inputLog struct {
+	input  *compile.Node
+	signed string
+}
+
+// changedInputs returns the changes of each input that has any. obstacle says why an input's are of no use.
+func (b *build) changedInputs(obstacle func(*compile.Node) string) ([]inputLog, error) {
+	was := b.lastRead()
 	switch {
-	case b.upkeep.plan == nil:
-		return nil, inFull(b.upkeep.record.InFull)
+	case b.start == nil || b.m.Existing == nil:
+		return nil, inFull("it is built from nothing")
 	case b.t.unmaintained:
 		return nil, inFull("following its inputs' changes failed")
+	case b.t.Action != plan.Keep || b.t.BelowRebuild:
+		return nil, inFull("its definition, or one above it, has changed")
 	case b.t.Scratch || plan.Expired(b.n, b.start, b.r.info.Now):
 		return nil, inFull("it is rebuilt whether or not its inputs change")
-	case was == nil:
+	case b.start.Reads == nil || b.record.Partial:
 		return nil, inFull("its last build did not finish")
 	case !b.inputs.Known() || len(was) != len(b.inputs):
 		return nil, inFull("it reads data that has no version")
 	}
-	logs := map[*compile.Node]string{}
+	var logs []inputLog
 	for _, input := range slices.Sorted(maps.Keys(b.inputs)) {
 		if state.SameVersion(was[input], b.inputs[input]) {
 			continue
@@ -156,16 +170,26 @@ func (b *build) changedInputs() (map[*compile.Node]string, error) {
 		if up == nil {
 			return nil, inFull("a model that is not loaded has changed")
 		}
-		if why := b.obstacle(up); why != "" {
+		if b.needsOrderOf(up) {
+			return nil, inFull("it may depend on the order of the rows of " + up.Name)
+		}
+		if why := obstacle(up); why != "" {
 			return nil, inFull(why)
 		}
 		since := b.changesOf(up, was[input])
 		if since.Kind != changes.Rows {
-			return nil, inFull("not all the changes of " + up.Name + " were recorded")
+			return nil, inFull(unrecorded(up))
 		}
-		logs[up] = since.Signed
+		logs = append(logs, inputLog{up, since.Signed})
 	}
 	return logs, nil
+}
+
+func unrecorded(up *compile.Node) string {
+	if why := up.Unlogged(); why != "" {
+		return up.Name + " " + why
+	}
+	return "not all the changes of " + up.Name + " were recorded"
 }
 
 // stageChanges stages the rows that an input has gained or lost.
@@ -183,13 +207,6 @@ func (b *build) stageChanges(ctx context.Context, up *compile.Node, log string) 
 	}
 	b.upkeep.tables[quotedName(rows.Table)] = rows.Columns
 	return rows, nil
-}
-
-// textTellsApart reports whether rows that differ have different texts. That of a union leaves out its tag.
-func textTellsApart(d *engine.Dialect, columns []engine.Column) bool {
-	return !slices.ContainsFunc(columns, func(c engine.Column) bool {
-		return d.ParseType(c.Type).Contains(func(t engine.Type) bool { return t.Kind == engine.KindUnion || t.Name == "variant" })
-	})
 }
 
 func (b *build) forEngine(ctx context.Context, query string) (string, error) {
@@ -244,53 +261,7 @@ func (b *build) refuseMost(ctx context.Context, where string) error {
 	return err
 }
 
-func (b *build) logForFollowers(ctx context.Context) error {
-	// A push of a replaced table makes its own comparison, which finds updates.
-	if b.r.followed()[b.n.Key] == 0 || b.n.Push != nil {
-		return nil
-	}
-	return b.openLog(ctx)
-}
-
-// swap puts each query's rows in the place of some of the table's, unless they are the same.
-func (b *build) swap(ctx context.Context, swaps []maintain.Swap) error {
-	if err := b.logForFollowers(ctx); err != nil {
-		return err
-	}
-	for _, s := range swaps {
-		rows, err := b.m.Stage(ctx, s.Query)
-		if err != nil {
-			return err
-		}
-		if !slices.Equal(rows.Columns, b.m.Existing) {
-			return fmt.Errorf("the rows computed again have the columns %v, not %v", rows.Columns, b.m.Existing)
-		}
-		if err := b.overwrite(ctx, s.Where, rows); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// overwrite leaves the rows that stay the same where they are, if readers would be told of them.
-func (b *build) overwrite(ctx context.Context, where string, rows *materialize.Rows) error {
-	d := b.m.Tx.Dialect()
-	if b.capture == nil || !textTellsApart(d, rows.Columns) {
-		return b.m.Overwrite(ctx, where, rows)
-	}
-	hash := d.RowHash(rows.Columns)
-	differing, err := b.m.Stage(ctx, fmt.Sprintf(
-		"SELECT __il_hash FROM (SELECT %s AS __il_hash, -1 AS __il_n FROM %s WHERE %s UNION ALL SELECT %[1]s, 1 FROM %[4]s) AS _rows GROUP BY __il_hash HAVING sum(__il_n) <> 0",
-		hash, d.Table(b.m.Target), where, d.Table(rows.Table)))
-	if err != nil || differing.Count == 0 {
-		return err
-	}
-	differs := hash + " IN (SELECT __il_hash FROM " + d.Table(differing.Table) + ")"
-	if rows, err = b.m.Stage(ctx, "SELECT * FROM "+d.Table(rows.Table)+" WHERE "+differs); err != nil {
-		return err
-	}
-	if err := b.m.Delete(ctx, where+" AND "+differs); err != nil {
-		return err
-	}
-	return b.m.Insert(ctx, rows)
+func (b *build) count(ctx context.Context, from string) (n int64, err error) {
+	err = store.QueryRow(ctx, b.m.Tx, "SELECT count(*) FROM "+from, nil, &n)
+	return n, err
 }

@@ -16,7 +16,7 @@ import (
 func (b *build) checkDelta(ctx context.Context, delta engine.Name) error {
 	b.deltaChecked = true
 	list := b.r.checksOf(b.t, deltaStage)
-	if len(list) == 0 || b.delta.fresh != nil && b.delta.fresh.Count == 0 { // no rows are no fault in a delta
+	if len(list) == 0 || b.nothingRead { // no rows are no fault in a delta
 		return nil
 	}
 	columns, err := describe(ctx, b.m.Tx, delta)
@@ -48,7 +48,9 @@ func (b *build) commit(ctx context.Context, outcome materialize.Outcome, final b
 	if err := b.inspect(ctx, record, outcome, final); err != nil {
 		return err
 	}
-	b.noteRows(record)
+	if d := b.m.Delta; d != nil {
+		record.Appended.Unfilled = d.Unfilled
+	}
 	if err := b.noteUpkeep(ctx, record, outcome); err != nil {
 		return err
 	}

@@ -28,8 +28,8 @@ func (r *run) untouched(ctx context.Context, n *compile.Node, table *state.Table
 			continue
 		}
 		key, isModel := state.InputModel(input)
-		filter := table.Upkeep.Follows[key]
-		if !isModel || filter.Column == "" || version == "" {
+		filter, follows := table.Upkeep.Follows[key]
+		if !isModel || !follows || version == "" {
 			return false, nil
 		}
 		parent := r.Graph.Node(key)
@@ -38,7 +38,8 @@ func (r *run) untouched(ctx context.Context, n *compile.Node, table *state.Table
 		}
 		up := r.tableOf(parent)
 		after, logged := up.Since[was[input]]
-		if !logged {
+		// With no filter, only a write that just moved rows can leave nothing to do.
+		if !logged || filter.Column == "" && up.Upkeep.Changed > 0 {
 			return false, nil
 		}
 		latest, err := r.latestChanges(ctx, r.session(n), up, filter.Column)
@@ -55,9 +56,15 @@ func (r *run) untouched(ctx context.Context, n *compile.Node, table *state.Table
 }
 
 // latestChanges returns the number of the last change in a table's log for each value of a column, by the hash of its text.
+// With no column, all the changes are under "".
 func (r *run) latestChanges(ctx context.Context, s engine.Session, t *state.Table, column string) (map[string]int64, error) {
 	return do(&r.routes, [3]string{t.ID, t.Version, column}, func() (map[string]int64, error) {
 		d := s.Dialect()
+		if column == "" {
+			var id int64
+			err := store.QueryRow(ctx, s, "SELECT coalesce(max("+materialize.ChangeIDColumn+"), 0) FROM "+d.Table(t.Companions[state.ChangeLog]), nil, &id)
+			return map[string]int64{"": id}, err
+		}
 		text := "CAST(" + d.Quote(column) + " AS " + d.Types.OrStandard().Text + ")"
 		query := fmt.Sprintf("SELECT min(%s), max(%s) FROM %s GROUP BY %s",
 			text, materialize.ChangeIDColumn, d.Table(t.Companions[state.ChangeLog]), d.Bytewise(text))

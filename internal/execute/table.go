@@ -78,7 +78,7 @@ func (r *run) follow(ctx context.Context, t *task, d plan.Decision, s storage) (
 		if t.collects() && b.shared == nil {
 			t.collected = t.table
 		}
-		t.settle(def.Built, d.Reason+b.delta.note)
+		t.settle(def.Built, d.Reason+b.note)
 		return nil
 	}
 	another := d.Table != t.table

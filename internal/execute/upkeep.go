@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/maintain"
+	"github.com/interlace-go/interlace/internal/plan"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/internal/store"
@@ -32,6 +34,13 @@ type upkeep struct {
 	existed bool
 }
 
+// follow notes that an input's changes are enough, and keeps its tenant filter.
+func (u *upkeep) follow(up *compile.Node) {
+	followed := u.record.Follows[up.Key]
+	followed.InFull = false
+	u.record.Follows[up.Key] = followed
+}
+
 // storedInputs returns the tables that a model reads, through views or not.
 func (r *run) storedInputs(n *compile.Node) []*compile.Node {
 	return slices.DeleteFunc(n.Inputs(), func(up *compile.Node) bool { return !up.Is(materialize.OutputTable) || r.tableOf(up) == nil })
@@ -46,23 +55,33 @@ func quotedName(name engine.Name) string {
 func (b *build) analyse(ctx context.Context) (err error) {
 	r, n, u := b.r, b.n, &b.upkeep
 	*u = upkeep{existed: b.m.Existing != nil}
-	if r.opts.MaintainFrom < 0 || !n.Is(materialize.OutputTable) {
+	defer func() {
+		maps.DeleteFunc(u.record.Follows, func(key string, _ state.Followed) bool { return b.needsOrderOf(r.Graph.Node(key)) })
+	}()
+	if r.opts.MaintainFrom < 0 && !n.AsksForChanges() || !n.Is(materialize.OutputTable) {
 		return nil
 	}
 	inputs := r.storedInputs(n)
 	u.record.Follows = r.tenantFilters(n, inputs)
-	if n.Query == nil || !n.Restates() {
-		return nil
-	}
 	var read int64
 	for _, up := range inputs {
 		read += r.tableOf(up).Upkeep.Rows
 	}
-	if read < r.opts.MaintainFrom {
+	if !n.AsksForChanges() && (n.Query == nil || n.Traits.Read != materialize.ReadAll || read < r.opts.MaintainFrom) {
 		return nil
 	}
-	u.record.Read = read
+	u.record.Read = max(read, 1)
 	if u.record.InFull = n.WhyNotMaintained(); u.record.InFull != "" {
+		return nil
+	}
+	if n.Query == nil {
+		for _, up := range inputs {
+			if _, keyed := keyColumns(n, r.tableOf(up).Columns); keyed {
+				u.follow(up)
+			} else {
+				u.record.InFull = up.Name + " lacks the key"
+			}
+		}
 		return nil
 	}
 	if err := b.prove(ctx, inputs); err != nil {
@@ -83,8 +102,7 @@ func (b *build) analyse(ctx context.Context) (err error) {
 		if column, value, ok := u.plan.Filter(quotedName(r.tableOf(up).Name)); ok {
 			u.record.Follows[up.Key] = state.Followed{Column: column, Hash: fingerprint.Strings(value), InFull: why != ""}
 		} else if why == "" {
-			tenant := u.record.Follows[up.Key]
-			u.record.Follows[up.Key] = state.Followed{Column: tenant.Column, Hash: tenant.Hash}
+			u.follow(up)
 		}
 	}
 	return nil
@@ -106,6 +124,16 @@ func (r *run) tenantFilters(n *compile.Node, inputs []*compile.Node) map[string]
 	return follows
 }
 
+// needsOrderOf reports whether the model may notice that an input has the same rows in another order, which no log tells.
+func (b *build) needsOrderOf(up *compile.Node) bool {
+	if !up.Traits.Overwrites || !b.n.ReadsOrder() {
+		return false
+	}
+	// A table that is maintained has no order to keep.
+	table := b.r.tableOf(up)
+	return table == nil || table.Upkeep.Read == 0 || table.Upkeep.InFull != ""
+}
+
 // obstacle says why a change of an input makes the model run in full, or returns "".
 func (b *build) obstacle(up *compile.Node) string {
 	if obstacle := b.upkeep.plan.Obstacle(quotedName(b.r.tableOf(up).Name)); obstacle != "" {
@@ -122,14 +150,12 @@ func (b *build) flatten(ctx context.Context) (*sqltree.Statement, error) {
 
 func (b *build) prove(ctx context.Context, inputs []*compile.Node) (err error) {
 	r, u := b.r, &b.upkeep
-	q := maintain.Query{Tables: map[string][]engine.Column{}, Output: b.output, Scalar: b.n.IsScalar, Translated: b.m.Tx.Dialect().SQL != sqltree.DuckDB}
+	q := maintain.For(b.n)
 	if q.Tree, err = b.flatten(ctx); err != nil {
 		return err
 	}
-	if q.Output == nil {
-		if q.Output, err = b.m.Tx.Describe(ctx, b.m.Source); err != nil {
-			return err
-		}
+	if q.Output, err = b.partColumns(ctx); err != nil {
+		return err
 	}
 	u.tables = map[string][]engine.Column{}
 	for _, up := range inputs {
@@ -145,6 +171,21 @@ func (b *build) prove(ctx context.Context, inputs []*compile.Node) (err error) {
 	}
 	u.plan, err = maintain.Analyse(q)
 	return err
+}
+
+// partColumns returns the output's columns that pick the same rows from the table as from the query.
+func (b *build) partColumns(ctx context.Context) (columns []engine.Column, err error) {
+	if columns = b.output; columns == nil {
+		if columns, err = b.m.Tx.Describe(ctx, b.m.Source); err != nil {
+			return nil, err
+		}
+	}
+	columns = b.m.PartColumns(b.n.Traits, columns)
+	if b.n.Traits.Overwrites || b.m.Existing == nil || b.t.Action != plan.Keep {
+		return columns, nil
+	}
+	stored, err := b.r.withCollations(ctx, b.m.Tx, b.start)
+	return slices.DeleteFunc(columns, func(c engine.Column) bool { return !slices.Contains(stored, c) }), err
 }
 
 // lookalikes differ only in ways that some collation ignores: case, an accent, its encoding, width, a space or a zero.

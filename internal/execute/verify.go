@@ -11,7 +11,9 @@ import (
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/multiset"
 	"github.com/interlace-go/interlace/internal/plan"
+	"github.com/interlace-go/interlace/internal/state"
 	"github.com/interlace-go/interlace/internal/store"
+	"github.com/interlace-go/interlace/materialize"
 )
 
 // Verdict is how a table compares with its query.
@@ -38,7 +40,7 @@ func Verify(ctx context.Context, p *plan.Plan, selected *plan.Selection, opts Op
 		if n.Fault != nil && selected.Has(n) {
 			return verdicts, n.Fault
 		}
-		if n.Broken || !selected.Has(n) || n.Query == nil || !n.Restates() || n.WhyNotMaintained() != "" || r.tableOf(n) == nil {
+		if n.Broken || !selected.Has(n) || !followsFromQuery(n, r.tableOf(n)) {
 			continue
 		}
 		v, err := r.verify(ctx, n)
@@ -48,6 +50,13 @@ func Verify(ctx context.Context, p *plan.Plan, selected *plan.Selection, opts Op
 		verdicts = append(verdicts, v)
 	}
 	return verdicts, nil
+}
+
+// followsFromQuery leaves out appends and histories, whose rows do not follow from the query's alone.
+func followsFromQuery(n *compile.Node, table *state.Table) bool {
+	keyed := n.Traits.Store == materialize.StoreUpsert || n.Traits.Store == materialize.StoreGroups
+	return table != nil && n.Query != nil && n.WhyNotMaintained() == "" && (n.Traits.Overwrites || keyed) &&
+		!slices.ContainsFunc(table.Output(), func(c engine.Column) bool { return !slices.Contains(table.Columns, c) })
 }
 
 func (r *run) verify(ctx context.Context, n *compile.Node) (Verdict, error) {
@@ -68,11 +77,12 @@ func (r *run) verify(ctx context.Context, n *compile.Node) (Verdict, error) {
 	}
 	v.Pending = false
 	d := r.tx.Dialect()
-	return v, store.QueryRow(ctx, r.tx.Tx, differingSQL(d, table.Columns, d.Table(table.Name), "(\n"+rendered.SQL+"\n)"), nil, &v.Differing)
+	return v, store.QueryRow(ctx, r.tx.Tx, differingSQL(d, table.Output(), d.Table(table.Name), "(\n"+rendered.SQL+"\n)", !n.Traits.RemovesMissing), nil, &v.Differing)
 }
 
 // differingSQL counts the rows in which two relations differ. Floats may differ by what the order of a sum explains.
-func differingSQL(d *engine.Dialect, columns []engine.Column, left, right string) string {
+// With leftKeeps, the left one may have rows that the right one lacks.
+func differingSQL(d *engine.Dialect, columns []engine.Column, left, right string, leftKeeps bool) string {
 	isFloat := func(c engine.Column) bool { return d.ParseType(c.Type).Kind == engine.KindFloat }
 	others := slices.DeleteFunc(slices.Clone(columns), isFloat)
 	floats := slices.DeleteFunc(slices.Clone(columns), func(c engine.Column) bool { return !isFloat(c) })
@@ -95,6 +105,10 @@ func differingSQL(d *engine.Dialect, columns []engine.Column, left, right string
 	numbered := func(from string) string {
 		return fmt.Sprintf("(SELECT %s, row_number() OVER (%s) AS __il_nth FROM %s AS _rows)", list, window, from)
 	}
-	return fmt.Sprintf("SELECT count(*) FROM %s AS l FULL JOIN %s AS r ON l.__il_hash = r.__il_hash AND l.__il_nth = r.__il_nth WHERE %s",
-		numbered(left), numbered(right), strings.Join(differs, " OR "))
+	join := "FULL"
+	if leftKeeps {
+		join = "RIGHT"
+	}
+	return fmt.Sprintf("SELECT count(*) FROM %s AS l %s JOIN %s AS r ON l.__il_hash = r.__il_hash AND l.__il_nth = r.__il_nth WHERE %s",
+		numbered(left), join, numbered(right), strings.Join(differs, " OR "))
 }

@@ -2,6 +2,7 @@ package execute
 
 import (
 	"context"
+	"errors"
 
 	"github.com/interlace-go/interlace/materialize"
 )
@@ -19,24 +20,29 @@ func (b *build) write(ctx context.Context) (materialize.Outcome, error) {
 	if err := b.rehearse(ctx); err != nil {
 		return materialize.Outcome{}, err
 	}
+	if b.n.Delta {
+		m.Delta = &materialize.Delta{
+			Unfilled: b.record.Appended.Unfilled, Unedited: b.t.Unedited(), SameInputs: b.inputs.Known() && b.lastRead().Match(b.inputs),
+		}
+	}
 	if err := b.analyse(ctx); err != nil {
 		return materialize.Outcome{}, err
 	}
-	if done, err := b.restate(ctx); done || err != nil {
-		return m.Written(), err
+	narrowed := b.narrow(ctx)
+	if narrowed != nil && !errors.Is(narrowed, errUntouched) {
+		return materialize.Outcome{}, narrowed
 	}
+	m.CompareLimit = b.compareLimit()
 	if b.keepsLog() {
 		if !b.r.consumed()[b.n.Key] { // its readers follow it only to save time
-			m.LogLimit = max(b.r.followed()[b.n.Key]/changedShare, fewRows)
+			m.LogLimit = max(b.r.followed()[b.n.Key]/changedShare, 2*fewRows)
 		}
 		if err := b.openLog(ctx); err != nil {
 			return materialize.Outcome{}, err
 		}
 	}
-	if b.n.Delta {
-		if err := b.narrow(ctx); err != nil {
-			return materialize.Outcome{}, err
-		}
+	if narrowed != nil {
+		return m.Written(), nil
 	}
 	return b.n.Materialize.Write(ctx, m)
 }

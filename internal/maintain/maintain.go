@@ -16,6 +16,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
@@ -24,11 +25,23 @@ type Query struct {
 	Tree *sqltree.Statement
 	// Tables has the columns of the inputs, by their quoted names. A type names its collation, if it has one.
 	Tables map[string][]engine.Column
-	Output []engine.Column
+	// Output has the columns that may serve as keys. Those of Identity are preferred, since they tell rows apart.
+	Output   []engine.Column
+	Identity []string
+	// KeepsOrder is true if a full run would leave the table in the order of the query's rows.
+	KeepsOrder bool
 	// Scalar reports whether a function that is not built in gives one value a row.
 	Scalar func(function string) bool
 	// Translated says that the SQL is for another engine, which has no try().
 	Translated bool
+}
+
+// For returns the Query of a model, but for its tree and columns.
+func For(n *compile.Node) Query {
+	return Query{
+		Tables: map[string][]engine.Column{}, Identity: n.Traits.Key, KeepsOrder: n.Traits.Overwrites,
+		Scalar: n.IsScalar, Translated: n.DB.Dialect().SQL != sqltree.DuckDB,
+	}
 }
 
 // Plan is how a query's result follows the changes of each input.
@@ -69,8 +82,12 @@ func Analyse(q Query) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	obstacle := sqltree.ReadsOrder(q.Tree)
+	if q.KeepsOrder {
+		obstacle = sqltree.OrderShows(q.Tree)
+	}
 	return &Plan{
-		query: q, summary: summary, obstacle: sqltree.OrderShows(q.Tree), keys: map[int]keyChoice{},
+		query: q, summary: summary, obstacle: obstacle, keys: map[int]keyChoice{},
 		cuts: sqltree.ProveCuts(sqltree.CutQuery{Statement: q.Tree, Scalar: q.Scalar, Inputs: func(name []string) sqltree.Input {
 			return sqltree.Input{Columns: q.Tables[sqltree.DuckDB.Quote(name...)]}
 		}}),
@@ -120,6 +137,9 @@ func (p *Plan) keysOf(ref sqltree.TableRef) keyChoice {
 			keys = slices.Insert(keys, 0, key{c.Name, route})
 		}
 	}
+	if slices.ContainsFunc(keys, p.identifies) {
+		keys = slices.DeleteFunc(keys, func(k key) bool { return !p.identifies(k) })
+	}
 	if len(keys) > maxKeys {
 		nearest := slices.MinFunc(keys, func(a, b key) int { return a.hops() - b.hops() })
 		if keys = keys[:maxKeys]; !slices.ContainsFunc(keys, func(k key) bool { return k.column == nearest.column }) {
@@ -131,6 +151,10 @@ func (p *Plan) keysOf(ref sqltree.TableRef) keyChoice {
 	}
 	p.keys[ref.Offset] = choice
 	return choice
+}
+
+func (p *Plan) identifies(k key) bool {
+	return slices.ContainsFunc(p.query.Identity, func(name string) bool { return sqltree.Fold(name) == sqltree.Fold(k.column) })
 }
 
 // keyObstacle prefers the obstacle that names a construct to the one that only says that a column is no key.

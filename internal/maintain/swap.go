@@ -36,17 +36,18 @@ func (v Values) has(expr string) string {
 	return in
 }
 
-// Swap replaces some of a table's rows. It reads only the inputs' present rows, so swaps may overlap, and run in any order.
+// Swap is the rows of the query that some changes touch. It reads only the inputs' present rows.
 type Swap struct {
-	// Where picks the rows from the table, in any dialect. Query gives those that take their place.
+	// Where picks the old rows by their Columns, in any dialect. Query gives those that take their place.
 	Where, Query string
+	Columns      []string
 }
 
-// Swaps returns what brings the table up to date. changed maps the name of each input that has
-// changed to that of a table of the rows that came or went. None of them may have an Obstacle.
-func (p *Plan) Swaps(ctx context.Context, changed map[string]string, stage Stager) ([]Swap, error) {
+// Swap returns what brings the table up to date, or nil if no row is touched. changed maps the name of each
+// input that has changed to that of a table of the rows that came or went. None of them may have an Obstacle.
+func (p *Plan) Swap(ctx context.Context, changed map[string]string, stage Stager) (*Swap, error) {
 	f := &finder{Plan: p, changed: changed, stager: stage, staged: map[string]Values{}}
-	// Mentions with the same keys share a swap.
+	// Mentions with the same keys share a query.
 	groups := map[string][]sqltree.TableRef{}
 	for _, ref := range p.summary.Tables {
 		if changed[sqltree.DuckDB.Quote(ref.Name...)] == "" {
@@ -59,17 +60,34 @@ func (p *Plan) Swaps(ctx context.Context, changed map[string]string, stage Stage
 		name := sqltree.DuckDB.Quote(columns...)
 		groups[name] = append(groups[name], ref)
 	}
-	var swaps []Swap
+	var wheres, queries, columns []string
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		keys, err := f.touched(ctx, groups[name])
 		if err != nil {
 			return nil, err
 		}
-		if keys != nil {
-			swaps = append(swaps, p.swap(keys))
+		if keys == nil {
+			continue
 		}
+		var picks []string
+		for _, k := range keys {
+			picks = append(picks, k.values.has(sqltree.DuckDB.Quote(k.column)))
+			columns = append(columns, k.column)
+		}
+		where := strings.Join(picks, " AND ")
+		text := p.summary.Rewrite(p.query.Tree.SQL, sqltree.Rewrites{Table: func(i int) string { return p.cut(p.summary.Tables[i], keys) }})
+		query := "SELECT * FROM (\n" + text.SQL + "\n) AS _model WHERE " + where
+		if len(wheres) > 0 { // an earlier query has given those rows
+			query += " AND NOT coalesce(" + strings.Join(wheres, " OR ") + ", FALSE)"
+		}
+		wheres = append(wheres, where)
+		queries = append(queries, query)
 	}
-	return swaps, nil
+	if wheres == nil {
+		return nil, nil
+	}
+	slices.Sort(columns)
+	return &Swap{Where: "(" + strings.Join(wheres, " OR ") + ")", Query: strings.Join(queries, "\nUNION ALL\n"), Columns: slices.Compact(columns)}, nil
 }
 
 // finder finds the keys that one set of changes touches.
@@ -151,16 +169,6 @@ func (f *finder) stage(ctx context.Context, parts []string) (Values, error) {
 	values, err := f.stager(ctx, query)
 	f.staged[query] = values
 	return values, err
-}
-
-func (p *Plan) swap(keys []touchedKey) Swap {
-	var picks []string
-	for _, k := range keys {
-		picks = append(picks, k.values.has(sqltree.DuckDB.Quote(k.column)))
-	}
-	text := p.summary.Rewrite(p.query.Tree.SQL, sqltree.Rewrites{Table: func(i int) string { return p.cut(p.summary.Tables[i], keys) }})
-	where := strings.Join(picks, " AND ")
-	return Swap{Where: where, Query: "SELECT * FROM (\n" + text.SQL + "\n) AS _model WHERE " + where}
 }
 
 // cut returns the rows of a mention that decide the keys' rows, or "" if that takes all of them.

@@ -62,6 +62,7 @@ func (d *Def) prepareStrategy() error {
 			return Invalid("the Settings of %T have no Kind", d.Materialize)
 		}
 		d.Traits = materialize.TraitsOf(d.Materialize)
+		d.Traits.AcceptsPart = materialize.AcceptsPart(d.Materialize)
 		return nil
 	})
 }

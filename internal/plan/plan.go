@@ -102,6 +102,7 @@ type Plan struct {
 	// leftAlone holds the scopes that are superseded, or read what is.
 	leftAlone map[*compile.Unit]bool
 	steps     map[*compile.Node]*Step
+	foreseen  map[*compile.Node]state.Upkeep
 	shapes    sync.Map // *compile.Node → func() Shape
 	binds     sync.Map // bindKey → func() ([]engine.Column, error)
 }

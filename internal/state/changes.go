@@ -54,8 +54,6 @@ type Queue struct {
 
 // Appended is what a Delta append knows of its table.
 type Appended struct {
-	// Exact is true if the table has no row that its query has ceased to give.
-	Exact bool `json:"exact,omitempty"`
 	// Unfilled names the columns that came after some rows did, and so cannot
 	// tell whether a row is there already.
 	Unfilled []string `json:"unfilled,omitempty"`

@@ -47,7 +47,30 @@ var covered = []string{
 
 const portable = 13
 
-// shop is a warehouse whose models sit on the tables of queries, each mirrored by a merge and read through a view.
+// keyedShapes give each k once. The last can only be parted by another column.
+var keyedShapes = []string{
+	"SELECT id AS k, d, s, v FROM stored_a WHERE v > 0",
+	"SELECT a.k, max(b.d) AS d, min(a.s) AS s, count(b.v) AS v FROM a LEFT JOIN b ON a.v = b.k GROUP BY a.k HAVING count(*) < 4",
+	"SELECT min(id) AS k, max(d) AS d, s, count(*) AS v FROM stored_a GROUP BY s",
+}
+
+var byK = []string{"k"}
+
+// strategies are tried with each of keyedShapes, and if rows may repeat, with covered ones too.
+var strategies = []struct {
+	materialize.Materializer
+	repeats, anyColumn bool
+}{
+	{materialize.Append{}, true, true},
+	{materialize.Merge{Key: byK}, false, true},
+	{materialize.HashMerge{Key: byK}, false, true},
+	{materialize.FullMerge{Key: byK}, false, true},
+	{materialize.DeleteInsert{Key: byK}, false, false},
+	{materialize.Tracked{Key: byK}, true, false},
+	{materialize.SCD{Key: byK}, false, false},
+}
+
+// shop is a warehouse whose models sit on the tables of queries, each mirrored by a model and read through a view.
 type shop struct {
 	*testing.T
 	g        *queries
@@ -55,8 +78,12 @@ type shop struct {
 	reg      *interlace.Registry
 	sql      map[string]string // of the models that are compared, by name
 	postgres bool
+	// twinned are held to a twin that a hook makes run in full, since their rows depend on earlier builds too.
+	twinned []string
 	// builds and followed count the refreshes that built a covered shape, and those that did so from changes.
 	builds, followed int
+	// compared counts the times that a table was compared after a refresh.
+	compared int
 }
 
 func (s *shop) must(err error) {
@@ -95,8 +122,11 @@ func newShop(t *testing.T, seed uint64, home engine.Home) *shop {
 		for id := range 8 {
 			s.exec("INSERT INTO raw_%s VALUES (%d, %s", name, id, s.g.row()[1:])
 		}
-		s.must(s.reg.Register(
-			interlace.Model{Name: "stored_" + name, SQL: "SELECT * FROM raw_" + name, Materialize: materialize.FullMerge{Key: []string{"id"}}},
+		stored := interlace.Model{Name: "stored_" + name, SQL: "SELECT * FROM raw_" + name, Materialize: materialize.FullMerge{Key: []string{"id"}}}
+		if (int(seed%1000)+i)%2 == 0 { // its changes are found by comparing
+			stored.Materialize = nil
+		}
+		s.must(s.reg.Register(stored,
 			interlace.Model{Name: name, SQL: "SELECT k, d, s, v FROM stored_" + name, Materialize: []materialize.Materializer{materialize.View{}, materialize.Ephemeral{}}[i%2]}))
 	}
 	// This one comes last, and fails a refresh on request.
@@ -107,6 +137,7 @@ func newShop(t *testing.T, seed uint64, home engine.Home) *shop {
 			s.add(fmt.Sprint("covered", i), sql)
 		}
 	}
+	s.addStrategies(seed)
 	for _, tenant := range []string{"ash", "elm", "oak"} {
 		s.must(s.reg.Namespace(tenant, interlace.Params{"tenant": tenant}).Register(
 			interlace.Model{Name: "own", SQL: "SELECT k, d, s, v FROM a WHERE s = $tenant"}))
@@ -124,6 +155,26 @@ func (s *shop) add(name, sql string) {
 	s.sql[name] = sql
 	if s.postgres { // a hook keeps its twin from being maintained
 		s.must(s.reg.Replace(interlace.Model{Name: name + "_twin", SQL: sql, Hooks: []interlace.Hook{{SQL: "SELECT 1"}}}))
+	}
+}
+
+// addStrategies gives each strategy a shape, which turns with the seed.
+func (s *shop) addStrategies(seed uint64) {
+	for i, strategy := range strategies {
+		shapes := keyedShapes[:2]
+		if strategy.anyColumn {
+			shapes = keyedShapes
+		}
+		if strategy.repeats {
+			shapes = slices.Concat(shapes, covered[1:3], covered[11:13])
+		}
+		m := interlace.Model{Name: fmt.Sprint("covered_by", i), SQL: shapes[(int(seed%1000)+i)%len(shapes)], Materialize: strategy.Materializer}
+		m.Delta = i == 0
+		twin := m
+		twin.Name += "_twin"
+		twin.Hooks = []interlace.Hook{{SQL: "SELECT 1"}}
+		s.must(s.reg.Register(m, twin))
+		s.twinned = append(s.twinned, m.Name)
 	}
 }
 
@@ -197,6 +248,17 @@ func (s *shop) view(env, model string) string {
 
 func (s *shop) compare(env string) {
 	s.Helper()
+	s.compared += len(s.twinned) + len(s.sql)
+	for _, name := range s.twinned {
+		whole := func(name string) []string {
+			all := texts(s.T, s.wh, "SELECT whole_row::TEXT FROM "+s.view(env, name)+" AS whole_row")
+			slices.Sort(all)
+			return all
+		}
+		if got, want := whole(name), whole(name+"_twin"); !slices.Equal(got, want) {
+			s.Fatalf("%s in %q differs from its full runs\ngot  %q\nwant %q", name, env, got, want)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.sql)) {
 		plain := s.sql[name]
 		if s.postgres && !strings.Contains(name, ".") {
@@ -266,7 +328,7 @@ func TestMaintainedTablesEqualTheirQueries(t *testing.T) {
 		for n := range roundsPerGraph {
 			s.round(n)
 		}
-		t.Logf("%d of %d builds of covered shapes followed changes", s.followed, s.builds)
+		t.Logf("%d of %d builds of covered shapes followed changes; %d tables were compared", s.followed, s.builds, s.compared)
 		if s.builds == 0 || s.followed*100 < s.builds*80 {
 			t.Error("too few")
 		}

@@ -1,0 +1,137 @@
+package compile
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/interlace-go/interlace/check"
+	"github.com/interlace-go/interlace/def"
+	"github.com/interlace-go/interlace/materialize"
+)
+
+// This file says which models may follow their inputs' changes, as far as their definitions tell.
+
+// AsksForChanges reports whether the model is to follow its inputs' changes however small they are.
+func (n *Node) AsksForChanges() bool { return !n.Broken && (n.Delta || len(n.IndependentBy) > 0) }
+
+// WhyWhole says why the model's strategy must be given all its rows on every build, or returns "".
+func (n *Node) WhyWhole() string {
+	switch {
+	case n.Engine != "":
+		return "it is not on the home engine"
+	case n.Traits.Read == materialize.ReadMarked:
+		return "its watermark changes the query from run to run"
+	case !n.Delta && (!n.Traits.AcceptsPart || n.Appends()):
+		return "its strategy needs every row"
+	case n.HasHooks(def.BeforeWrite, def.AfterWrite):
+		return "its hooks may write to its table"
+	case n.ReadsItself():
+		return "it reads its own table"
+	case !n.Delta && !n.Traits.Overwrites && slices.ContainsFunc(n.Checks, func(c check.Check) bool { return c.Scope != check.Final }):
+		return "it has checks on all the rows that its source gives"
+	}
+	return ""
+}
+
+// WhyNotMaintained says, without looking at its tree, why a model cannot follow its inputs' changes. It returns "" if it may.
+func (n *Node) WhyNotMaintained() string {
+	switch why := n.WhyWhole(); {
+	case why != "":
+		return why
+	case slices.ContainsFunc(n.Parents, func(up *Node) bool { return up.Engine != "" }):
+		return "it reads another engine"
+	case n.Query == nil:
+		return ""
+	case !n.Flattens():
+		return "it reads from another engine, through SQL in an engine's own dialect, or through very many views"
+	}
+	for _, view := range n.seenThrough() {
+		if why := view.Query.Untracked(); why != "" {
+			return fmt.Sprintf("it reads %s, and %s", view.Name, why)
+		}
+	}
+	return n.Query.Untracked()
+}
+
+// Follows returns the keys of the inputs that must log their changes, because the model asks for them.
+// A table that is replaced does so only where that pays.
+func (n *Node) Follows() []string {
+	if !n.AsksForChanges() || n.WhyNotMaintained() != "" {
+		return nil
+	}
+	return keys(slices.DeleteFunc(n.Inputs(), func(up *Node) bool { return up.Traits.Overwrites || up.Unlogged() != "" }))
+}
+
+// Unlogged says, after the model's name, why its writes keep no change log, or returns "".
+func (n *Node) Unlogged() string {
+	switch {
+	case !n.Is(materialize.OutputTable):
+		return "keeps no table of its own"
+	case n.Engine != "":
+		return "is not on the home engine"
+	case n.Traits.Overwrites && n.Push != nil: // the push makes its own comparison, which finds updates
+		return "is replaced and pushed"
+	case n.Traits.Overwrites && !n.Traits.AcceptsPart:
+		return "replaces all its rows on every build"
+	case !n.Traits.Captures:
+		return "has a strategy that does not record its changes"
+	case n.HasHooks(def.BeforeWrite, def.AfterWrite):
+		return "has hooks that may write to its table"
+	}
+	return ""
+}
+
+// ReadsOrder reports whether the model's rows may depend on the order in which its inputs' rows come.
+func (n *Node) ReadsOrder() bool {
+	return slices.ContainsFunc(append(n.seenThrough(), n), func(m *Node) bool { return m.Query == nil || m.Query.ReadsOrder })
+}
+
+// HasReaders returns the models that others read.
+func (g *Graph) HasReaders() map[*Node]bool {
+	found := map[*Node]bool{}
+	for n := range g.Nodes() {
+		for _, up := range n.Parents {
+			found[up] = true
+		}
+	}
+	return found
+}
+
+// OrderPassesOn returns the models whose order of rows reaches, through another table, a query
+// that depends on it. That table would lose the order if it followed their changes.
+func (g *Graph) OrderPassesOn() map[*Node]bool {
+	found := map[*Node]bool{}
+	var queue []*Node
+	for n := range g.Nodes() {
+		if n.Query == nil || !n.Query.ReadsOrder {
+			continue
+		}
+		for _, up := range n.Inputs() {
+			if !up.Virtual() {
+				queue = append(queue, up.Parents...)
+			}
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		if n := queue[0]; !found[n] {
+			found[n] = true
+			queue = append(queue, n.Parents...)
+		}
+	}
+	return found
+}
+
+// consumerParts is what the meta hash covers of Delta and Push.
+func (n *Node) consumerParts() []string {
+	var parts []string
+	if n.Delta {
+		parts = append(parts, "delta")
+	}
+	if len(n.IndependentBy) > 0 {
+		parts = append(parts, fmt.Sprintf("independent %q", n.IndependentBy))
+	}
+	if n.Push != nil {
+		parts = append(parts, fmt.Sprintf("push %q %q %q", n.Push.Environments, n.Push.Key, n.Push.Receiver))
+	}
+	return parts
+}

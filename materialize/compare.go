@@ -1,0 +1,163 @@
+package materialize
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/multiset"
+	"github.com/interlace-go/interlace/internal/sqltree"
+)
+
+// This file finds which rows a Replace has changed. It compares values, not an engine's own
+// hashes: DuckDB's are equal for one in 256 pairs of texts that differ only in every eighth byte.
+
+// distinguishable reports whether values that differ have different texts. That of a union leaves out its tag.
+func (b *Build) distinguishable() bool {
+	return !slices.ContainsFunc(b.Existing, func(c engine.Column) bool {
+		return b.dialect().ParseType(c.Type).Contains(func(t engine.Type) bool { return t.Kind == engine.KindUnion || t.Name == "variant" })
+	})
+}
+
+// identity returns expressions that agree for two rows of Target's columns only if nothing can tell the rows apart.
+func (b *Build) identity(alias string) []string {
+	d := b.dialect()
+	var exprs []string
+	for _, c := range b.Existing {
+		value := b.ref(alias, c.Name)
+		switch t := d.ParseType(c.Type); {
+		case t.Kind == engine.KindFloat && d.SQL == sqltree.DuckDB: // its two zeros are equal
+			exprs = append(exprs, value, "signbit("+value+")")
+		case t.Kind != engine.KindFloat && comparesExactly(t):
+			exprs = append(exprs, value)
+		default:
+			exprs = append(exprs, d.Bytewise(d.Text(value, c.Type)))
+		}
+	}
+	return exprs
+}
+
+// replaceCompared replaces the table unless it has the source's rows in their order, and logs only those that differ.
+func (r Replace) replaceCompared(ctx context.Context, b *Build) error {
+	rows, err := b.StageSource(ctx)
+	if err != nil {
+		return err
+	}
+	moved, err := b.stageMoved(ctx, rows)
+	if err != nil || moved.Count == 0 {
+		return err
+	}
+	var net *Rows
+	if b.logging() && moved.Count <= b.CompareLimit {
+		old, fresh := b.halves(moved)
+		if net, err = b.stageNet(ctx, old, fresh); err != nil {
+			return err
+		}
+	}
+	log := b.ChangeLog
+	b.ChangeLog = engine.Name{}
+	b.give(rows)
+	if err := r.replace(ctx, b); err != nil || net == nil || b.LogLimit > 0 && net.Count > b.LogLimit {
+		return err
+	}
+	b.ChangeLog = log
+	b.created = true // the order has changed, if nothing else
+	b.written = Outcome{}
+	gone, came := b.signed(net)
+	if b.written.Deleted, err = b.count(ctx, gone); err != nil {
+		return err
+	}
+	b.written.Inserted = net.Count - b.written.Deleted
+	if err := b.logTarget(ctx, changeDelete, gone); err != nil {
+		return err
+	}
+	return b.logTarget(ctx, changeInsert, came)
+}
+
+// stageMoved stages the positions at which Target and rows differ, with the row of each. That
+// is cheap, and leaves little to match up when rows were updated in place or added at the end.
+func (b *Build) stageMoved(ctx context.Context, rows *Rows) (*Rows, error) {
+	d := b.dialect()
+	numbered := func(table engine.Name, alias string) string {
+		return subquery("SELECT *, row_number() OVER () AS "+multiset.Order+" FROM "+b.table(table), alias)
+	}
+	from := numbered(b.Target, "_old") + " FULL JOIN " + numbered(rows.Table, "_new") + " ON _old." + multiset.Order + " = _new." + multiset.Order
+	if d.SQL == sqltree.DuckDB {
+		from = numbered(b.Target, "_old") + " POSITIONAL JOIN " + numbered(rows.Table, "_new")
+	}
+	var list []string
+	differs := []string{"_old." + multiset.Order + " IS NULL", "_new." + multiset.Order + " IS NULL"}
+	for _, side := range []string{"_old", "_new"} {
+		list = append(list, side+"."+multiset.Order+" AS "+side)
+		for i, c := range b.Existing {
+			list = append(list, fmt.Sprint(b.ref(side, c.Name), " AS ", side, i))
+		}
+	}
+	fresh := b.identity("_new")
+	for i, old := range b.identity("_old") {
+		differs = append(differs, "NOT "+d.Same(old, fresh[i]))
+	}
+	return b.Stage(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE %s LIMIT %d", commas(list), from, anyOf(differs), b.CompareLimit+1))
+}
+
+// halves returns queries for the two sides of what stageMoved found.
+func (b *Build) halves(moved *Rows) (old, fresh string) {
+	half := func(side string) string {
+		list := make([]string, len(b.Existing))
+		for i, c := range b.Existing {
+			list[i] = fmt.Sprint(side, i, " AS ", b.ref("", c.Name))
+		}
+		return "SELECT " + commas(list) + " FROM " + b.table(moved.Table) + " WHERE " + side + " IS NOT NULL"
+	}
+	return half("_old"), half("_new")
+}
+
+// stageNet stages, with a sign, the rows that one query has more often than the other.
+func (b *Build) stageNet(ctx context.Context, old, fresh string) (*Rows, error) {
+	columns := b.refs("", b.Existing)
+	both, err := b.Stage(ctx, fmt.Sprintf("SELECT *, row_number() OVER () AS %s FROM (SELECT %s, -1 AS %s FROM %s UNION ALL SELECT %[2]s, 1 FROM %[5]s) AS _both",
+		multiset.Order, columns, multiset.Sign, subquery(old, "_old"), subquery(fresh, "_new")))
+	if err != nil {
+		return nil, err
+	}
+	return b.Stage(ctx, fmt.Sprintf(`SELECT %s, CASE WHEN _net.n > 0 THEN 1 ELSE -1 END AS %s
+FROM (SELECT min(%s) AS nth, CAST(sum(%[2]s) AS BIGINT) AS n FROM %[4]s GROUP BY %s HAVING sum(%[2]s) <> 0) AS _net
+JOIN %[4]s AS _both ON _both.%[3]s = _net.nth, generate_series(1, abs(_net.n)) AS _copies`,
+		b.refs("_both", b.Existing), multiset.Sign, multiset.Order, b.table(both.Table), strings.Join(b.identity(""), ", ")))
+}
+
+// signed returns FROM clauses for the rows of stageNet that go, and for those that come.
+func (b *Build) signed(net *Rows) (gone, came string) {
+	return b.table(net.Table) + " WHERE " + multiset.Sign + " < 0", b.table(net.Table) + " WHERE " + multiset.Sign + " > 0"
+}
+
+// replacePart leaves the rows that stay the same where they are, if readers would be told of them.
+func (b *Build) replacePart(ctx context.Context) error {
+	rows, err := b.StageSource(ctx)
+	if err != nil {
+		return err
+	}
+	if rows, err = b.Align(ctx, rows, SchemaFail); err != nil {
+		return err
+	}
+	if !b.logging() || !b.distinguishable() {
+		return b.Overwrite(ctx, b.InPart(), rows)
+	}
+	hash := b.dialect().RowHash(rows.Columns)
+	differing, err := b.Stage(ctx, fmt.Sprintf(
+		"SELECT __il_hash FROM (SELECT %s AS __il_hash, -1 AS __il_n FROM %s WHERE %s UNION ALL SELECT %[1]s, 1 FROM %[4]s) AS _rows GROUP BY __il_hash HAVING sum(__il_n) <> 0",
+		hash, b.target(), b.InPart(), b.table(rows.Table)))
+	if err != nil || differing.Count == 0 {
+		return err
+	}
+	differs := hash + " IN (SELECT __il_hash FROM " + b.table(differing.Table) + ")"
+	if rows, err = b.Stage(ctx, b.selectAll(rows)+" WHERE "+differs); err != nil {
+		return err
+	}
+	if err := b.Delete(ctx, b.InPart()+" AND "+differs); err != nil {
+		return err
+	}
+	return b.Insert(ctx, rows)
+}
