@@ -37,8 +37,8 @@ type ModelResult struct {
 	Updated   int64          `json:"updated"`
 	Deleted   int64          `json:"deleted"`
 	Checks    []check.Result `json:"checks,omitempty"`
-	// Late counts the rows that a Windowed or Cursor model left out: those older
-	// than its look-back, or for a window that its input has forgotten.
+	// Late counts the changes that a Windowed or Cursor model did not apply: rows older than its look-back or
+	// for a window that its input has forgotten, and the kept rows of a window for which the input has none left.
 	Late int64 `json:"late,omitempty"`
 	// Delta is true if it read only the changed rows of an input. For a model
 	// that has set Model.Delta, Reason says which, or why not.

@@ -37,8 +37,8 @@ type Outcome struct {
 	// Unchanged promises that the table holds what it held before, so that a
 	// refresh can skip its readers. Counts of zero promise nothing.
 	Unchanged bool
-	// Late counts the rows that a [Windowed] or [Cursor] model left out: those
-	// older than its look-back, or for a window that its input has forgotten.
+	// Late counts the changes that a [Windowed] or [Cursor] model did not apply: rows older than its look-back or
+	// for a window that its input has forgotten, and the kept rows of a window for which the input has none left.
 	Late int64
 	// Windows are the spans of time that were written. Windowed models
 	// downstream find them in [Build.Stale]. A zero Start or End is no bound.

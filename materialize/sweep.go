@@ -27,6 +27,8 @@ type sweep struct {
 	unsaved []string
 	// movable are the windows from which a key may have moved back in time.
 	movable interval.Set
+	// thinned are those in which a feed has fewer rows, though it has not said that it deleted them.
+	thinned interval.Set
 	late    int64
 }
 
@@ -135,7 +137,7 @@ func (s *sweep) run(ctx context.Context, r request) (Outcome, error) {
 		}
 	}
 	if s.late > 0 {
-		s.b.Log.WarnContext(ctx, "left out rows that are older than the look-back, or late for a window that the input has forgotten; restating their windows takes them, but drops the rows that were forgotten",
+		s.b.Log.WarnContext(ctx, "some changes were not applied: rows older than the look-back, rows late for a window that the input has forgotten, or a window for which it no longer has any; restating those windows applies them, but drops the rows that were forgotten",
 			"rows", s.late)
 	}
 	s.Emptied = s.Emptied.Intersect(s.Pending...)

@@ -77,7 +77,7 @@ func (s *sweep) weigh(ctx context.Context, r request, f *feed, c comparison, fou
 	if err := s.forgetInput(ctx, f, lost, c.newest); err != nil {
 		return err
 	}
-	var pending, emptied []interval.Interval
+	var pending, emptied, thinned []interval.Interval
 	for _, change := range c.changes {
 		was, is := change.was, change.is
 		if found.earliest == nil || change.window.Start < *found.earliest {
@@ -97,9 +97,12 @@ func (s *sweep) weigh(ctx context.Context, r request, f *feed, c comparison, fou
 		pending = append(pending, change.window)
 		if s.mayEmpty(f.Kind == InputKept, change) {
 			emptied = append(emptied, change.window)
+		} else if s.proved && !dropped && is.rows < was.rows {
+			thinned = append(thinned, change.window)
 		}
 	}
 	found.changed = append(found.changed, pending...)
+	s.thinned = s.thinned.Union(thinned...)
 	if s.proved {
 		s.Pending = s.Pending.Union(pending...)
 		s.Emptied = s.Emptied.Union(emptied...)
@@ -192,19 +195,24 @@ func (s *sweep) compareOutput(ctx context.Context, r request, was seen, found *c
 	if err := s.forget(ctx, lost, c.newest); err != nil {
 		return err
 	}
-	var pending, emptied []interval.Interval
+	var pending, emptied, thinned []interval.Interval
 	for _, change := range c.changes {
 		dropped := lost.Overlaps(change.window)
 		if !reached.Overlaps(change.window) || dropped && change.is.rows == 0 || found.unplaced && !s.takes(r, s.output, change) {
 			continue
 		}
 		pending = append(pending, change.window)
-		if !dropped && s.mayEmpty(deletes, change) {
+		switch {
+		case dropped:
+		case s.mayEmpty(deletes, change):
 			emptied = append(emptied, change.window)
+		case change.is.rows == 0:
+			thinned = append(thinned, change.window)
 		}
 	}
 	s.Pending = s.Pending.Union(pending...)
 	s.Emptied = s.Emptied.Union(emptied...)
+	s.thinned = s.thinned.Union(thinned...)
 	return nil
 }
 

@@ -55,6 +55,9 @@ func (s *sweep) writePart(ctx context.Context, p part) error {
 		if rows, err = s.dropForgotten(ctx, rows, p.windows); err != nil {
 			return err
 		}
+		if err := s.countKept(ctx, rows, p); err != nil {
+			return err
+		}
 	}
 	touched, err := s.touched(ctx, rows, p)
 	if err != nil {
@@ -106,6 +109,20 @@ func (s *sweep) dropForgotten(ctx context.Context, rows *Rows, windows interval.
 	}
 	s.late += late.Count
 	return b.derive(ctx, rows, filter(b.selectAll(rows), "CASE WHEN "+partial+" THEN 0 ELSE 1 END = 1"))
+}
+
+// countKept counts as late the stored rows of a window that the source has ceased to give. They
+// stay, since absence is no delete, but they are there twice if they have moved to another window.
+func (s *sweep) countKept(ctx context.Context, rows *Rows, p part) error {
+	b, doubtful := s.b, s.thinned.Intersect(p.windows...).Minus(p.emptied...).Minus(s.Forgotten...)
+	stored, ok := find(b.Existing, s.name)
+	if !ok || len(doubtful) == 0 {
+		return nil
+	}
+	filled := "SELECT " + s.label(s.column) + " FROM " + b.table(rows.Table) + " WHERE " + s.within(s.column, doubtful...)
+	kept, err := b.count(ctx, b.target()+" WHERE "+s.within(stored, doubtful...)+" AND "+s.label(stored)+" NOT IN ("+filled+")")
+	s.late += kept
+	return err
 }
 
 // touched returns the windows in which storing rows may change the table.

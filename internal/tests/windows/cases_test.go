@@ -58,6 +58,25 @@ func TestLateRowForAForgottenWindowIsReported(t *testing.T) {
 	w.rows(`FROM m`, "0|1", "24|20", "48|30")
 }
 
+func TestWindowThatARowHasLeftEmptyIsReported(t *testing.T) {
+	const totals = `SELECT ts::DATE AS ts, sum(amount) AS n FROM replaced GROUP BY 1`
+	w := onDuckDB(t)
+	w.set(replaced, model{Name: "plain", SQL: `FROM replaced`, Materialize: daily(nil)},
+		model{Name: "totals", SQL: totals, Materialize: daily(nil)},
+		model{Name: "unproved", SQL: totals + ` QUALIFY count(*) OVER () > 0`, Materialize: daily(nil)},
+		model{Name: "keyed", SQL: `FROM replaced`, Materialize: daily(materialize.Merge{Key: byID})})
+	w.step(fact{1, 5, 0, 10}, fact{2, 30, 0, 20}, fact{3, 50, 0, 30}, fact{4, 51, 0, 40}, fact{5, 80, 0, 50})
+	res := w.step(fact{1, 5, 0, 10}, fact{2, 81, 0, 20}, fact{3, 50, 0, 30}, fact{4, 82, 0, 40}, fact{5, 80, 0, 50})
+	for name, want := range map[string]int64{"plain": 1, "totals": 1, "unproved": 1, "keyed": 0} {
+		if got := late(res, name); got != want {
+			t.Errorf("%s reported %d rows, want %d", name, got, want)
+		}
+	}
+	w.rows(`FROM totals`, "0|10", "24|20", "48|30", "72|110")
+	w.build(options{Refresh: true, Restate: true, Window: materialize.Window{Start: hour(24), End: hour(48)}})
+	w.rows(`FROM totals`, "0|10", "48|30", "72|110")
+}
+
 func TestInputBuiltFromNothingDeletesNoHistoryBelowIt(t *testing.T) {
 	w := onDuckDB(t)
 	w.set(model{Name: "kept", SQL: `FROM raw`, Materialize: materialize.Merge{Key: byID}}, model{Name: "m", SQL: `FROM kept`, Materialize: daily(nil)})
