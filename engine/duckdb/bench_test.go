@@ -24,7 +24,7 @@ func cpuTime(b *testing.B) time.Duration {
 // BenchmarkPassThrough also reports CPU time, as a multiple of the SQL copy's.
 func BenchmarkPassThrough(b *testing.B) {
 	e := openEngine(b, duckdb.Config{})
-	execAll(b, e, `CREATE TABLE source AS SELECT i AS id, hash(i) % 9999 / 100 AS amount, 'customer number ' || hash(i) % 100000 AS note,
+	execAll(b, e, `CREATE TABLE source AS SELECT i AS id, i * 0.25::DOUBLE AS amount, 'name ' || i % 5000 AS note,
 		TIMESTAMPTZ '2024-01-01' + to_seconds(i) AS placed FROM range(5000000) t(i)`)
 	type order struct {
 		ID     int64

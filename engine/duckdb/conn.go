@@ -40,6 +40,8 @@ type conn struct {
 	session sessionChanges
 	rows    []*sql.Rows
 	stream  *stream // a result that DuckDB is still producing
+	// rowFunctions are those that the transaction can see.
+	rowFunctions rowFunctions
 }
 
 // borrow takes a connection, which cannot be used once ctx has ended.

@@ -30,10 +30,11 @@ const (
 // instance is what the Engines on one file share. DuckDB itself gives them one
 // database, so anything that must agree between them lives here.
 type instance struct {
-	path  string
-	refs  int // guarded by instances.mu
-	locks lockTable
-	space space
+	path         string
+	refs         int // guarded by instances.mu
+	locks        lockTable
+	space        space
+	rowFunctions committedFunctions
 
 	mu        sync.Mutex
 	users     int
@@ -109,6 +110,7 @@ func (in *instance) unref() {
 func (in *instance) open(settings map[string]string, readOnly, private bool) (err error) {
 	in.settings, in.readOnly, in.catalog = settings, readOnly, ""
 	in.attached, in.functions = map[string]string{}, map[string]*function{}
+	in.rowFunctions.names = nil
 
 	options := maps.Clone(settings)
 	if readOnly {

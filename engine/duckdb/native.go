@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"time"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
 	duck "github.com/duckdb/duckdb-go/v2"
@@ -80,6 +81,39 @@ func rawQuery(raw capi.Connection, sql string, use func(*capi.Result)) error {
 func rawExec(raw capi.Connection, sql string) (n int64, err error) {
 	err = rawQuery(raw, sql, func(res *capi.Result) { n = int64(capi.RowsChanged(res)) })
 	return n, err
+}
+
+// idlePause is how long rawExecYielding waits for DuckDB's threads before it asks again.
+const idlePause = 200 * time.Microsecond
+
+// rawExecYielding runs a statement that shares the processors with Go code. Left
+// to DuckDB, the calling thread would spin whenever other threads have all the work.
+func rawExecYielding(raw capi.Connection, sql string) error {
+	var prepared capi.PreparedStatement
+	defer capi.DestroyPrepare(&prepared)
+	if capi.Prepare(raw, sql, &prepared) == capi.StateError {
+		return statementError(capi.PrepareError(prepared), sql)
+	}
+	var pending capi.PendingResult
+	defer capi.DestroyPending(&pending)
+	if capi.PendingPrepared(prepared, &pending) == capi.StateError {
+		return statementError(capi.PendingError(pending), sql)
+	}
+	for {
+		switch capi.PendingExecuteTask(pending) {
+		case capi.PendingStateError:
+			return statementError(capi.PendingError(pending), sql)
+		case capi.PendingStateNoTasksAvailable:
+			time.Sleep(idlePause)
+		case capi.PendingStateResultReady:
+			var res capi.Result
+			defer capi.DestroyResult(&res)
+			if capi.ExecutePending(pending, &res) == capi.StateError {
+				return statementError(capi.ResultError(&res), sql)
+			}
+			return nil
+		}
+	}
 }
 
 // rawTexts returns a result's first columns, which are VARCHAR and never NULL.

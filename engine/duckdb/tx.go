@@ -39,6 +39,7 @@ func (e *Engine) Begin(ctx context.Context, opts engine.TxOptions) (engine.Tx, e
 func (c *conn) begin(ctx context.Context) error {
 	return c.use(ctx, func() error {
 		c.inTx = true
+		c.rowFunctions = c.engine.shared.rowFunctions.get()
 		_, err := rawExec(c.raw, "BEGIN")
 		return err
 	})
@@ -85,6 +86,9 @@ func (t tx) Commit() error {
 	if err == nil {
 		_, err = rawExec(t.raw, "COMMIT")
 		t.inTx = err != nil // so that closing rolls back only a failure
+	}
+	if err == nil {
+		t.engine.shared.rowFunctions.add(t.rowFunctions)
 	}
 	return join(err, t.closeLocked())
 }

@@ -8,9 +8,10 @@ import (
 	capi "github.com/duckdb/duckdb-go-bindings"
 )
 
-// Buffer is a data chunk that is filled from Arrow, and can be filled again.
-type Buffer struct {
+// buffer is a vector of rows that is filled from Arrow, and can be filled again.
+type buffer struct {
 	chunk   capi.DataChunk
+	structs capi.Vector // the chunk's one column
 	columns []*vector
 	rows    int
 	// Long strings point into blocks of Go memory, pinned while DuckDB may look.
@@ -21,67 +22,63 @@ type Buffer struct {
 	cells int
 }
 
-// fullText ends a chunk early, so that wide rows keep memory flat too.
-const fullText = 4 << 20
+const (
+	// fullText ends a chunk early, so that wide rows keep memory flat too.
+	fullText   = 4 << 20
+	leastBlock = 16 << 10
+)
 
-// NewBuffer returns an empty buffer, which the caller must Free.
-func (e *Encoder) NewBuffer() *Buffer {
-	types, free := e.Types()
-	defer free()
-	b := &Buffer{chunk: capi.CreateDataChunk(types)}
+// newBuffer returns an empty buffer, which the caller must free.
+func (e *Encoder) newBuffer() *buffer {
+	row := e.rowType()
+	defer capi.DestroyLogicalType(&row)
+	b := &buffer{chunk: capi.CreateDataChunk([]capi.LogicalType{row})}
 	for _, column := range e.columns {
 		b.columns = append(b.columns, newVector(b, column.layout))
 	}
-	b.Reset()
+	b.reset()
 	return b
 }
 
-// Rows returns the number of rows put since the last Reset.
-func (b *Buffer) Rows() int { return b.rows }
+// size estimates the memory that the buffer takes.
+func (b *buffer) size() int { return 8*b.cells + b.textBytes }
 
-// TextBytes returns the size of the long strings among them.
-func (b *Buffer) TextBytes() int { return b.textBytes }
+// full reports whether the buffer should take no more rows.
+func (b *buffer) full() bool { return b.rows == capacity || b.textBytes >= fullText }
 
-// Size estimates the memory that the buffer takes.
-func (b *Buffer) Size() int { return 8*b.cells + b.textBytes }
-
-// Full reports whether the buffer should take no more rows.
-func (b *Buffer) Full() bool { return b.rows == capacity || b.textBytes >= fullText }
-
+// capacity is the most rows that a buffer holds, and how many DuckDB scans at a time.
 var capacity = int(capi.VectorSize())
 
-// Chunk returns the rows for DuckDB to copy. It is valid until Reset or Free.
-func (b *Buffer) Chunk() capi.DataChunk {
-	capi.DataChunkSetSize(b.chunk, capi.IdxT(b.rows))
-	return b.chunk
-}
-
-// Reset empties the buffer.
-func (b *Buffer) Reset() {
+// reset empties the buffer.
+func (b *buffer) reset() {
 	capi.DataChunkReset(b.chunk)
 	b.pins.Unpin()
+	if cap(b.block) > 2*b.textBytes+leastBlock { // or every buffer would end as large as its longest rows
+		b.block = nil
+	}
 	b.rows, b.textBytes, b.cells, b.block = 0, 0, 0, b.block[:0]
 	b.pins.Pin(unsafe.SliceData(b.block))
+	b.structs = capi.DataChunkGetVector(b.chunk, 0)
 	for i, v := range b.columns {
-		v.bind(capi.DataChunkGetVector(b.chunk, capi.IdxT(i)))
+		v.bind(capi.StructVectorGetChild(b.structs, capi.IdxT(i)))
 		b.cells += capacity * v.cells()
 	}
 }
 
-// Free releases the buffer's memory.
-func (b *Buffer) Free() {
+// free releases the buffer's memory.
+func (b *buffer) free() {
 	capi.DestroyDataChunk(&b.chunk)
 	b.pins.Unpin()
 }
 
-func (b *Buffer) setText(t *text, s string) {
+func (b *buffer) setText(t *text, s string) {
 	*t = text{length: uint32(len(s))}
 	if len(s) <= inlineText {
 		copy(t.bytes(), s)
 		return
 	}
 	if len(s) > cap(b.block)-len(b.block) {
-		b.block = make([]byte, 0, max(len(s), min(2*cap(b.block), fullText), 16<<10))
+		b.block = make([]byte, 0, max(len(s), min(2*cap(b.block), fullText), leastBlock))
 		b.pins.Pin(unsafe.SliceData(b.block))
 	}
 	start := len(b.block)
@@ -110,7 +107,7 @@ const (
 
 // vector keeps a DuckDB vector's addresses, to save a C call for each value.
 type vector struct {
-	buffer   *Buffer
+	buffer   *buffer
 	nesting  nesting
 	width    int
 	children []*vector
@@ -120,7 +117,7 @@ type vector struct {
 	validity unsafe.Pointer // nil until the first NULL
 }
 
-func newVector(b *Buffer, l layout) *vector {
+func newVector(b *buffer, l layout) *vector {
 	v := &vector{buffer: b, nesting: l.nesting, width: l.width}
 	for _, child := range l.children {
 		v.children = append(v.children, newVector(b, child))

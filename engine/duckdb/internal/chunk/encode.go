@@ -27,15 +27,23 @@ func NewEncoder(schema *arrow.Schema) (*Encoder, error) {
 	return &Encoder{fields: schema.Fields(), columns: columns}, err
 }
 
-// Names returns the columns' names.
-func (e *Encoder) Names() []string { return namesOf(e.fields) }
-
 // Definition returns the columns as CREATE TABLE takes them.
-func (e *Encoder) Definition() string { return definition(e.Names(), e.columns) }
+func (e *Encoder) Definition() string { return definition(namesOf(e.fields), e.columns) }
 
-// Types returns the chunks' types. Some differ from the table's, such as
-// VARCHAR for JSON, and rely on the cast that an INSERT makes.
-func (e *Encoder) Types() (types []capi.LogicalType, free func()) { return typesOf(e.columns) }
+// Signature is the same for encoders whose columns differ only in name.
+func (e *Encoder) Signature() string { return definition(make([]string, len(e.columns)), e.columns) }
+
+// rowType is a struct of the columns. Some of its types differ from the table's,
+// such as VARCHAR for JSON, and rely on the cast that an INSERT makes.
+func (e *Encoder) rowType() capi.LogicalType {
+	types, free := typesOf(e.columns)
+	defer free()
+	names := make([]string, len(types))
+	for i := range names {
+		names[i] = tupleName(i)
+	}
+	return capi.CreateStructType(types, names)
+}
 
 // Unchecked returns the columns whose values only DuckDB's cast can judge. Its
 // errors do not name them.
@@ -68,9 +76,9 @@ func (e *Encoder) Check(batch arrow.RecordBatch) error {
 	return nil
 }
 
-// Put copies rows of a checked batch, starting at from, into a buffer that is
+// put copies rows of a checked batch, starting at from, into a buffer that is
 // not full. It returns how many it took.
-func (e *Encoder) Put(b *Buffer, batch arrow.RecordBatch, from int) (int, error) {
+func (e *Encoder) put(b *buffer, batch arrow.RecordBatch, from int) (int, error) {
 	n := min(capacity-b.rows, int(batch.NumRows())-from)
 	for i, column := range e.columns {
 		if err := column.putSafely(b.columns[i], span{b.rows, from, n}, batch.Column(i)); err != nil {

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	capi "github.com/duckdb/duckdb-go-bindings"
 )
 
@@ -42,7 +43,32 @@ func encodeString(f arrow.Field) (encoder, error) {
 		e.unchecked = true
 		return e, nil
 	}
-	return texts("VARCHAR", utf8.ValidString, notText), nil
+	e := texts("VARCHAR", utf8.ValidString, notText)
+	oneByOne := e.write
+	e.write = func(v *vector, s span, arr arrow.Array) error {
+		if strs, ok := arr.(*array.String); ok && writeValidText(v, s, strs) {
+			return nil
+		}
+		return oneByOne(v, s, arr)
+	}
+	return e, nil
+}
+
+// writeValidText checks neighbouring strings in one pass. It reports false if any is not UTF-8.
+func writeValidText(v *vector, s span, strs *array.String) bool {
+	offsets, data := strs.ValueOffsets()[s.from:s.from+s.n+1], strs.ValueBytes()
+	all, base := unsafe.String(unsafe.SliceData(data), len(data)), strs.ValueOffset(0)
+	if !utf8.ValidString(all[int(offsets[0])-base : int(offsets[s.n])-base]) {
+		return false
+	}
+	for i := range s.n {
+		value := all[int(offsets[i])-base : int(offsets[i+1])-base]
+		if value != "" && !utf8.RuneStart(value[0]) {
+			return false
+		}
+		v.buffer.setText(at[text](v.data, s.to+i), value)
+	}
+	return true
 }
 
 func notText(value string) error {
