@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -14,8 +15,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
-// batchRows is the number of structs in a batch.
-const batchRows = 2048
+// A batch ends at batchRows structs, or sooner once long values have made it grow by batchBytes.
+const (
+	batchRows  = 2048
+	batchBytes = 8 << 20
+)
 
 // FromSlice streams structs as Arrow, as [FromSeq] does. The slice must not
 // change until the reader is done.
@@ -43,13 +47,17 @@ func FromSeq[T any](rows iter.Seq2[T, error]) (array.RecordReader, error) {
 	}
 	schema := arrow.NewSchema(columns, nil)
 	return array.ReaderFromIter(schema, func(yield func(arrow.RecordBatch, error) bool) {
-		b := array.NewRecordBuilder(memory.DefaultAllocator, schema)
+		defer keepStack()
+		mem := &meter{Allocator: memory.DefaultAllocator}
+		b := array.NewRecordBuilder(mem, schema)
 		defer b.Release()
 		var current T
 		write, n := newRowWriter(b, fields, reflect.ValueOf(&current)), 0
+		textBytes := make([]int, len(fields))
 		for row, err := range rows {
 			if n == 0 {
-				b.Reserve(batchRows)
+				reserve(b, textBytes)
+				mem.bytes = 0
 			}
 			if current = row; err == nil {
 				err = write()
@@ -58,7 +66,10 @@ func FromSeq[T any](rows iter.Seq2[T, error]) (array.RecordReader, error) {
 				yield(nil, err)
 				return
 			}
-			if n = (n + 1) % batchRows; n == 0 && !yield(b.NewRecordBatch(), nil) {
+			if n++; n < batchRows && mem.bytes < batchBytes {
+				continue
+			}
+			if n = 0; !yield(finish(b, textBytes), nil) {
 				return
 			}
 		}
@@ -66,6 +77,49 @@ func FromSeq[T any](rows iter.Seq2[T, error]) (array.RecordReader, error) {
 			yield(b.NewRecordBatch(), nil)
 		}
 	}), nil
+}
+
+// meter counts what a batch's builders ask for.
+type meter struct {
+	memory.Allocator
+	bytes int
+}
+
+func (m *meter) Allocate(size int) []byte {
+	m.bytes += size
+	return m.Allocator.Allocate(size)
+}
+
+func (m *meter) Reallocate(size int, b []byte) []byte {
+	m.bytes += size - len(b)
+	return m.Allocator.Reallocate(size, b)
+}
+
+// reserve makes room for a batch, with as much text in each column as the last one had.
+func reserve(b *array.RecordBuilder, textBytes []int) {
+	b.Reserve(batchRows)
+	for i, n := range textBytes {
+		if n > 0 {
+			b.Field(i).(*array.StringBuilder).ReserveData(min(n, batchBytes/len(textBytes)))
+		}
+	}
+}
+
+func finish(b *array.RecordBuilder, textBytes []int) arrow.RecordBatch {
+	for i, column := range b.Fields() {
+		if texts, ok := column.(*array.StringBuilder); ok {
+			textBytes[i] = texts.DataLen()
+		}
+	}
+	return b.NewRecordBatch()
+}
+
+// keepStack adds the stack to a panic. The reader passes it on from another
+// goroutine, whose stack shows none of the sequence's code.
+func keepStack() {
+	if p := recover(); p != nil {
+		panic(fmt.Sprintf("%v\n%s", p, debug.Stack()))
+	}
 }
 
 // newRowWriter returns a function that appends the struct that row points to.

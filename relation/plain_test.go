@@ -86,3 +86,39 @@ func TestAModelMayReuseWhatItYields(t *testing.T) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
+
+func TestLongValuesEndABatchEarly(t *testing.T) {
+	type row struct{ Pages []string }
+	rows := make([]row, 100)
+	for i, page := 0, strings.Repeat("x", 1<<19); i < len(rows); i++ {
+		rows[i].Pages = []string{page}
+	}
+	reader, err := relation.FromSlice(rows)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Release()
+	var total, most int64
+	for reader.Next() {
+		total += reader.RecordBatch().NumRows()
+		most = max(most, reader.RecordBatch().NumRows())
+	}
+	if total != 100 || most > 32 {
+		t.Errorf("got %d rows, and up to %d in a batch", total, most)
+	}
+}
+
+func outOfRange(yield func(struct{ N int }, error) bool) { panic("out of range") }
+
+func TestAPanicKeepsTheSequencesStack(t *testing.T) {
+	reader, err := relation.FromSeq(outOfRange)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() {
+		if text, _ := recover().(string); !strings.HasPrefix(text, "out of range") || !strings.Contains(text, "relation_test.outOfRange") {
+			t.Errorf("recovered %q", text)
+		}
+	}()
+	reader.Next()
+}
