@@ -26,7 +26,7 @@ type ExecutorOptions struct {
 	OnUnit func(UnitResult)
 	// Providers are the services that hooks and materializers can ask for by name.
 	Providers map[string]Provider
-	// MaintainFrom is how many rows a SQL model with the default strategy must read before a refresh
+	// MaintainFrom is how many rows a model must read before a refresh
 	// follows its inputs' changes, in place of running its query in full. Zero means 100,000, below
 	// which the full query is as quick. With a negative number, every query runs in full.
 	MaintainFrom int64

@@ -11,7 +11,7 @@ import (
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
-// This file finds which rows a Replace has changed. It compares values, not an engine's own
+// This file finds which rows a Replace has changed. Only values decide that, never an engine's own
 // hashes: DuckDB's are equal for one in 256 pairs of texts that differ only in every eighth byte.
 
 // distinguishable reports whether values that differ have different texts. That of a union leaves out its tag.
@@ -45,14 +45,13 @@ func (r Replace) replaceCompared(ctx context.Context, b *Build) error {
 	if err != nil {
 		return err
 	}
-	moved, err := b.stageMoved(ctx, rows)
+	moved, err := b.stageMoved(ctx, rows, "TRUE")
 	if err != nil || moved.Count == 0 {
 		return err
 	}
 	var net *Rows
-	if b.logging() && moved.Count <= b.CompareLimit {
-		old, fresh := b.halves(moved)
-		if net, err = b.stageNet(ctx, old, fresh); err != nil {
+	if b.logging() {
+		if net, err = b.findNet(ctx, rows, moved); err != nil {
 			return err
 		}
 	}
@@ -76,12 +75,45 @@ func (r Replace) replaceCompared(ctx context.Context, b *Build) error {
 	return b.logTarget(ctx, changeInsert, came)
 }
 
+// bucketRows is about how many rows share a bucket.
+const bucketRows = 32
+
+// findNet returns the signed rows by which rows differ from Target, or nil if finding them would cost too much.
+func (b *Build) findNet(ctx context.Context, rows, moved *Rows) (*Rows, error) {
+	if moved.Count <= b.CompareLimit {
+		return b.stageNet(ctx, b.halves(moved)...)
+	}
+	if b.dialect().SQL != sqltree.DuckDB {
+		return nil, nil
+	}
+	// One row that came or went puts all the later ones out of place. Sums of hashes point
+	// to the buckets that hold such rows, and without those the rest line up again.
+	hash := "hash(" + commas(b.identity("")) + ")"
+	bucket := fmt.Sprint(hash, " % ", rows.Count/bucketRows+1)
+	limit := b.CompareLimit / bucketRows
+	buckets, err := b.Stage(ctx, fmt.Sprintf(
+		"SELECT __il_bucket FROM (SELECT %s AS __il_bucket, -(%s >> 32)::BIGINT AS n FROM %s UNION ALL SELECT %[1]s, (%[2]s >> 32)::BIGINT FROM %[4]s) GROUP BY 1 HAVING sum(n) <> 0 LIMIT %d",
+		bucket, hash, b.target(), b.table(rows.Table), limit+1))
+	if err != nil || buckets.Count > limit {
+		return nil, err
+	}
+	suspect := bucket + " IN (FROM " + b.table(buckets.Table) + ")"
+	if moved, err = b.stageMoved(ctx, rows, "NOT "+suspect); err != nil || moved.Count > b.CompareLimit {
+		return nil, err
+	}
+	return b.stageNet(ctx, append(b.halves(moved), b.signedAs(-1, b.target()+" WHERE "+suspect), b.signedAs(1, b.table(rows.Table)+" WHERE "+suspect))...)
+}
+
+func (b *Build) signedAs(sign int, from string) string {
+	return fmt.Sprintf("SELECT %s, %d AS %s FROM %s", b.refs("", b.Existing), sign, multiset.Sign, from)
+}
+
 // stageMoved stages the positions at which Target and rows differ, with the row of each. That
 // is cheap, and leaves little to match up when rows were updated in place or added at the end.
-func (b *Build) stageMoved(ctx context.Context, rows *Rows) (*Rows, error) {
+func (b *Build) stageMoved(ctx context.Context, rows *Rows, where string) (*Rows, error) {
 	d := b.dialect()
 	numbered := func(table engine.Name, alias string) string {
-		return subquery("SELECT *, row_number() OVER () AS "+multiset.Order+" FROM "+b.table(table), alias)
+		return subquery("SELECT *, row_number() OVER () AS "+multiset.Order+" FROM "+b.table(table)+" WHERE "+where, alias)
 	}
 	from := numbered(b.Target, "_old") + " FULL JOIN " + numbered(rows.Table, "_new") + " ON _old." + multiset.Order + " = _new." + multiset.Order
 	if d.SQL == sqltree.DuckDB {
@@ -102,30 +134,28 @@ func (b *Build) stageMoved(ctx context.Context, rows *Rows) (*Rows, error) {
 	return b.Stage(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE %s LIMIT %d", commas(list), from, anyOf(differs), b.CompareLimit+1))
 }
 
-// halves returns queries for the two sides of what stageMoved found.
-func (b *Build) halves(moved *Rows) (old, fresh string) {
-	half := func(side string) string {
+// halves returns signed queries for the two sides of what stageMoved found.
+func (b *Build) halves(moved *Rows) []string {
+	half := func(side string, sign int) string {
 		list := make([]string, len(b.Existing))
 		for i, c := range b.Existing {
 			list[i] = fmt.Sprint(side, i, " AS ", b.ref("", c.Name))
 		}
-		return "SELECT " + commas(list) + " FROM " + b.table(moved.Table) + " WHERE " + side + " IS NOT NULL"
+		return b.signedAs(sign, subquery("SELECT "+commas(list)+" FROM "+b.table(moved.Table)+" WHERE "+side+" IS NOT NULL", "_half"))
 	}
-	return half("_old"), half("_new")
+	return []string{half("_old", -1), half("_new", 1)}
 }
 
-// stageNet stages, with a sign, the rows that one query has more often than the other.
-func (b *Build) stageNet(ctx context.Context, old, fresh string) (*Rows, error) {
-	columns := b.refs("", b.Existing)
-	both, err := b.Stage(ctx, fmt.Sprintf("SELECT *, row_number() OVER () AS %s FROM (SELECT %s, -1 AS %s FROM %s UNION ALL SELECT %[2]s, 1 FROM %[5]s) AS _both",
-		multiset.Order, columns, multiset.Sign, subquery(old, "_old"), subquery(fresh, "_new")))
+// stageNet stages the rows of some signed queries that do not cancel each other.
+func (b *Build) stageNet(ctx context.Context, signed ...string) (*Rows, error) {
+	both, err := b.Stage(ctx, "SELECT *, row_number() OVER () AS "+multiset.Order+" FROM "+subquery(strings.Join(signed, " UNION ALL "), "_both"))
 	if err != nil {
 		return nil, err
 	}
 	return b.Stage(ctx, fmt.Sprintf(`SELECT %s, CASE WHEN _net.n > 0 THEN 1 ELSE -1 END AS %s
 FROM (SELECT min(%s) AS nth, CAST(sum(%[2]s) AS BIGINT) AS n FROM %[4]s GROUP BY %s HAVING sum(%[2]s) <> 0) AS _net
 JOIN %[4]s AS _both ON _both.%[3]s = _net.nth, generate_series(1, abs(_net.n)) AS _copies`,
-		b.refs("_both", b.Existing), multiset.Sign, multiset.Order, b.table(both.Table), strings.Join(b.identity(""), ", ")))
+		b.refs("_both", b.Existing), multiset.Sign, multiset.Order, b.table(both.Table), commas(b.identity(""))))
 }
 
 // signed returns FROM clauses for the rows of stageNet that go, and for those that come.

@@ -16,7 +16,10 @@ import (
 )
 
 // Types remembers how engines spell type names. The zero value is ready.
-type Types struct{ known sync.Map }
+type Types struct {
+	known      sync.Map
+	collations collations
+}
 
 // Normalize returns an engine's own spelling of a DuckDB type name.
 func (t *Types) Normalize(ctx context.Context, db engine.Engine, typ string) (string, error) {

@@ -67,7 +67,7 @@ type apply struct {
 	orderPassesOn, hasReaders func() map[*compile.Node]bool
 	// followed is readFollowed of the state that the apply began with.
 	followed                         func() map[string]int64
-	collations, routes               once
+	routes                           once
 	schemas, copies, rootComparisons once
 
 	mu sync.Mutex

@@ -26,13 +26,13 @@ const (
 	// fewRows cost next to nothing, whatever share of a table they are.
 	fewRows = 1000
 	// A model runs in full if its inputs' changes are more than 1 in changedShare of their rows,
-	// or touch more than 1 in touchedShare of its own.
+	// or touch half of its own, or 1 in touchedShare if those are many.
 	changedShare = 20
 	touchedShare = 4
 	// A table that runs in full is compared with its last version, and the rows that are out of
 	// place are matched up if its readers read matchedShare times as many.
-	matchedShare = 5
-	// After a comparison that saved nothing, one in retryEvery writes tries again.
+	matchedShare = 40
+	// After an attempt that saved nothing, one in retryEvery writes tries again.
 	retryEvery = 8
 )
 
@@ -40,6 +40,8 @@ const (
 type inFull string
 
 func (why inFull) Error() string { return string(why) }
+
+const errTouchesMost inFull = "the changes touch many of its rows"
 
 // errUntouched means that the inputs' changes bear on none of the model's rows.
 var errUntouched = errors.New("no row is touched")
@@ -71,15 +73,17 @@ func (b *build) narrow(ctx context.Context) error {
 func (b *build) compareLimit() int64 {
 	n, read := b.n, b.r.followed()[b.n.Key]
 	switch {
-	case !n.Traits.Overwrites || b.t.Delta || b.t.Scratch || !b.inPlace || n.WhyWhole() != "" || !slices.Equal(b.output, b.m.Existing):
+	case b.r.opts.MaintainFrom < 0 || !n.Traits.Overwrites || b.t.Delta || b.t.Scratch || !b.inPlace || n.WhyWhole() != "" || !slices.Equal(b.output, b.m.Existing):
 		return 0
-	case read > 0 && (b.start.Upkeep.Changed <= max(read/changedShare, 2*fewRows) || state.Seq(b.start.Version)%retryEvery == 0):
+	case read > 0 && (b.start.Upkeep.Changed <= max(read/changedShare, 2*fewRows) || b.retries()):
 		return max(read/matchedShare, fewRows)
 	case read > 0 || !b.inputs.Known() && b.r.hasReaders()[n]: // its readers are at least skipped if it is the same
 		return 1
 	}
 	return 0
 }
+
+func (b *build) retries() bool { return state.Seq(b.start.Version)%retryEvery == 0 }
 
 // maintain computes again only the rows that its inputs' changes touch, and makes them the source.
 func (b *build) maintain(ctx context.Context) error {
@@ -107,6 +111,11 @@ func (b *build) maintain(ctx context.Context) error {
 		names = append(names, log.input.Name)
 		read += rows.Count
 	}
+	// Finding the keys can cost as much as the query, so it is not done again just to learn the same.
+	if tooMany := b.start.Upkeep.TooMany; tooMany > 0 && read >= tooMany && !b.retries() {
+		b.upkeep.record.TooMany = tooMany
+		return errTouchesMost
+	}
 	b.note = fmt.Sprintf("; it followed %d changed rows of %s", read, strings.Join(names, ", "))
 	swap, err := b.upkeep.plan.Swap(ctx, changed, b.stageValues)
 	if swap == nil {
@@ -116,7 +125,7 @@ func (b *build) maintain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := b.refuseMost(ctx, swap.Where); err != nil {
+	if err := b.refuseMost(ctx, swap.Where, read); err != nil {
 		return err
 	}
 	rows, err := b.m.Stage(ctx, query)
@@ -248,15 +257,20 @@ func (b *build) stageValues(ctx context.Context, query string) (maintain.Values,
 	return v, nil
 }
 
-// refuseMost asks for the full query if a swap would take in much of a large table.
-func (b *build) refuseMost(ctx context.Context, where string) error {
-	limit := max(b.start.Upkeep.Rows/touchedShare, b.upkeep.record.Read/changedShare, fewRows)
-	if b.start.Upkeep.Rows <= limit {
+// refuseMost asks for the full query if a swap would take in much of the table, and so of what it reads.
+func (b *build) refuseMost(ctx context.Context, where string, changed int64) error {
+	rows, read := b.start.Upkeep.Rows, b.upkeep.record.Read
+	if read <= buildRows {
 		return nil
+	}
+	limit := rows / 2
+	if rows > read/changedShare { // writing them counts too
+		limit = rows / touchedShare
 	}
 	touched, err := b.count(ctx, b.m.Tx.Dialect().Table(b.m.Target)+" WHERE "+where)
 	if err == nil && touched > limit {
-		return inFull("the changes touch many of its rows")
+		b.upkeep.record.TooMany = changed
+		return errTouchesMost
 	}
 	return err
 }

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/fingerprint"
@@ -17,7 +15,6 @@ import (
 	"github.com/interlace-go/interlace/internal/plan"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
-	"github.com/interlace-go/interlace/internal/store"
 	"github.com/interlace-go/interlace/materialize"
 )
 
@@ -161,7 +158,7 @@ func (b *build) prove(ctx context.Context, inputs []*compile.Node) (err error) {
 	for _, up := range inputs {
 		table := r.tableOf(up)
 		u.tables[quotedName(table.Name)] = table.Columns
-		if q.Tables[quotedName(table.Name)], err = r.withCollations(ctx, b.m.Tx, table); err != nil {
+		if q.Tables[quotedName(table.Name)], err = r.Types.WithCollations(ctx, b.m.Tx, table, up.Traits.Captures && !up.Traits.Overwrites); err != nil {
 			return err
 		}
 		if q.Translated && !slices.Equal(q.Tables[quotedName(table.Name)], table.Columns) {
@@ -184,53 +181,8 @@ func (b *build) partColumns(ctx context.Context) (columns []engine.Column, err e
 	if b.n.Traits.Overwrites || b.m.Existing == nil || b.t.Action != plan.Keep {
 		return columns, nil
 	}
-	stored, err := b.r.withCollations(ctx, b.m.Tx, b.start)
+	stored, err := b.r.Types.WithCollations(ctx, b.m.Tx, b.start, b.n.Traits.Captures)
 	return slices.DeleteFunc(columns, func(c engine.Column) bool { return !slices.Contains(stored, c) }), err
-}
-
-// lookalikes differ only in ways that some collation ignores: case, an accent, its encoding, width, a space or a zero.
-var lookalikes = []string{"a1", "A1", "\u00e11", "a\u03011", "\uff411", "a1 ", "a-1", "a01"}
-
-// withCollations returns a table's columns, with a collation of its own in the type of each in which
-// different texts can be equal. Engines do not describe that, so it asks how they compare.
-func (r *run) withCollations(ctx context.Context, s engine.Session, t *state.Table) ([]engine.Column, error) {
-	return do(&r.collations, [2]string{t.ID, t.Version}, func() ([]engine.Column, error) {
-		d := s.Dialect()
-		columns := slices.Clone(t.Columns)
-		var texts []*engine.Column
-		var names, counts []string
-		for i, c := range columns {
-			if d.ParseType(c.Type).Kind == engine.KindText {
-				texts = append(texts, &columns[i])
-				names = append(names, d.Quote(c.Name))
-				counts = append(counts, "count(DISTINCT "+d.Quote(c.Name)+")")
-			}
-		}
-		if texts == nil {
-			return columns, nil
-		}
-		rows := "SELECT " + strings.Join(names, ", ") + " FROM " + d.Table(t.Name) + " WHERE FALSE"
-		for _, text := range lookalikes {
-			literal, err := d.SQL.Literal(text)
-			if err != nil {
-				return nil, err
-			}
-			rows += " UNION ALL SELECT " + strings.Join(slices.Repeat([]string{literal}, len(texts)), ", ")
-		}
-		distinct := make([]any, len(texts))
-		for i := range distinct {
-			distinct[i] = new(int)
-		}
-		if err := store.QueryRow(ctx, s, "SELECT "+strings.Join(counts, ", ")+" FROM ("+rows+") AS _texts", nil, distinct...); err != nil {
-			return nil, fmt.Errorf("test the collations of %s: %w", t.Model, err)
-		}
-		for i, c := range texts {
-			if *distinct[i].(*int) < len(lookalikes) {
-				c.Type += " COLLATE " + fingerprint.Strings(t.ID, c.Name)
-			}
-		}
-		return columns, nil
-	})
 }
 
 // noteUpkeep keeps in the record what the next refresh needs to weigh its costs.

@@ -8,6 +8,8 @@ type Upkeep struct {
 	Changed int64 `json:"changed,omitempty"`
 	// Read is how many rows its query reads in full. It is set only if that is enough to be worth saving.
 	Read int64 `json:"read,omitempty"`
+	// TooMany, unless zero, is a number of changed input rows that touched much of the table.
+	TooMany int64 `json:"tooMany,omitempty"`
 	// Follows has the models whose changes it can follow, by key.
 	Follows map[string]Followed `json:"follows,omitempty"`
 	// InFull says why the changes of some or all of its inputs make it run in full.

@@ -18,13 +18,13 @@ var finalOrder = regexp.MustCompile(`(?is)\bORDER\s+BY\b(?:[^()]|\((?:[^()]|\([^
 
 // maintainTPC builds a benchmark's queries as models, with and without their final order, and
 // changes every table twice. It returns how many of those without were maintained both times.
-func maintainTPC(t *testing.T, generate, queries string) (maintained int) {
+func maintainTPC(t *testing.T, generate string, scale float64, queries string) (maintained int) {
 	// One thread, so that ties under LIMIT come out one way.
 	wh, err := interlace.Open(t.Context(), interlace.Config{Settings: map[string]string{"threads": "1"}})
 	s := &shop{T: t, wh: wh, reg: interlace.NewRegistry()}
 	s.must(err)
 	t.Cleanup(func() { s.must(wh.Close()) })
-	s.exec("CREATE SCHEMA raw; CALL %s(sf = 0.002, schema = 'raw')", generate)
+	s.exec("CREATE SCHEMA raw; CALL %s(sf = %g, schema = 'raw')", generate, scale)
 	tables := texts(t, wh, "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'raw' ORDER BY 1")
 	s.exec("CREATE SCHEMA src")
 	for _, name := range tables {
@@ -76,7 +76,7 @@ func maintainTPC(t *testing.T, generate, queries string) (maintained int) {
 }
 
 func TestTPCHIsMaintained(t *testing.T) {
-	if n := maintainTPC(t, "dbgen", "tpch_queries"); n < 12 {
+	if n := maintainTPC(t, "dbgen", 0.002, "tpch_queries"); n < 12 {
 		t.Errorf("only %d were maintained", n)
 	}
 }
@@ -85,7 +85,7 @@ func TestTPCDSIsMaintained(t *testing.T) {
 	if !*withTPCDS {
 		t.Skip("it takes minutes: give -tpcds")
 	}
-	if n := maintainTPC(t, "dsdgen", "tpcds_queries"); n == 0 {
+	if n := maintainTPC(t, "dsdgen", 0.01, "tpcds_queries"); n == 0 {
 		t.Error("none was maintained")
 	}
 }
