@@ -58,20 +58,25 @@ func (f feed) verify(ctx context.Context) error {
 
 var mergedOrders = interlace.Model{Name: "orders", SQL: "FROM batch", Materialize: materialize.Merge{Key: []string{"id"}}}
 
+const martRows = `SELECT i AS id, (hash(i) %% 200000)::INT AS customer, (hash(i, 1) %% 5000)::INT AS product,
+				TIMESTAMP '2024-01-01' + to_seconds(i * 12) AS placed, (hash(i, %[3]d) %% 10000)::INT AS cents FROM range(%[1]d, %[2]d) t(i)`
+
+var fiveMarts = []interlace.Model{
+	{Name: "customers", SQL: "SELECT i::INT AS customer, 'town ' || i % 300 AS town FROM range(190000) t(i)"},
+	{Name: "lines", SQL: "SELECT o.*, c.town FROM orders o LEFT JOIN customers c USING (customer)"},
+	{Name: "daily", SQL: "SELECT placed::DATE AS day, sum(cents) AS cents FROM orders GROUP BY 1", Checks: []check.Check{check.NotNull("day")}},
+	{Name: "variety", SQL: "SELECT customer, count(DISTINCT product) AS products FROM orders GROUP BY 1"},
+	{Name: "latest", SQL: "FROM orders QUALIFY row_number() OVER (PARTITION BY customer ORDER BY placed DESC) = 1"},
+	{Name: "big", SQL: "SELECT customer, sum(cents) AS cents FROM orders GROUP BY 1 HAVING sum(cents) > 150000"},
+}
+
 // marts times five marts over a merged table, when a few rows change and when all do.
 func marts(ctx context.Context, _ string) error {
 	n, s := scaled(5_000_000), samples{}
 	for way := range ways {
 		err := withWarehouse(ctx, interlace.Config{}, func(wh *interlace.Warehouse) error {
-			f := feed{wh, interlace.NewRegistry(), way, `SELECT i AS id, (hash(i) %% 200000)::INT AS customer, (hash(i, 1) %% 5000)::INT AS product,
-				TIMESTAMP '2024-01-01' + to_seconds(i * 12) AS placed, (hash(i, %[3]d) %% 10000)::INT AS cents FROM range(%[1]d, %[2]d) t(i)`, s}
-			err := f.reg.Register(mergedOrders,
-				interlace.Model{Name: "customers", SQL: "SELECT i::INT AS customer, 'town ' || i % 300 AS town FROM range(190000) t(i)"},
-				interlace.Model{Name: "lines", SQL: "SELECT o.*, c.town FROM orders o LEFT JOIN customers c USING (customer)"},
-				interlace.Model{Name: "daily", SQL: "SELECT placed::DATE AS day, sum(cents) AS cents FROM orders GROUP BY 1", Checks: []check.Check{check.NotNull("day")}},
-				interlace.Model{Name: "variety", SQL: "SELECT customer, count(DISTINCT product) AS products FROM orders GROUP BY 1"},
-				interlace.Model{Name: "latest", SQL: "FROM orders QUALIFY row_number() OVER (PARTITION BY customer ORDER BY placed DESC) = 1"},
-				interlace.Model{Name: "big", SQL: "SELECT customer, sum(cents) AS cents FROM orders GROUP BY 1 HAVING sum(cents) > 150000"})
+			f := feed{wh, interlace.NewRegistry(), way, martRows, s}
+			err := f.reg.Register(append([]interlace.Model{mergedOrders}, fiveMarts...)...)
 			if err == nil {
 				err = f.refresh(ctx, "first", 0, n, 0, 7)
 			}

@@ -59,7 +59,7 @@ func all(ctx context.Context) (err error) {
 	for _, group := range []struct {
 		name string
 		run  func(context.Context, string) error
-	}{{"models", models}, {"refresh", refreshes}, {"tenants", tenants}, {"growth", growth}, {"arrow", passThrough}, {"merge", merge}, {"disk", disk}, {"marts", marts}, {"routing", routing}, {"seeds", seeds}, {"follow", follow}, {"endure", endure}} {
+	}{{"models", models}, {"refresh", refreshes}, {"tenants", tenants}, {"growth", growth}, {"arrow", passThrough}, {"merge", merge}, {"disk", disk}, {"marts", marts}, {"compared", compared}, {"tpch", tpch.run}, {"tpcds", tpcds.run}, {"routing", routing}, {"seeds", seeds}, {"follow", follow}, {"endure", endure}} {
 		if *only != "" && !slices.Contains(strings.Split(*only, ","), group.name) {
 			continue
 		}
