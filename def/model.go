@@ -87,8 +87,8 @@ type Model struct {
 	History HistoryPolicy
 	// Environments are those in which a delivery or statement runs. Empty means prod.
 	Environments []string
-	// Delta lets a refresh of a SQL model that appends or merges read only the
-	// changed rows of its input, where that gives what the full query would. An
+	// Delta has a SQL model that appends or merges follow its inputs' changes however
+	// small they are, where that gives what the full query would. An
 	// append then adds only the rows that its table lacks, whichever way it
 	// reads. It does nothing for other models, and rebuilds nothing.
 	Delta bool

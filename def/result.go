@@ -40,8 +40,8 @@ type ModelResult struct {
 	// Late counts the changes that a Windowed or Cursor model did not apply: rows older than its look-back or
 	// for a window that its input has forgotten, and the kept rows of a window for which the input has none left.
 	Late int64 `json:"late,omitempty"`
-	// Delta is true if it read only the changed rows of an input. For a model
-	// that has set Model.Delta, Reason says which, or why not.
+	// Delta is true if it computed only the rows that its inputs' changes touch.
+	// Reason says how many rows had changed, or why the full query ran.
 	Delta bool `json:"delta,omitempty"`
 	// Push is nil if there was nothing to push. A failed push sets Err, and leaves Status alone.
 	Push *push.Summary `json:"push,omitempty"`
