@@ -18,6 +18,7 @@ import (
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/engine/clickhouse"
 	"github.com/interlace-go/interlace/engine/duckdb"
+	"github.com/interlace-go/interlace/engine/mongodb"
 	"github.com/interlace-go/interlace/engine/mysql"
 	"github.com/interlace-go/interlace/engine/postgres"
 	"github.com/interlace-go/interlace/engine/trino"
@@ -220,6 +221,8 @@ func (w *workspace) openEngine(ctx context.Context, c project.EngineConfig) (eng
 		return mysql.Open(ctx, mysql.Config{DSN: c.Database})
 	case "clickhouse":
 		return clickhouse.Open(ctx, clickhouse.Config{DSN: c.Database})
+	case "mongodb":
+		return mongodb.Open(ctx, mongodb.Config{DSN: c.Database})
 	case "trino":
 		return trino.Open(ctx, trino.Config{DSN: c.Database})
 	}

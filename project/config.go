@@ -42,7 +42,7 @@ type Config struct {
 
 // EngineConfig describes a database.
 type EngineConfig struct {
-	// Type is duckdb, postgres, mysql, trino or clickhouse.
+	// Type is duckdb, postgres, mysql, trino, clickhouse or mongodb.
 	Type string
 	// Database is a DuckDB file or a server's DSN, which may hold a password.
 	Database string

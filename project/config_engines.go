@@ -19,6 +19,9 @@ func (l *loader) readEngine(n *node.Node) {
 	l.expectKeys(n, engineKeys)
 	e := l.engine(n.Get("type"), n.Get("database"))
 	e.Dialect = kit.ReadDialect(&l.Reader, n.Get("dialect"), "")
+	if e.Type == "mongodb" { // it has no other
+		e.Dialect = "mongodb"
+	}
 	e.Attach, e.Settings = l.TextMap(n.Get("attach")), l.TextMap(n.Get("settings"))
 	if n.Key != homeEngine || e.Type != "duckdb" {
 		l.Need(n, "database", "the engine "+n.Key)
@@ -49,7 +52,7 @@ func (l *loader) engine(typ, database *node.Node) EngineConfig {
 	case typ == nil && strings.HasPrefix(rest, "//"):
 		l.Fail(database.Pos, "a %s:// database needs an entry under engines, with its type", scheme)
 	}
-	e.Type = l.Choice(kit.Canonical(typ), e.Type, "duckdb", "postgres", "mysql", "trino", "clickhouse")
+	e.Type = l.Choice(kit.Canonical(typ), e.Type, "duckdb", "postgres", "mysql", "trino", "clickhouse", "mongodb")
 	return e
 }
 

@@ -42,7 +42,7 @@ func (q *Query) External() []sqltree.TableRef {
 // change without our knowing. It is empty if there is nothing.
 func (q *Query) Untracked() string {
 	switch {
-	case q.Summary == nil || q.Dialect == sqltree.Postgres || q.Dialect == sqltree.Trino:
+	case q.Summary == nil || q.Dialect != sqltree.DuckDB && !q.Dialect.Syntax().Backticks: // DuckDB's parser stood in
 		return "its SQL is not analysed"
 	case q.Summary.Volatile != "":
 		return "it uses " + q.Summary.Volatile
@@ -118,6 +118,9 @@ func (c *Compiler) Select(ctx context.Context, n *Node, sql string) (*Query, err
 }
 
 func (c *Compiler) query(ctx context.Context, n *Node, src source) (*Query, error) {
+	if in := n.interpreter(src.dialect); in != nil {
+		return interpret(in, n, src.sql)
+	}
 	src.macros, src.transient = n.Unit.macros, src.transient || len(n.Secrets) > 0
 	src.engine = n.DB.Dialect()
 	expanded, gathered, err := expandEach(src.dialect, src.sql)

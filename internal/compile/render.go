@@ -146,6 +146,9 @@ func (r *renderer) render(ctx context.Context, q *Query, where map[*Node]string)
 	if err != nil {
 		return Rendered{}, err
 	}
+	if in := q.Owner.interpreter(q.Dialect); in != nil {
+		return renderInterpreted(in, q, sources)
+	}
 	if q.Summary == nil {
 		return r.renderUnparsed(q, sources)
 	}

@@ -16,7 +16,7 @@ import (
 // resolve fills in a node's queries and parents, or its Fault. It returns only
 // failures that say nothing about the model.
 func (c *Compiler) resolve(ctx context.Context, n *Node) error {
-	for _, step := range []func(context.Context, *Node) error{c.resolveOptions, c.resolveBody, c.resolveProbe, c.resolveChecks} {
+	for _, step := range []func(context.Context, *Node) error{c.resolveOptions, checkAbilities, c.resolveBody, c.resolveProbe, c.resolveChecks} {
 		err := step(ctx, n)
 		var located *sqltree.Error
 		switch {

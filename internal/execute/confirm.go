@@ -65,6 +65,9 @@ func (r *run) sameFor(ctx context.Context, reader, up *compile.Node, version str
 	if now == nil || i < 0 || tables[i].ID == now.ID || tables[i].Engine != now.Engine {
 		return false, nil // the old rows are gone
 	}
+	if up.DB.Dialect().RebuildsOnly {
+		return false, nil
+	}
 	then := tables[i]
 	// A refresh may have changed the columns between the reader's build and the proof.
 	if !r.Assumed(reader, up, then.Columns) {

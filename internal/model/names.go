@@ -59,7 +59,7 @@ func Published(d *engine.Dialect, env string, view engine.Name) engine.Name {
 	if env != Prod {
 		view.Schema = env + separator + view.Schema
 	}
-	if d.SQL != sqltree.DuckDB { // the servers mind the case of a quoted name
+	if d.SQL != sqltree.DuckDB || d.OneSchema { // the servers mind the case of a quoted name
 		view.Schema, view.Table = sqltree.Fold(view.Schema), sqltree.Fold(view.Table)
 	}
 	return engine.Name{Schema: d.Fit(view.Schema, ""), Table: d.Fit(view.Table, "")}

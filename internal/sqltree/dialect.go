@@ -36,6 +36,11 @@ type Syntax struct {
 	ExecutableComments bool
 	// FoldsNames is true if a name without quotes stands for its lower case.
 	FoldsNames bool
+	// UpperNames is true if the server keeps such a name in upper case. Quote
+	// then does the same to any name that has no capital.
+	UpperNames bool
+	// EscapedStrings is true if strings have backslash escapes even without Backticks.
+	EscapedStrings bool
 	// Literals holds the forms of values that are not standard.
 	Literals Literals
 }
@@ -95,12 +100,22 @@ func (d Dialect) Quote(parts ...string) string {
 		if b.Len() > 0 {
 			b.WriteByte('.')
 		}
+		if s.UpperNames && p == Fold(p) {
+			p = strings.Map(upperASCII, p)
+		}
 		if s.EscapedNames {
 			p = strings.ReplaceAll(p, `\`, `\\`)
 		}
 		b.WriteString(mark + strings.ReplaceAll(p, mark, escaped) + mark)
 	}
 	return b.String()
+}
+
+func upperASCII(r rune) rune {
+	if 'a' <= r && r <= 'z' {
+		return r - 'a' + 'A'
+	}
+	return r
 }
 
 // Fold returns the form in which names are compared: only ASCII case is ignored.

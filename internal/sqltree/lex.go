@@ -141,7 +141,7 @@ func (l *lexer) token(i int) (TokenKind, int) {
 	case c == '/' && next == '*':
 		return TokenComment, l.blockComment(i)
 	case c == '\'', c == '"' && l.Backticks:
-		return TokenString, l.quoted(i, l.Backticks)
+		return TokenString, l.quoted(i, l.Backticks || l.EscapedStrings)
 	case c == '"', c == '`' && l.Backticks:
 		return TokenQuoted, l.quoted(i, l.EscapedNames)
 	case next == '\'' && strings.IndexByte("eEbBxXnN", c) >= 0:

@@ -7,11 +7,15 @@ package testserver
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"net/url"
 	"os"
 	"strings"
 	"testing"
 	"time"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/engine/clickhouse"
@@ -114,6 +118,29 @@ func ThroughPgBouncer(t testing.TB, dsn string) string {
 	}
 	address.Host = os.Getenv(pooler.variable)
 	return address.String()
+}
+
+// MongoDB returns the address of a new database, which is dropped after the test, and a handle on it.
+func MongoDB(t testing.TB) (dsn string, db *mongo.Database) {
+	t.Helper()
+	server := Server{variable: "INTERLACE_TEST_MONGODB", script: "mongodb"}
+	server.Need(t)
+	address, err := url.Parse(os.Getenv(server.variable))
+	if err != nil {
+		t.Fatalf("%s must be a URL", server.variable)
+	}
+	client, err := mongo.Connect(options.Client().ApplyURI(address.String()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	db = client.Database(unique())
+	t.Cleanup(func() {
+		if err := errors.Join(db.Drop(context.Background()), client.Disconnect(context.Background())); err != nil {
+			t.Errorf("drop the database: %v", err)
+		}
+	})
+	address.Path = "/" + db.Name()
+	return address.String(), db
 }
 
 // Open returns an engine on [Server.DSN], which is closed after the test.

@@ -101,6 +101,8 @@ func putScalar(builder array.Builder, v any) bool {
 		return put(b.Append, exactly[arrow.MonthDayNanoInterval], v)
 	case *extensions.UUIDBuilder:
 		return put(b.Append, identifier, v)
+	case *array.ExtensionBuilder:
+		return putScalar(b.Builder, v)
 	}
 	return false
 }

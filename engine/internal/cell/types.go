@@ -25,6 +25,8 @@ var (
 	Time                       = arrow.FixedWidthTypes.Time64us
 	Interval                   = arrow.FixedWidthTypes.MonthDayNanoInterval
 	UUID        arrow.DataType = extensions.NewUUIDType()
+	// JSON is over strings, which its constructor never refuses.
+	JSON, _ = extensions.NewJSONType(arrow.BinaryTypes.String)
 )
 
 // MaxDigits is the precision of the widest decimal that every engine can load.
