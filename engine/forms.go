@@ -101,6 +101,7 @@ var standardForms = map[string]string{
 	"signed left":  "", // the count may be negative
 	"signed right": "",
 	"length":       "LENGTH({0})",
+	"like":         "{0} LIKE {1}",
 	"lower":        "LOWER({0})",
 	"md5":          "MD5({0})",
 	"repeat":       "REPEAT({0}, {1})",
@@ -219,6 +220,7 @@ var standardForms = map[string]string{
 	"union all":        "UNION ALL",
 	"intersect all":    "INTERSECT ALL",
 	"except all":       "EXCEPT ALL",
+	"limit":            "LIMIT {0}",
 	"offset":           "OFFSET {0}",
 	"limit and offset": "LIMIT {0} OFFSET {1}",
 	"values":           "", // a query from the rows and the columns' names; without it, UNION ALL

@@ -45,6 +45,8 @@ type Translation struct {
 	NullsLeast bool
 	// HavingNeedsColumns is true if HAVING cannot repeat an expression from GROUP BY.
 	HavingNeedsColumns bool
+	// NoGroupPositions is true if GROUP BY takes no column numbers.
+	NoGroupPositions bool
 	// WhereNeedsFrom is true if a SELECT with a WHERE must read a table.
 	WhereNeedsFrom bool
 	// PlainColumnNames is true if a column cannot have a name such as sum(n).

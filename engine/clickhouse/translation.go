@@ -61,7 +61,7 @@ var forms = map[string]string{
 // standard are the standard forms that mean the same here.
 var standard = []string{
 	"double literal", "timestamptz to timestamp", "after cast to timestamptz", "after integer sum", "after rank", "strict boolean",
-	"default order", "bytewise order", "bigint count", "limited in", "/", "||", "union all", "limit and offset", "full join", "replace",
+	"default order", "bytewise order", "bigint count", "limited in", "/", "||", "union all", "like", "limit", "limit and offset", "full join", "replace",
 	"lag with default", "log2", "ln", "sqrt", "exp", "power",
 }
 

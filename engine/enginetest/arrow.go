@@ -27,13 +27,17 @@ type sample struct {
 }
 
 // samples fills more than one batch. Every third row is NULL but for its ID.
-func samples() []sample {
+func (s *suite) samples() []sample {
+	shortest := 0
+	if _, err := s.dialect.SQL.Literal(""); err != nil { // the engine has no empty text
+		shortest = 1
+	}
 	rows := make([]sample, 2100)
 	for i := range rows {
 		day := time.Date(1969, 12, 25+i, 0, 0, 0, 0, time.UTC)
 		if rows[i].ID = int64(i); i%3 != 0 {
 			rows[i] = sample{
-				int64(i), new(int32(-i)), new(float64(i) / 8), new(strings.Repeat("é'\\\t", i%5)),
+				int64(i), new(int32(-i)), new(float64(i) / 8), new(strings.Repeat("é'\\\t", max(i%5, shortest))),
 				new(fmt.Sprintf("-%d.05", i)), &day, new(day.Add(1234567 * time.Microsecond)), []byte{0, byte(i), 0xff},
 			}
 		}
@@ -75,7 +79,7 @@ func (s *suite) wantSamples(on engine.Session, table string, want []sample) {
 }
 
 func testArrowRoundTrip(s *suite) {
-	for table, want := range map[string][]sample{"full": samples(), "empty": nil} {
+	for table, want := range map[string][]sample{"full": s.samples(), "empty": nil} {
 		s.load(s.engine, table, s.stream(want), len(want))
 		rows, err := s.engine.Read(s.ctx, "SELECT * FROM "+s.table(table))
 		s.ok(err)
@@ -85,7 +89,7 @@ func testArrowRoundTrip(s *suite) {
 }
 
 func testArrowInTransaction(s *suite) {
-	want := samples()
+	want := s.samples()
 	tx := s.begin(s.ctx, engine.TxOptions{})
 	s.load(tx, "t", s.stream(want), len(want))
 	s.wantSamples(tx, "t", want)
@@ -104,7 +108,7 @@ func testArrowInTransaction(s *suite) {
 func testArrowFailures(s *suite) {
 	broken := errors.New("the reader broke")
 	rows, err := relation.FromSeq(func(yield func(sample, error) bool) {
-		for _, row := range samples() {
+		for _, row := range s.samples() {
 			if !yield(row, nil) {
 				return
 			}

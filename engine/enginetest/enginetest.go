@@ -11,6 +11,7 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,17 +68,39 @@ func newSuite(t *testing.T, e engine.Engine) *suite {
 		}
 	})
 	s := &suite{t, t.Context(), e, e.Dialect(), "enginetest_" + strings.ToLower(rand.Text()[:12])}
-	s.exec(e, "CREATE SCHEMA "+s.dialect.Quote(s.schema))
-	t.Cleanup(func() {
-		drop := "DROP SCHEMA " + s.dialect.Quote(s.schema)
-		if !s.dialect.SchemasCascade {
-			drop += " CASCADE"
+	s.exec(e, "CREATE SCHEMA IF NOT EXISTS "+s.dialect.Quote(s.schema))
+	t.Cleanup(func() { DropSchema(t, e, s.schema) })
+	return s
+}
+
+// DropSchema drops a test's schema and all that is in it, even after the test's context has ended.
+func DropSchema(t testing.TB, e engine.Engine, schema string) {
+	t.Helper()
+	ctx, d := context.WithoutCancel(t.Context()), e.Dialect()
+	drops := []string{"DROP SCHEMA IF EXISTS " + d.Quote(schema)}
+	switch {
+	case d.RebuildsOnly: // it need not have CASCADE
+		relations, err := e.Relations(ctx, "", schema)
+		if err != nil {
+			t.Errorf("list %s: %v", schema, err)
 		}
-		if _, err := e.Exec(context.WithoutCancel(s.ctx), drop); err != nil {
+		var views, tables []string
+		for _, r := range relations {
+			if r.IsView {
+				views = append(views, "DROP VIEW IF EXISTS "+d.Table(r.Name))
+			} else {
+				tables = append(tables, "DROP TABLE IF EXISTS "+d.Table(r.Name))
+			}
+		}
+		drops = slices.Concat(views, tables, drops)
+	case !d.SchemasCascade:
+		drops[0] += " CASCADE"
+	}
+	for _, drop := range drops {
+		if _, err := e.Exec(ctx, drop); err != nil {
 			t.Errorf("%s: %v", drop, err)
 		}
-	})
-	return s
+	}
 }
 
 func (s *suite) name(table string) engine.Name { return engine.Name{Schema: s.schema, Table: table} }
@@ -110,7 +133,7 @@ func (s *suite) exec(on engine.Session, statement string, args ...any) int64 {
 // numbers makes a table whose column n holds 1, 2 and 3, and returns its quoted name.
 func (s *suite) numbers(table string) string {
 	s.Helper()
-	s.exec(s.engine, "CREATE TABLE "+s.table(table)+" (n BIGINT)")
+	s.exec(s.engine, "CREATE TABLE "+s.table(table)+" (n "+s.dialect.Types.OrStandard().BigInt+")")
 	s.exec(s.engine, "INSERT INTO "+s.table(table)+" VALUES (1), (2), (3)")
 	return s.table(table)
 }

@@ -12,8 +12,8 @@ import (
 
 func testExecAndQuery(s *suite) {
 	const awkward = `it's a \ ? "é" 🙂`
-	t := s.table("t")
-	s.exec(s.engine, "CREATE TABLE "+t+" (n BIGINT, s "+s.dialect.Types.OrStandard().Text+")")
+	t, types := s.table("t"), s.dialect.Types.OrStandard()
+	s.exec(s.engine, "CREATE TABLE "+t+" (n "+types.BigInt+", s "+types.Text+")")
 	if n := s.exec(s.engine, "INSERT INTO "+t+" VALUES (?, ?), (?, '?'), (3, NULL)", 1, awkward, 2); n != 3 {
 		s.Errorf("INSERT affected %d rows, want 3", n)
 	}
@@ -33,7 +33,7 @@ func testErrors(s *suite) {
 		if !ok {
 			s.Fatalf("got %T (%v), want an *engine.Error", err, err)
 		}
-		if !strings.Contains(e.Message, "missing_column") || strings.Contains(e.Message, "AS a,") {
+		if !strings.Contains(strings.ToLower(e.Message), "missing_column") || strings.Contains(e.Message, "AS a,") {
 			s.Errorf("the message must name the column, and not echo the statement: %s", e.Message)
 		}
 		if want := strings.Index(query, "missing_column"); e.Offset != -1 && e.Offset != want {
@@ -43,7 +43,11 @@ func testErrors(s *suite) {
 }
 
 func testNames(s *suite) {
-	for _, name := range []string{"select", "it's \"a` é", s.dialect.Fit(strings.Repeat("long", 25), "__1")} {
+	names := []string{"select", s.dialect.Fit(strings.Repeat("long", 25), "__1")}
+	if !s.dialect.RebuildsOnly { // several such products allow little but letters
+		names = append(names, "it's \"a` é")
+	}
+	for _, name := range names {
 		s.want(s.engine, "3", "SELECT count(*) FROM "+s.numbers(name))
 		s.wantRelations(s.engine, name, name)
 		s.exec(s.engine, "DROP TABLE "+s.table(name))
@@ -51,6 +55,9 @@ func testNames(s *suite) {
 }
 
 func testUTC(s *suite) {
+	if s.dialect.RebuildsOnly {
+		s.Skip("the engine runs no strategy that reads the clock")
+	}
 	local := s.dialect.Micros("CAST(CURRENT_TIMESTAMP AS " + s.dialect.Types.OrStandard().Timestamp + ")")
 	query := fmt.Sprintf("SELECT CASE WHEN abs(%s - %d) < %d THEN 'UTC' END", local, time.Now().UnixMicro(), (20 * time.Minute).Microseconds())
 	s.want(s.begin(s.ctx, engine.TxOptions{}), "UTC", query)
@@ -58,6 +65,9 @@ func testUTC(s *suite) {
 }
 
 func testDescribe(s *suite) {
+	if s.dialect.RebuildsOnly {
+		s.Skip("the engine declares no table from a query's columns")
+	}
 	query := "SELECT n, 1.5 AS price, DATE '2024-02-29' AS due, n > 1 AS big FROM " + s.numbers("t") + " -- a comment"
 	described, err := s.engine.Describe(s.ctx, query)
 	s.ok(err)
@@ -150,13 +160,15 @@ func testPublish(s *suite) {
 }
 
 func testSpellings(s *suite) {
-	at, err := s.dialect.SQL.Literal(time.UnixMicro(-1_000_001))
-	s.ok(err)
-	s.want(s.engine, "-1000001", "SELECT "+s.dialect.Micros(at))
+	if !s.dialect.RebuildsOnly {
+		at, err := s.dialect.SQL.Literal(time.UnixMicro(-1_000_001))
+		s.ok(err)
+		s.want(s.engine, "-1000001", "SELECT "+s.dialect.Micros(at))
+	}
 
 	columns, err := s.engine.Describe(s.ctx, "SELECT n FROM "+s.numbers("t"))
 	s.ok(err)
-	s.want(s.engine, "0", "SELECT count(n) FROM "+s.dialect.NoRows(columns)+" AS q")
+	s.want(s.engine, "0", "SELECT count(n) FROM "+s.dialect.NoRows(columns)+" AS "+s.dialect.Quote("q"))
 	if t := s.dialect.ParseType(columns[0].Type); t.Kind != engine.KindInteger || t.Bits != 64 {
 		s.Errorf("%s is read as %+v", columns[0].Type, t)
 	}

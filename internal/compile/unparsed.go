@@ -35,12 +35,20 @@ func (q *Query) readUnparsed() error {
 			params = append(params, sqltree.Fold(t.Value()))
 		case s.Is(i, "from", "join") && s.At(i+1).IsName():
 			name, _ := s.Dotted(i + 1)
-			if n := q.Owner.Lookup(name); n != nil && !slices.Contains(q.Owner.Parents, n) {
+			if n := q.Owner.Lookup(q.parts(name)); n != nil && !slices.Contains(q.Owner.Parents, n) {
 				return q.FailAt(t.Start, model.Invalid("this %s SQL cannot be parsed, so declare that it depends on %s (depends_on)", q.Dialect, n.Name))
 			}
 		}
 	}
 	return q.bindParams(params)
+}
+
+// parts splits a name at the dots inside its quotes too, if the dialect does.
+func (q *Query) parts(name []string) []string {
+	if !q.Dialect.Syntax().DottedNames {
+		return name
+	}
+	return strings.Split(strings.Join(name, "."), ".")
 }
 
 func (r *renderer) renderUnparsed(q *Query, sources map[*Node]Source) (Rendered, error) {
@@ -66,8 +74,8 @@ func (r *renderer) renderUnparsed(q *Query, sources map[*Node]Source) (Rendered,
 		}
 		// A statement cannot be wrapped, so it names its tables directly.
 		direct := q.writes() && s.Is(i-1, "from", "join", "using")
-		for name, _ := s.Dotted(i); len(name) > 1 || direct && len(name) > 0; name = name[:len(name)-1] {
-			n := q.Owner.Lookup(name)
+		for name, _ := s.Dotted(i); len(q.parts(name)) > 1 || direct && len(name) > 0; name = name[:len(name)-1] {
+			n := q.Owner.Lookup(q.parts(name))
 			if src, ok := sources[n]; ok && direct {
 				replace(t.Start, s.At(i+2*len(name)-2).End, src.SQL)
 			} else if ok && !q.writes() {

@@ -306,6 +306,9 @@ func (p *Plan) bindChecks(ctx context.Context, s *Step) {
 			err = fmt.Errorf("in a check: %w", errors.Unwrap(err))
 		}
 	}
+	if err == nil {
+		err = p.bindRules(ctx, n, shape)
+	}
 	if err != nil {
 		s.Fault = n.Fail(err)
 	}

@@ -27,6 +27,10 @@ type Syntax struct {
 	Backticks bool
 	// EscapedNames is true if a quoted name has backslash escapes too.
 	EscapedNames bool
+	// Brackets is true if a name can also be quoted as [name].
+	Brackets bool
+	// DottedNames is true if one pair of quotes can hold a schema and a table.
+	DottedNames bool
 	// NestedComments is true if one /* comment */ can hold another.
 	NestedComments bool
 	// SpacedComments is true if -- starts a comment only before white space,

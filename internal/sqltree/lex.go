@@ -42,6 +42,9 @@ func (t Token) Value() string {
 			n := strings.IndexByte(t.Text[1:], '$') + 2
 			return t.Text[n : len(t.Text)-n]
 		}
+		if t.Text[0] == '[' {
+			return strings.ReplaceAll(t.Text[1:len(t.Text)-1], "]]", "]")
+		}
 		open := strings.IndexAny(t.Text, "'\"`")
 		mark := t.Text[open : open+1]
 		return strings.ReplaceAll(t.Text[open+1:len(t.Text)-1], mark+mark, mark)
@@ -142,7 +145,7 @@ func (l *lexer) token(i int) (TokenKind, int) {
 		return TokenComment, l.blockComment(i)
 	case c == '\'', c == '"' && l.Backticks:
 		return TokenString, l.quoted(i, l.Backticks || l.EscapedStrings)
-	case c == '"', c == '`' && l.Backticks:
+	case c == '"', c == '`' && l.Backticks, c == '[' && l.Brackets:
 		return TokenQuoted, l.quoted(i, l.EscapedNames)
 	case next == '\'' && strings.IndexByte("eEbBxXnN", c) >= 0:
 		return TokenString, l.quoted(i+1, l.Backticks || c|0x20 == 'e')
@@ -182,6 +185,9 @@ func (l *lexer) blockComment(i int) int {
 
 func (l *lexer) quoted(i int, backslashes bool) int {
 	mark := l.src[i]
+	if mark == '[' {
+		mark = ']'
+	}
 	for i++; i < len(l.src); i++ {
 		switch c := l.src[i]; {
 		case c == '\\' && backslashes, c == mark && l.at(i+1) == mark:

@@ -82,6 +82,7 @@ var trinoSyntax = Syntax{
 var bigQuerySyntax = Syntax{
 	Backticks:    true,
 	EscapedNames: true,
+	DottedNames:  true,
 	Literals: Literals{
 		Unsigned:  "NUMERIC '%s'",
 		Float:     "CAST('%s' AS FLOAT64)",

@@ -181,7 +181,7 @@ func (p *printer) limit(q *sqltree.Query) string {
 	case limit.kind == nullKind && offset.kind == nullKind:
 		return ""
 	case offset.kind == nullKind:
-		return " LIMIT " + limit.sql
+		return " " + p.form("limit", typ{}, limit).sql
 	case limit.kind == nullKind:
 		return " " + p.form("offset", typ{}, offset).sql
 	default:

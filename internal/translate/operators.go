@@ -176,8 +176,10 @@ func like(ignoreCase bool) rule {
 		if ignoreCase {
 			text = p.fill("LOWER({0})", textType, text)
 		}
-		template := "{0} LIKE {1}"
+		template := p.Form("like")
 		switch {
+		case template == "":
+			return p.refuse("LIKE", p.Lacks["like"])
 		case pattern.isString():
 			pattern = p.likePattern(pattern.text, escape)
 			if strings.Contains(pattern.text, `\`) && !p.LikeEscapes {

@@ -223,7 +223,7 @@ func (p *printer) groupBy(s *sqltree.Select, groups []value, items []column) str
 	for _, v := range groups {
 		i := slices.IndexFunc(items, func(c column) bool { return c.sql == v.sql })
 		switch {
-		case i >= 0 && len(opened(items)) == 0:
+		case i >= 0 && len(opened(items)) == 0 && !p.NoGroupPositions:
 			terms = append(terms, strconv.Itoa(i+1))
 		case v.literal || v.kind == nullKind:
 			terms = append(terms, "(1 = 1)") // a number would be taken for a position

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/interlace-go/interlace/engine"
-	"github.com/interlace-go/interlace/engine/bigquery"
+	"github.com/interlace-go/interlace/engine/generic"
 	"github.com/interlace-go/interlace/engine/mysql"
 	"github.com/interlace-go/interlace/engine/postgres"
 	"github.com/interlace-go/interlace/engine/trino"
@@ -22,7 +22,7 @@ var update = flag.Bool("update", false, "rewrite testdata/bigquery.golden")
 // No BigQuery server checks this output; the test only shows when it changes.
 func TestBigQueryGolden(t *testing.T) {
 	duck := openDuckDB(t)
-	opts := translate.Options{To: new(bigquery.Dialect()), Table: func(name []string) translate.Table {
+	opts := translate.Options{To: new(generic.BigQuery("us").Dialect), Table: func(name []string) translate.Table {
 		columns := must(duck.Describe(t.Context(), "FROM "+name[0]))(t)
 		for i, c := range columns {
 			columns[i].Type = strings.Replace(c.Type, "TIMESTAMP", "DATETIME", 1)
@@ -94,7 +94,7 @@ func TestUnknownColumns(t *testing.T) {
 func TestType(t *testing.T) {
 	for to, want := range map[*engine.Dialect]string{
 		new(postgres.Dialect()): "DOUBLE PRECISION DECIMAL(18, 3) TEXT", new(mysql.Dialect()): "DOUBLE DECIMAL(18, 3) CHAR",
-		new(trino.Dialect()): "DOUBLE DECIMAL(18, 3) VARCHAR", new(bigquery.Dialect()): "FLOAT64 NUMERIC STRING",
+		new(trino.Dialect()): "DOUBLE DECIMAL(18, 3) VARCHAR", new(generic.BigQuery("us").Dialect): "FLOAT64 NUMERIC STRING",
 	} {
 		var got []string
 		for _, name := range []string{"double", "NUMERIC", "varchar(3)"} {

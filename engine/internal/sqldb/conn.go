@@ -113,8 +113,11 @@ func (c *Conn) Exec(ctx context.Context, sql string, args ...any) (affected int6
 	defer cancel()
 	run := func() error {
 		result, err := c.conn.ExecContext(ctx, s.SQL, s.Args...)
-		if err == nil {
-			affected, err = result.RowsAffected()
+		if err != nil {
+			return err
+		}
+		if affected, err = result.RowsAffected(); c.engine.opts.MayNotCount {
+			return nil
 		}
 		return err
 	}

@@ -50,6 +50,8 @@ type Options struct {
 	// Borrowed is true if the connections are the host's: they are given back
 	// as they were found.
 	Borrowed bool
+	// MayNotCount is true if the driver may fail to count a statement's rows, as some do after DDL. They then count as none.
+	MayNotCount bool
 	// Overflow, if set, is used when DB has no connection to spare.
 	Overflow *sql.DB
 	// Begin starts a transaction. Where the dialect is transactional, every

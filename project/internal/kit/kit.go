@@ -103,7 +103,7 @@ func SuggestKey[V any](word string, known map[string]V) string {
 
 // ReadDialect reads the name of a dialect.
 func ReadDialect(r *node.Reader, n *node.Node, absent sqltree.Dialect) sqltree.Dialect {
-	return sqltree.Dialect(r.Choice(Canonical(n), string(absent), "duckdb", "postgres", "mysql", "trino", "bigquery", "clickhouse", "mongodb"))
+	return sqltree.Dialect(r.Choice(Canonical(n), string(absent), "duckdb", "postgres", "mysql", "trino", "bigquery", "clickhouse", "mongodb", "sqlserver", "databricks", "snowflake", "redshift", "oracle"))
 }
 
 // Canonical gives a product's other name the one that we use.

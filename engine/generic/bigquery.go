@@ -1,41 +1,38 @@
-// Package bigquery describes BigQuery's SQL, for an adapter of your own to
-// return from its Dialect method. It has no driver, and no server has checked
-// what it prints.
-package bigquery
+package generic
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/sqlast"
 )
 
-// Dialect returns the language and its translation. The adapter adds its abilities and spellings.
-func Dialect() engine.Dialect {
-	return engine.Dialect{
-		SQL:         sqlast.BigQuery,
-		Translation: translation,
-		Types:       engine.Types{Text: "STRING", Timestamp: "DATETIME", BigInt: "INT64", Double: "FLOAT64", Boolean: "BOOL", Refine: refine},
-		Spelling:    engine.Spelling{Micros: func(timestamp string) string { return "UNIX_MICROS(TIMESTAMP(" + timestamp + "))" }},
+// BigQuery builds in the connection's project. Its schemas are datasets, and region, such as "us" or
+// "europe-west2", is where they lie and the connection's jobs run. A model lists its inputs in DependsOn.
+func BigQuery(region string) Product {
+	return Product{
+		Dialect: engine.Dialect{
+			SQL: sqlast.BigQuery, MaxName: 300, Translation: bigQueryTranslation,
+			Types:    meaning(map[string]string{"timestamp": "timestamptz", "bignumeric": "number", "integer": "bigint", "float": "double", "record": "null"}),
+			Spelling: engine.Spelling{Bytewise: around("CAST(", " AS BYTES)"), Micros: around("UNIX_MICROS(TIMESTAMP(", "))")},
+		},
+		ColumnType: func(t engine.Type) string {
+			if t.Kind == engine.KindDecimal { // a column's type takes a size, and a CAST does not
+				return fmt.Sprintf("%s(%d, %d)", bigQueryType(t), t.Precision, t.Scale)
+			}
+			return bigQueryType(t)
+		},
+		Relations: "SELECT table_name, table_type FROM " + sqlast.BigQuery.Quote("region-"+region) + ".INFORMATION_SCHEMA.TABLES WHERE table_schema = ?",
 	}
 }
 
-func refine(t engine.Type) engine.Type {
-	switch t.Name {
-	case "timestamp":
-		t.Zoned = true
-	case "bignumeric":
-		t.Kind = engine.KindDecimal
-	}
-	return t
-}
-
-var typeNames = map[engine.Kind]string{
+var bigQueryTypes = map[engine.Kind]string{
 	engine.KindBoolean: "BOOL", engine.KindInteger: "INT64", engine.KindDecimal: "NUMERIC", engine.KindFloat: "FLOAT64", engine.KindText: "STRING",
 	engine.KindBlob: "BYTES", engine.KindDate: "DATE", engine.KindTime: "TIME", engine.KindTimestamp: "DATETIME",
 }
 
-func typeName(t engine.Type) string {
+func bigQueryType(t engine.Type) string {
 	switch {
 	case t.Kind == engine.KindDecimal && (t.Scale > 9 || t.Precision-t.Scale > 29):
 		return "BIGNUMERIC"
@@ -44,11 +41,11 @@ func typeName(t engine.Type) string {
 	case t.Zoned:
 		return "TIMESTAMP"
 	}
-	return typeNames[t.Kind]
+	return bigQueryTypes[t.Kind]
 }
 
-var translation = &engine.Translation{
-	TypeName: typeName,
+var bigQueryTranslation = &engine.Translation{
+	TypeName: bigQueryType,
 	String: func(s string) string {
 		return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`, "\x00", `\x00`).Replace(s) + "'"
 	},
