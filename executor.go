@@ -12,6 +12,7 @@ import (
 
 	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/internal/execute"
+	"github.com/interlace-go/interlace/internal/maintain"
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/plan"
 )
@@ -32,8 +33,6 @@ type ExecutorOptions struct {
 	MaintainFrom int64
 }
 
-const defaultMaintainFrom = 100_000
-
 // Executor applies plans.
 type Executor struct {
 	wh   *Warehouse
@@ -43,7 +42,7 @@ type Executor struct {
 // NewExecutor returns an Executor.
 func NewExecutor(wh *Warehouse, opts ExecutorOptions) *Executor {
 	e := &Executor{wh: wh, opts: execute.Options{Workers: opts.Workers, Log: wh.log, Providers: maps.Clone(opts.Providers)}}
-	e.opts.MaintainFrom = cmp.Or(opts.MaintainFrom, defaultMaintainFrom)
+	e.opts.MaintainFrom = cmp.Or(opts.MaintainFrom, maintain.DefaultFrom)
 	if opts.Workers <= 0 {
 		e.opts.Workers = runtime.GOMAXPROCS(0)
 	}

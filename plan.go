@@ -74,7 +74,7 @@ func newPlan(wh *Warehouse, made *plan.Plan) *Plan {
 		if s.Old == nil {
 			c.Kind, c.Class = Added, Additive
 		}
-		if s.Node.Delta && !s.Node.Broken {
+		if (s.Node.Delta || s.Builds && made.Upkeep(s.Node).Read > 0) && !s.Node.Broken {
 			c.Reason += "; " + newDeltaPlan(made, s.Node).Reason
 		}
 		if s.Fault != nil {

@@ -20,6 +20,9 @@ import (
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
+// DefaultFrom is how many rows a query must read to be worth maintaining. Below that the full query is as quick.
+const DefaultFrom = 100_000
+
 // Query is a model's SELECT over stored tables, with no view, macro or parameter left in it.
 type Query struct {
 	Tree *sqltree.Statement

@@ -19,13 +19,14 @@ func (p *Plan) addConsumers(ctx context.Context, selected *Selection) {
 	p.foreseen = map[*compile.Node]state.Upkeep{}
 	for n := range p.Graph.Nodes() {
 		weighed := p.Upkeep(n).Read > 0
-		if !n.Delta && n.Push == nil && !weighed || n.Broken || p.ChecksOnly || p.leftAlone[n.Unit] || !selected.Has(n) && !p.hasStep(n) {
+		foreseen := !weighed && (n.Delta || p.willBeWeighed(n))
+		if !foreseen && n.Push == nil && !weighed || n.Broken || p.ChecksOnly || p.leftAlone[n.Unit] || !selected.Has(n) && !p.hasStep(n) {
 			continue
 		}
-		if n.Delta && !weighed {
+		if foreseen {
 			p.foreseen[n] = p.foresee(ctx, n)
 		}
-		if n.Delta || weighed {
+		if foreseen || weighed {
 			p.DeltaReaders = append(p.DeltaReaders, n)
 		}
 		if s := p.steps[n]; n.Push != nil && s != nil && s.Changed && s.Fault == nil {
@@ -35,6 +36,20 @@ func (p *Plan) addConsumers(ctx context.Context, selected *Selection) {
 			p.Pushers = append(p.Pushers, n)
 		}
 	}
+}
+
+// willBeWeighed reports whether the plan builds a new definition over inputs that are large already.
+func (p *Plan) willBeWeighed(n *compile.Node) bool {
+	if s := p.steps[n]; s == nil || s.Action != Rebuild || n.Query == nil || !n.Is(materialize.OutputTable) || n.Traits.Read != materialize.ReadAll {
+		return false
+	}
+	var read int64
+	for _, up := range n.Inputs() {
+		if t := p.State.TableOf(p.Entry(up)); t != nil {
+			read += t.Upkeep.Rows
+		}
+	}
+	return read >= maintain.DefaultFrom
 }
 
 // foresee tells how a model that has not been built will follow changes.
@@ -74,8 +89,7 @@ func (p *Plan) foresee(ctx context.Context, n *compile.Node) state.Upkeep {
 	return u
 }
 
-// Upkeep returns what is known of how a model follows changes. Unless it has set Delta, that is
-// nothing until its present definition has been built.
+// Upkeep returns what is known of how a model follows changes. That is nothing if its inputs are small or not yet built, unless it has set Delta.
 func (p *Plan) Upkeep(n *compile.Node) state.Upkeep {
 	if u, ok := p.foreseen[n]; ok {
 		return u
