@@ -45,6 +45,14 @@ func (r Replace) replaceCompared(ctx context.Context, b *Build) error {
 	if err != nil {
 		return err
 	}
+	b.give(rows)
+	if same, err := b.sameCollations(ctx, rows); !same || err != nil {
+		b.ChangeLog = engine.Name{}
+		if err != nil {
+			return err
+		}
+		return r.replace(ctx, b)
+	}
 	moved, err := b.stageMoved(ctx, rows, "TRUE")
 	if err != nil || moved.Count == 0 {
 		return err
@@ -57,7 +65,6 @@ func (r Replace) replaceCompared(ctx context.Context, b *Build) error {
 	}
 	log := b.ChangeLog
 	b.ChangeLog = engine.Name{}
-	b.give(rows)
 	if err := r.replace(ctx, b); err != nil || net == nil || b.LogLimit > 0 && net.Count > b.LogLimit {
 		return err
 	}
@@ -73,6 +80,26 @@ func (r Replace) replaceCompared(ctx context.Context, b *Build) error {
 		return err
 	}
 	return b.logTarget(ctx, changeInsert, came)
+}
+
+// sameCollations asks whether texts compare alike in rows and in Target, since DuckDB does not describe that.
+// A table on another engine keeps its own collations when it is replaced.
+func (b *Build) sameCollations(ctx context.Context, rows *Rows) (same bool, err error) {
+	d := b.dialect()
+	texts := slices.DeleteFunc(slices.Clone(b.Existing), func(c engine.Column) bool { return d.ParseType(c.Type).Kind != engine.KindText })
+	if len(texts) == 0 || d.SQL != sqltree.DuckDB {
+		return true, nil
+	}
+	// The answers turn on case, accents, their encoding, and where a language sorts the letter.
+	answers := each(texts, func(c engine.Column) string {
+		return fmt.Sprintf("[%[1]s = '\u00c4', %[1]s = 'a', %[1]s = 'a\u0308', %[1]s < 'b']", b.ref("", c.Name))
+	})
+	ask := func(table engine.Name) string {
+		return fmt.Sprintf("(SELECT [%s] FROM (SELECT %s FROM %s WHERE FALSE UNION ALL SELECT %s))",
+			commas(answers), b.refs("", texts), b.table(table), commas(slices.Repeat([]string{"'\u00e4'"}, len(texts))))
+	}
+	err = b.scan(ctx, "SELECT "+ask(b.Target)+" = "+ask(rows.Table), &same)
+	return same, err
 }
 
 // bucketRows is about how many rows share a bucket.

@@ -110,7 +110,8 @@ func (b *build) analyse(ctx context.Context) (err error) {
 func (r *run) tenantFilters(n *compile.Node, inputs []*compile.Node) map[string]state.Followed {
 	follows := map[string]state.Followed{}
 	for _, up := range inputs {
-		if n.Engine != "" || up.Engine != "" || !n.ReadsOnlyOwnRows(up) {
+		// Each version of a replaced table is a new batch to a plain append, though some rows are as before.
+		if n.Engine != "" || up.Engine != "" || !n.ReadsOnlyOwnRows(up) || up.Traits.Overwrites && n.Appends() && !n.Delta {
 			continue
 		}
 		c, found := contract.Find(r.tableOf(up).Columns, up.TenantKey)
@@ -201,6 +202,9 @@ func (b *build) noteUpkeep(ctx context.Context, record *state.Table, written mat
 		u.Rows += b.start.Upkeep.Rows
 	default: // an earlier release wrote it, or a strategy whose counts may be off
 		u.Rows, err = b.count(ctx, b.m.Tx.Dialect().Table(b.m.Target))
+	}
+	if b.t.Delta {
+		u.FullAt = b.start.RanInFull()
 	}
 	u.InFull = b.n.Redact(u.InFull)
 	record.Upkeep = u

@@ -85,5 +85,5 @@ func newer(a, b *state.Table) bool { return a.BuiltAt.After(b.BuiltAt) }
 
 // Expired reports whether a model's RebuildEvery has run out for a table.
 func Expired(n *compile.Node, t *state.Table, now time.Time) bool {
-	return n.RebuildEvery == model.Always || n.RebuildEvery > 0 && now.Sub(t.BuiltAt) >= n.RebuildEvery
+	return n.RebuildEvery == model.Always || n.RebuildEvery > 0 && now.Sub(t.RanInFull()) >= n.RebuildEvery
 }

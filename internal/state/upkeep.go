@@ -1,5 +1,7 @@
 package state
 
+import "time"
+
 // Upkeep is what a table's last write learnt about keeping it up from changes.
 type Upkeep struct {
 	// Rows is about how many the table has, and Changed how many that write inserted, updated or
@@ -10,10 +12,20 @@ type Upkeep struct {
 	Read int64 `json:"read,omitempty"`
 	// TooMany, unless zero, is a number of changed input rows that touched much of the table.
 	TooMany int64 `json:"tooMany,omitempty"`
+	// FullAt is when its whole query last ran, if the last write followed changes.
+	FullAt time.Time `json:"fullAt,omitzero"`
 	// Follows has the models whose changes it can follow, by key.
 	Follows map[string]Followed `json:"follows,omitempty"`
 	// InFull says why the changes of some or all of its inputs make it run in full.
 	InFull string `json:"inFull,omitempty"`
+}
+
+// RanInFull returns when all the table's rows were last computed.
+func (t *Table) RanInFull() time.Time {
+	if t.Upkeep.FullAt.IsZero() {
+		return t.BuiltAt
+	}
+	return t.Upkeep.FullAt
 }
 
 // Followed is an input whose changes a table has a use for.
