@@ -107,7 +107,13 @@ func Open(ctx context.Context, cfg Config) (_ *Warehouse, err error) {
 	if err != nil {
 		return nil, err
 	}
-	compiler := compile.New(compile.Config{Engines: engines, Store: store, Parser: w.Parser, Parsers: maps.Clone(cfg.Parsers), Dir: cfg.Dir})
+	inherited, err := store.InheritedSettings(ctx, engines.ResultSettings(), cfg.ReadOnly)
+	if err != nil {
+		return nil, err
+	}
+	compiler := compile.New(compile.Config{
+		Engines: engines, Store: store, Parser: w.Parser, Parsers: maps.Clone(cfg.Parsers), Dir: cfg.Dir, InheritedSettings: inherited,
+	})
 	w.core = plan.Warehouse{
 		Engines: engines, Store: store, Compiler: compiler, Types: &contract.Types{}, Seen: &plan.Seen{},
 		Project: cfg.Project, Revision: cfg.Revision, Dir: cfg.Dir,

@@ -29,6 +29,8 @@ type Config struct {
 	Parsers map[sqltree.Dialect]sqltree.Parser
 	// Dir is absolute, or empty to leave relative paths alone.
 	Dir string
+	// InheritedSettings are each engine's that fingerprints leave out.
+	InheritedSettings map[string]string
 }
 
 // Compiler compiles again only the scopes that have changed since its last call.
@@ -102,7 +104,7 @@ func (c *Compiler) link(ctx context.Context, units []*Unit) error {
 			u.markRollups()
 		}
 		for _, n := range u.Nodes {
-			n.seal()
+			n.seal(c.cfg.InheritedSettings[n.Engine])
 		}
 	}
 	return ctx.Err()

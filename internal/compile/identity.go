@@ -28,7 +28,7 @@ type Identity struct {
 }
 
 // seal computes the identity, once the parents have theirs.
-func (n *Node) seal() {
+func (n *Node) seal(inheritedSettings string) {
 	n.Broken = n.Broken || n.Fault != nil || slices.ContainsFunc(n.Parents, func(p *Node) bool { return p.Broken })
 	if n.Broken {
 		return
@@ -43,14 +43,14 @@ func (n *Node) seal() {
 	for _, p := range n.Parents {
 		n.Upstreams[p.Key] = p.Fingerprint
 	}
-	settings := n.settings()
+	settings := n.settings(inheritedSettings)
 	n.SettingsHash = fingerprint.Definition{Settings: settings}.Sum()
 	n.ParamHashes = n.paramHashes()
 	n.Fingerprint = fingerprint.Definition{Code: n.Code, Settings: settings, Params: n.ParamHashes, Upstreams: n.Upstreams}.Sum()
 	n.ChecksHash, n.MetaHash = n.checksHash(), n.metaHash()
 }
 
-func (n *Node) settings() map[string]string {
+func (n *Node) settings(inherited string) map[string]string {
 	s := map[string]string{"strategy": n.Settings.Kind}
 	for name, v := range n.Settings.Values {
 		s["strategy."+name] = v
@@ -64,7 +64,7 @@ func (n *Node) settings() map[string]string {
 	if n.Dialect != sqltree.DuckDB {
 		s["dialect"] = string(n.Dialect)
 	}
-	if db, ok := n.DB.(engine.Configured); ok && n.SQL != "" && db.ResultSettings() != "" {
+	if db, ok := n.DB.(engine.Configured); ok && n.SQL != "" && db.ResultSettings() != inherited {
 		s["engine.settings"] = db.ResultSettings()
 	}
 	for _, p := range n.Parents {

@@ -19,6 +19,21 @@ type Engines struct {
 	Catalogs []string
 }
 
+// ResultSettings returns, by name, the settings of each engine that has some which can change a query's result.
+func (e *Engines) ResultSettings() map[string]string {
+	all := map[string]string{}
+	add := func(name string, db engine.Engine) {
+		if db, ok := db.(engine.Configured); ok && db.ResultSettings() != "" {
+			all[name] = db.ResultSettings()
+		}
+	}
+	add("", e.Home)
+	for name, db := range e.Others {
+		add(name, db)
+	}
+	return all
+}
+
 // Get returns the engine of that name.
 func (e *Engines) Get(name string) (engine.Engine, error) {
 	if name == "" {

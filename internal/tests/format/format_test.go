@@ -52,6 +52,25 @@ func TestNewerStateIsRefused(t *testing.T) {
 	})
 }
 
+// The first release recorded no settings, so the stored warehouse stands for one built under any.
+func TestAnUpgradeKeepsTheSettingsThatItFinds(t *testing.T) {
+	file := duckDB{dir: t.TempDir()}
+	unpack(t, file, 1)
+	divides := map[string]string{"integer_division": "true"}
+	for _, step := range []struct {
+		settings map[string]string
+		rebuilds bool
+	}{{divides, false}, {nil, true}, {map[string]string{"default_order": "desc"}, true}, {divides, false}} {
+		file.settings = step.settings
+		h := start(t, file, day(4), "third")
+		plan := get(interlace.NewPlanner(h.wh, h.reg).Plan(t.Context(), interlace.PlanOptions{Select: []string{"label"}}))(h)
+		if rebuilds := len(plan.Changes) > 0; rebuilds != step.rebuilds {
+			t.Errorf("with %v:\n%s", step.settings, plan)
+		}
+		h.must(h.wh.Close())
+	}
+}
+
 // unpack fills an empty home with the stored warehouse of a format.
 func unpack(t *testing.T, home home, format int) home {
 	h := &host{t: t}

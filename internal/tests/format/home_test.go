@@ -30,7 +30,7 @@ type home interface {
 
 func eachHome(t *testing.T, test func(t *testing.T, newHome func(*testing.T) home)) {
 	t.Run("duckdb", func(t *testing.T) {
-		test(t, func(t *testing.T) home { return duckDB{t.TempDir()} })
+		test(t, func(t *testing.T) home { return duckDB{dir: t.TempDir()} })
 	})
 	t.Run("postgres", func(t *testing.T) {
 		test(t, func(t *testing.T) home {
@@ -40,10 +40,13 @@ func eachHome(t *testing.T, test func(t *testing.T, newHome func(*testing.T) hom
 	})
 }
 
-type duckDB struct{ dir string }
+type duckDB struct {
+	dir      string
+	settings map[string]string
+}
 
 func (d duckDB) config() interlace.Config {
-	return interlace.Config{Path: filepath.Join(d.dir, "warehouse.duckdb"), Dir: d.dir}
+	return interlace.Config{Path: filepath.Join(d.dir, "warehouse.duckdb"), Dir: d.dir, Settings: d.settings}
 }
 
 func (duckDB) stored(format int) (warehouse, contents string) {
