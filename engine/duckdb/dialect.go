@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/engine/duckdb/internal/standin"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
@@ -18,6 +19,7 @@ var dialect = &engine.Dialect{
 		TryCast:  func(expr, typ string) string { return "TRY_CAST(" + expr + " AS " + typ + ")" },
 		Micros:   func(timestamp string) string { return "epoch_us(" + timestamp + ")" },
 		Checksum: checksum,
+		NoRows:   noRows,
 		Export: func(query, path, format string) string {
 			options := "FORMAT " + format
 			if format == "csv" {
@@ -26,6 +28,13 @@ var dialect = &engine.Dialect{
 			return "COPY (" + query + "\n) TO " + path + " (" + options + ")"
 		},
 	},
+}
+
+func noRows(columns []engine.Column) string {
+	if call, ok := standin.Call(columns); ok {
+		return "(FROM " + call + ")"
+	}
+	return (&engine.Dialect{SQL: sqltree.DuckDB}).NoRows(columns)
 }
 
 // refine gives a bare DECIMAL the size that DuckDB does, which also ignores the length of text.

@@ -15,6 +15,7 @@ import (
 
 	duck "github.com/duckdb/duckdb-go/v2"
 
+	"github.com/interlace-go/interlace/engine/duckdb/internal/standin"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
@@ -161,6 +162,9 @@ func (in *instance) prepare(ctx context.Context, c *conn, cfg Config) error {
 			if _, err := c.exec(ctx, `SET GLOBAL `+asyncSetting+` = 0`); err != nil {
 				return err
 			}
+		}
+		if err := c.use(ctx, func() error { return standin.Register(c.raw) }); err != nil {
+			return err
 		}
 		rows, err := c.texts(ctx, `SELECT current_database()`, 1)
 		if err != nil {
