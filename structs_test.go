@@ -138,3 +138,18 @@ func TestPlanSaysWhereBindingWaits(t *testing.T) {
 		}
 	}
 }
+
+func TestInfinityStaysInfiniteThroughStructs(t *testing.T) {
+	type in struct{ Day, At time.Time }
+	type out struct {
+		DayAsTime, At time.Time
+		Day           time.Time `arrow:",date"`
+		AtAsDay       time.Time `arrow:",date"`
+	}
+	r := newMapRig(t)
+	_, err := r.wh.Build(t.Context(), r.registry(
+		interlace.Model{Name: "numbers", SQL: `SELECT v::DATE AS day, v::TIMESTAMP AS "at" FROM (VALUES ('infinity'), ('-infinity')) t(v)`},
+		interlace.Map(overNumbers, func(_ context.Context, row in) (out, error) { return out{row.Day, row.At, row.Day, row.At}, nil })))
+	r.ok(err)
+	r.want(`SELECT string_agg(concat_ws(' ', *COLUMNS(*)), '; ') FROM mapped`, "infinity infinity infinity infinity; -infinity -infinity -infinity -infinity")
+}

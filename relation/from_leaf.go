@@ -3,6 +3,7 @@ package relation
 import (
 	"database/sql/driver"
 	"fmt"
+	"math"
 	"math/big"
 	"reflect"
 	"strconv"
@@ -48,16 +49,41 @@ func as[T any](v reflect.Value) T {
 	return value
 }
 
-func micros(v reflect.Value) arrow.Timestamp { return arrow.Timestamp(as[time.Time](v).UnixMicro()) }
+// DuckDB's infinities are the extremes of each type. Those of a date lie beyond any timestamp.
+var (
+	lastTime  = time.UnixMicro(math.MaxInt64)
+	firstTime = time.UnixMicro(-math.MaxInt64)
+)
+
+func timestampOf(t time.Time) arrow.Timestamp {
+	switch seconds := t.Unix(); {
+	case seconds >= math.MaxInt64/1_000_000:
+		return math.MaxInt64
+	case seconds <= -math.MaxInt64/1_000_000:
+		return -math.MaxInt64
+	}
+	return arrow.Timestamp(t.UnixMicro())
+}
+
+func dateOf(t time.Time) arrow.Date32 {
+	switch {
+	case t.Equal(lastTime):
+		return math.MaxInt32
+	case t.Equal(firstTime):
+		return -math.MaxInt32
+	}
+	year, month, day := t.Date()
+	days := time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay
+	return arrow.Date32(max(min(days, math.MaxInt32), -math.MaxInt32))
+}
+
+func micros(v reflect.Value) arrow.Timestamp { return timestampOf(as[time.Time](v)) }
 
 // timeWriters is keyed by the tag's option.
 var timeWriters = map[string]writer{
 	"":          leaf(arrow.FixedWidthTypes.Timestamp_us, micros),
 	"timestamp": leaf(&arrow.TimestampType{Unit: arrow.Microsecond}, micros),
-	"date": leaf(arrow.FixedWidthTypes.Date32, func(v reflect.Value) arrow.Date32 {
-		year, month, day := as[time.Time](v).Date()
-		return arrow.Date32(time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay)
-	}),
+	"date":      leaf(arrow.FixedWidthTypes.Date32, func(v reflect.Value) arrow.Date32 { return dateOf(as[time.Time](v)) }),
 }
 
 func bytesOf(v reflect.Value) []byte {

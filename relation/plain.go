@@ -211,7 +211,7 @@ func newAppender(s slot, b array.Builder) appender {
 	case *array.StringBuilder:
 		return gather(s, b, b.Append)
 	case *array.TimestampBuilder:
-		return gather(s, b, func(t time.Time) { b.UnsafeAppend(arrow.Timestamp(t.UnixMicro())) })
+		return gather(s, b, func(t time.Time) { b.UnsafeAppend(timestampOf(t)) })
 	}
 	return nil
 }
