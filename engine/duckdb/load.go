@@ -19,6 +19,14 @@ var errReaderPanicked = errors.New("the reader panicked")
 
 // Load creates a table from a stream, in a transaction of its own, and returns
 // the number of rows. Only the calling goroutine touches the reader.
+//
+// Types are those of [Engine.Read], or the nearest. Dictionary and run-end arrays load
+// as their values, large and view forms as the plain ones, durations as INTERVAL, and
+// a timestamp with any zone as TIMESTAMPTZ. Those last two keep microseconds.
+//
+// These are errors that name the column: a decimal type of more than 38 digits, or
+// a value beyond its precision; text that is not UTF-8; a map with a NULL or repeated key;
+// a struct with no fields; a repeated name; a batch that differs from the reader's schema.
 func (e *Engine) Load(ctx context.Context, table engine.Name, rows array.RecordReader) (n int64, err error) {
 	t, err := e.Begin(ctx, engine.TxOptions{})
 	if err != nil {

@@ -16,6 +16,30 @@ var errReleased = errors.New("the reader was released before its last row")
 
 // Read streams a query's result. The reader holds a connection until it
 // reaches the end, is released, or ctx ends.
+//
+// Where the Arrow type does not imply DuckDB's, the innermost field's duckdb.type
+// metadata names it. That counts only while the field keeps this Arrow type:
+//
+//	DuckDB                      Arrow                               duckdb.type
+//	BOOLEAN, FLOAT, DOUBLE      the same
+//	integers to 64 bits         the same
+//	DECIMAL(p,s)                decimal128(p,s)
+//	HUGEINT, UHUGEINT           decimal128(38,0), decimal256(39,0)  the type's name
+//	VARCHAR, BLOB               utf8, binary
+//	JSON, BIT, BIGNUM, TIMETZ   utf8                                the type's name
+//	ENUM                        utf8                                ENUM; labels in duckdb.enum
+//	UUID                        the arrow.uuid extension
+//	DATE, TIME, TIME_NS         date32, time64[us], time64[ns]
+//	TIMESTAMP, _S, _MS, _NS     timestamp of that unit, no zone
+//	TIMESTAMPTZ                 timestamp[us, UTC]
+//	TIMESTAMPTZ_NS              timestamp[ns, UTC]                  TIMESTAMPTZ_NS
+//	INTERVAL                    month_day_nano_interval
+//	list, array, STRUCT, MAP    list, fixed_size_list, struct, map
+//	TUPLE                       struct of element1, element2, …     TUPLE
+//	UNION                       sparse_union; last member for NULL  NULL, on that member
+//	an untyped NULL             null
+//
+// VARIANT, GEOMETRY and an interval with more than 292 years in its hours are errors that name the column.
 func (e *Engine) Read(ctx context.Context, query string) (array.RecordReader, error) {
 	c, err := e.borrow(ctx)
 	if err != nil {
