@@ -22,7 +22,10 @@ import (
 // The fields of In are the columns that it reads, so it is not rebuilt when
 // others change. The fields of Out are its columns, so the models that read it
 // are checked when they are planned. Package relation says how fields are named and typed.
+//
+// If m is Pure, a refresh of a large table calls f only for the rows that have changed: see [Model.RowByRow].
 func Map[In, Out any](m Model, f func(ctx context.Context, row In) (Out, error)) Model {
+	m.RowByRow = true
 	return MapSeq(m, func(ctx context.Context, _ *Inputs, rows iter.Seq[In]) iter.Seq2[Out, error] {
 		return func(yield func(Out, error) bool) {
 			for row := range rows {

@@ -56,6 +56,11 @@ type Model struct {
 	// inputs that lack the columns. A refresh then gives it only the rows of the
 	// values that have changed. interlacetest.Independent checks the claim. It rebuilds nothing.
 	IndependentBy []string
+	// RowByRow declares that each row of the first input gives its own output rows,
+	// whatever the others are. interlace.Map sets it. If the model is Pure, is replaced and
+	// reads enough rows to be maintained, a refresh calls Func only on the rows that
+	// came and on those that went. It rebuilds nothing.
+	RowByRow bool
 	// Reads lists the columns that Func needs of some of its inputs. It is given
 	// only those, and is not rebuilt when others change.
 	Reads map[string][]string

@@ -14,6 +14,14 @@ import (
 // AsksForChanges reports whether the model is to follow its inputs' changes however small they are.
 func (n *Node) AsksForChanges() bool { return !n.Broken && (n.Delta || len(n.IndependentBy) > 0) }
 
+// RowInput returns the input whose changed rows can stand for it, one by one, in a Go model. It is nil if there is none.
+func (n *Node) RowInput() *Node {
+	if !n.RowByRow || !n.Pure || n.Func == nil || n.Broken || len(n.DependsOn) == 0 || len(n.IndependentBy) > 0 || !n.Traits.Overwrites {
+		return nil
+	}
+	return n.Declared[n.DependsOn[0]]
+}
+
 // WhyWhole says why the model's strategy must be given all its rows on every build, or returns "".
 func (n *Node) WhyWhole() string {
 	switch {
@@ -83,7 +91,14 @@ func (n *Node) Unlogged() string {
 
 // ReadsOrder reports whether the model's rows may depend on the order in which its inputs' rows come.
 func (n *Node) ReadsOrder() bool {
-	return slices.ContainsFunc(append(n.seenThrough(), n), func(m *Node) bool { return m.Query == nil || m.Query.ReadsOrder })
+	return slices.ContainsFunc(append(n.seenThrough(), n), (*Node).ownRowsReadOrder)
+}
+
+func (n *Node) ownRowsReadOrder() bool {
+	if n.Query == nil {
+		return n.RowInput() == nil
+	}
+	return n.Query.ReadsOrder
 }
 
 // HasReaders returns the models that others read.
@@ -103,11 +118,12 @@ func (g *Graph) OrderPassesOn() map[*Node]bool {
 	found := map[*Node]bool{}
 	var queue []*Node
 	for n := range g.Nodes() {
-		if n.Query == nil || !n.Query.ReadsOrder {
+		if !n.ownRowsReadOrder() {
 			continue
 		}
 		for _, up := range n.Inputs() {
-			if !up.Virtual() {
+			// A Go model counts on the order of what other Go models give, and of a query that sorts.
+			if n.Query != nil && !up.Virtual() || up.RowInput() != nil {
 				queue = append(queue, up.Parents...)
 			}
 		}

@@ -3,7 +3,6 @@ package execute
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,28 +14,17 @@ import (
 	"github.com/interlace-go/interlace/materialize"
 )
 
-// stageByKey runs a Go model over the rows of the keys that its inputs' changes
-// touch. It reports false, and leaves nothing staged, if all rows must be computed.
-func (b *build) stageByKey(ctx context.Context) (bool, error) {
-	b.t.Delta = false
+// stageByKey runs a Go model over the rows of the keys that its inputs' changes touch.
+func (b *build) stageByKey(ctx context.Context) (given string, err error) {
 	keys, err := b.touchedKeys(ctx)
-	if err == nil {
-		err = b.stageKeys(ctx, keys)
-	}
-	if why, full := errors.AsType[inFull](err); full {
-		b.note = "; it was given all rows, because " + string(why)
-		return false, nil
-	}
 	if err != nil {
-		return false, err
+		return "", err
 	}
-	b.t.Delta = true
-	b.note = fmt.Sprintf("; it was given the rows of %d changed keys", keys.Count)
-	return true, nil
+	return fmt.Sprintf("the rows of %d changed keys", keys.Count), b.stageKeys(ctx, keys)
 }
 
-// touchedKeys stages the keys of the inputs' changed rows.
-func (b *build) touchedKeys(ctx context.Context) (*materialize.Rows, error) {
+// changesForFunc returns the changes of each of a Go model's inputs that has any. There is at least one.
+func (b *build) changesForFunc(obstacle func(*compile.Node) string) ([]inputLog, error) {
 	if why := b.n.WhyNotMaintained(); why != "" {
 		return nil, inFull(why)
 	}
@@ -47,13 +35,19 @@ func (b *build) touchedKeys(ctx context.Context) (*materialize.Rows, error) {
 		if !slices.Contains(b.n.Parents, up) || b.readsThroughView(up) {
 			return "it reads " + up.Name + " through a view"
 		}
-		return ""
+		return obstacle(up)
 	})
+	if err == nil && len(logs) == 0 {
+		return nil, inFull("none of its inputs has changed")
+	}
+	return logs, err
+}
+
+// touchedKeys stages the keys of the inputs' changed rows.
+func (b *build) touchedKeys(ctx context.Context) (*materialize.Rows, error) {
+	logs, err := b.changesForFunc(func(*compile.Node) string { return "" })
 	if err != nil {
 		return nil, err
-	}
-	if len(logs) == 0 {
-		return nil, inFull("none of its inputs has changed")
 	}
 	queries := make([]string, len(logs))
 	for i, log := range logs {
@@ -77,11 +71,7 @@ func (b *build) readsThroughView(up *compile.Node) bool {
 func (b *build) keysIn(ctx context.Context, log inputLog) (string, error) {
 	up := log.input
 	d, table := b.m.Tx.Dialect(), b.r.tableOf(up)
-	given := slices.DeleteFunc(slices.Clone(table.Columns), func(c engine.Column) bool {
-		reads := b.n.ReadsOf(up)
-		return reads != nil && !slices.ContainsFunc(reads, func(name string) bool { return strings.EqualFold(name, c.Name) })
-	})
-	key, ok := keyColumns(b.n, given)
+	key, ok := keyColumns(b.n, b.columnsRead(up))
 	if !ok {
 		return "", inFull(up.Name + " has changed, and lacks the key")
 	}
@@ -106,6 +96,14 @@ func (b *build) keysIn(ctx context.Context, log inputLog) (string, error) {
 		query += " WHERE " + own
 	}
 	return query, err
+}
+
+// columnsRead returns the columns of a stored input that the function is given.
+func (b *build) columnsRead(up *compile.Node) []engine.Column {
+	reads := b.n.ReadsOf(up)
+	return slices.DeleteFunc(slices.Clone(b.r.tableOf(up).Columns), func(c engine.Column) bool {
+		return reads != nil && !slices.ContainsFunc(reads, func(name string) bool { return strings.EqualFold(name, c.Name) })
+	})
 }
 
 func keyColumns(n *compile.Node, columns []engine.Column) (key []engine.Column, ok bool) {
@@ -143,15 +141,12 @@ func (b *build) stageKeys(ctx context.Context, keys *materialize.Rows) error {
 	if err := b.runFunc(ctx, cut); err != nil {
 		return err
 	}
-	why := ""
 	output, err := m.Tx.Describe(ctx, m.Source)
-	switch {
-	case err != nil:
-	case b.usedThis:
-		why = "it reads its own table"
-	case !slices.Equal(output, b.start.Output()):
-		why = "its columns have changed"
-	default:
+	if err != nil {
+		return err
+	}
+	why := b.whyNotPart(output)
+	if why == "" {
 		why, err = m.NarrowToKeys(ctx, b.n.Traits, keys)
 	}
 	if err != nil || why == "" {
@@ -159,4 +154,15 @@ func (b *build) stageKeys(ctx context.Context, keys *materialize.Rows) error {
 	}
 	_, err = m.Tx.Exec(ctx, "DROP TABLE "+d.Table(m.Staged))
 	return cmp.Or[error](err, inFull(why))
+}
+
+// whyNotPart says why what the function has given for some rows cannot join the rest, or returns "".
+func (b *build) whyNotPart(output []engine.Column) string {
+	switch {
+	case b.usedThis:
+		return "it reads its own table"
+	case !slices.Equal(output, b.start.Output()):
+		return "its columns have changed"
+	}
+	return ""
 }

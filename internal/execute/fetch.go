@@ -39,7 +39,7 @@ func (r *run) fetch(ctx context.Context, t *task, previous *state.Table) error {
 		_, err := r.Compiler.Render(ctx, n.Query, r.binding(n, nil))
 		return err
 	}
-	if n.Func == nil || t.fetched != nil || n.HasHooks(def.BeforeWrite) || len(n.IndependentBy) > 0 {
+	if n.Func == nil || t.fetched != nil || n.HasHooks(def.BeforeWrite) || len(n.IndependentBy) > 0 || r.followsRows(n, previous) {
 		return nil
 	}
 	var rows *spool

@@ -27,12 +27,23 @@ func (b *build) stage(ctx context.Context) error {
 	if b.n.Gathers != "" {
 		return b.gather()
 	}
-	if len(b.n.IndependentBy) > 0 {
-		if done, err := b.stageByKey(ctx); done || err != nil {
-			return err
-		}
+	var stageChanges func(context.Context) (given string, err error)
+	switch {
+	case len(b.n.IndependentBy) > 0:
+		stageChanges = b.stageByKey
+	case b.r.followsRows(b.n, b.start) && b.t.fetched == nil:
+		stageChanges = b.stageByRow
+	default:
+		return b.runFunc(ctx, nil)
 	}
-	return b.runFunc(ctx, nil)
+	given, err := stageChanges(ctx)
+	b.t.Delta = err == nil
+	if why, full := errors.AsType[inFull](err); full {
+		b.note = "; it was given all rows, because " + string(why)
+		return b.runFunc(ctx, nil)
+	}
+	b.note = "; it was given " + given
+	return err
 }
 
 // cutter restricts the query by which a Go model is given an input.

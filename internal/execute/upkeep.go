@@ -64,11 +64,19 @@ func (b *build) analyse(ctx context.Context) (err error) {
 	for _, up := range inputs {
 		read += r.tableOf(up).Upkeep.Rows
 	}
-	if !n.AsksForChanges() && (n.Query == nil || n.Traits.Read != materialize.ReadAll || read < r.opts.MaintainFrom) {
+	if !n.AsksForChanges() && (n.Query == nil && n.RowInput() == nil || n.Traits.Read != materialize.ReadAll || read < r.opts.MaintainFrom) {
 		return nil
 	}
 	u.record.Read = max(read, 1)
 	if u.record.InFull = n.WhyNotMaintained(); u.record.InFull != "" {
+		return nil
+	}
+	if up := n.RowInput(); up != nil {
+		if slices.Contains(inputs, up) {
+			u.follow(up)
+		} else {
+			u.record.InFull = "it reads " + up.Name + ", which is not stored"
+		}
 		return nil
 	}
 	if n.Query == nil {
