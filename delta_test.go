@@ -320,3 +320,20 @@ func TestOtherEnginesRunDeltaModelsInFullAndRefusePush(t *testing.T) {
 		})
 	}
 }
+
+func TestAWideTableIsRefreshedOnEitherHome(t *testing.T) {
+	columns := make([]string, 600)
+	for i := range columns {
+		columns[i] = fmt.Sprintf("CAST(%d AS FLOAT8) AS c%[1]d", i)
+	}
+	onEachHome(t, func(f *fixture) {
+		f.exec("CREATE TABLE src AS SELECT " + strings.Join(columns, ", "))
+		f.set(sql("up", `SELECT * FROM src`), sql("down", `SELECT c7 FROM up`))
+		f.apply(refresh)
+		f.exec(`UPDATE src SET c7 = 70`)
+		f.apply(refresh)
+		if got := f.dump("SELECT * FROM " + f.viewOf("", "down")); !slices.Equal(got, []string{"70"}) {
+			f.Errorf("got %q", got)
+		}
+	})
+}

@@ -30,6 +30,9 @@ func TestAStrategyThatEmbedsABuiltInIsGivenEveryRow(t *testing.T) {
 	res, err := executor.Build(f.Context(), f.reg, refresh)
 	f.must(err)
 	f.read(res, "plain", true, "followed 2 changed rows")
+	if m, _ := res.Model("plain"); m.Followed != 2 {
+		t.Errorf("it followed %d rows, want both images of the update", m.Followed)
+	}
 	f.read(res, "own", false, "needs every row")
 	f.rows(`FROM own`, "1|a", "2|c")
 }

@@ -41,8 +41,9 @@ type ModelResult struct {
 	// for a window that its input has forgotten, and the kept rows of a window for which the input has none left.
 	Late int64 `json:"late,omitempty"`
 	// Delta is true if it computed only the rows that its inputs' changes touch.
-	// Reason says how many rows had changed, or why the full query ran.
-	Delta bool `json:"delta,omitempty"`
+	// Followed then counts the changed rows that it read. Otherwise Reason says why the full query ran.
+	Delta    bool  `json:"delta,omitempty"`
+	Followed int64 `json:"followed,omitempty"`
 	// Push is nil if there was nothing to push. A failed push sets Err, and leaves Status alone.
 	Push *push.Summary `json:"push,omitempty"`
 	// Duration is in nanoseconds in JSON.

@@ -14,11 +14,12 @@ import (
 // This file finds which rows a Replace has changed. Only values decide that, never an engine's own
 // hashes: DuckDB's are equal for one in 256 pairs of texts that differ only in every eighth byte.
 
-// distinguishable reports whether values that differ have different texts. That of a union leaves out its tag.
-func (b *Build) distinguishable() bool {
-	return !slices.ContainsFunc(b.Existing, func(c engine.Column) bool {
-		return b.dialect().ParseType(c.Type).Contains(func(t engine.Type) bool { return t.Kind == engine.KindUnion || t.Name == "variant" })
-	})
+// maxPaired is how many columns can be compared on PostgreSQL, where two rows side by side must fit in a page.
+const maxPaired = 150
+
+func (b *Build) comparable() bool {
+	d := b.dialect()
+	return multiset.Distinguishable(d, b.Existing) && (d.SQL == sqltree.DuckDB || len(b.Existing) <= maxPaired)
 }
 
 // identity returns expressions that agree for two rows of Target's columns only if nothing can tell the rows apart.
@@ -199,7 +200,7 @@ func (b *Build) replacePart(ctx context.Context) error {
 	if rows, err = b.Align(ctx, rows, SchemaFail); err != nil {
 		return err
 	}
-	if !b.logging() || !b.distinguishable() {
+	if !b.logging() || !multiset.Distinguishable(b.dialect(), b.Existing) {
 		return b.Overwrite(ctx, b.InPart(), rows)
 	}
 	hash := b.dialect().RowHash(rows.Columns)

@@ -32,7 +32,7 @@ func (r Replace) Write(ctx context.Context, b *Build) (Outcome, error) {
 		return b.outcome(b.replacePart(ctx))
 	case !b.exists():
 		return b.outcome(b.create(ctx))
-	case b.CompareLimit > 0 && b.distinguishable():
+	case b.CompareLimit > 0 && b.comparable():
 		return b.outcome(r.replaceCompared(ctx, b))
 	case b.CompareLimit > 0:
 		b.ChangeLog = engine.Name{}

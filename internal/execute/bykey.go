@@ -49,6 +49,7 @@ func (b *build) touchedKeys(ctx context.Context) (*materialize.Rows, error) {
 	if err != nil {
 		return nil, err
 	}
+	b.t.Followed = 0
 	queries := make([]string, len(logs))
 	for i, log := range logs {
 		if queries[i], err = b.keysIn(ctx, log); err != nil {
@@ -79,6 +80,7 @@ func (b *build) keysIn(ctx context.Context, log inputLog) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	b.t.Followed += logged
 	if logged > max(table.Upkeep.Rows, bulkChanges) {
 		return "", inFull("most rows of " + up.Name + " have changed")
 	}

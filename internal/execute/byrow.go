@@ -35,6 +35,7 @@ func (b *build) stageByRow(ctx context.Context) (given string, err error) {
 	if err != nil {
 		return "", err
 	}
+	b.t.Followed = net.Count
 	gone, err := b.mapRows(ctx, net, -1)
 	if err != nil {
 		return "", err

@@ -116,6 +116,7 @@ func (b *build) maintain(ctx context.Context) error {
 		b.upkeep.record.TooMany = tooMany
 		return errTouchesMost
 	}
+	b.t.Followed = read
 	b.note = fmt.Sprintf("; it followed %d changed rows of %s", read, strings.Join(names, ", "))
 	swap, err := b.upkeep.plan.Swap(ctx, changed, b.stageValues)
 	if swap == nil {

@@ -59,8 +59,9 @@ type progress struct {
 	Err    *def.ModelError
 	Counts materialize.Outcome
 	Checks []check.Result
-	// Delta is true if it read only an input's changed rows.
+	// Delta is true if it followed its inputs' changes, and Followed then counts them.
 	Delta     bool
+	Followed  int64
 	Published bool
 
 	// table is what the environment is to have, and entry how it is published.
@@ -144,6 +145,9 @@ func (t *task) result() def.ModelResult {
 	if t.Status == def.Built {
 		m.Inserted, m.Updated, m.Deleted, m.Delta = t.Counts.Inserted, t.Counts.Updated, t.Counts.Deleted, t.Delta
 		m.Late = t.Counts.Late
+		if t.Delta {
+			m.Followed = t.Followed
+		}
 	}
 	if t.Err != nil {
 		m.Err = t.Err
