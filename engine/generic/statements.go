@@ -13,18 +13,18 @@ func (p *Product) respell(text string) string {
 	if err != nil {
 		return text
 	}
-	text = p.statement(s)
+	text = p.statement(s, text)
 	if p.BareAliases {
 		text = p.withBareAliases(text)
 	}
 	if p.Semicolons && text != "" {
-		text += ";"
+		text += "\n;"
 	}
 	return text
 }
 
 // statement returns "" if there is nothing to do.
-func (p *Product) statement(s *sqltree.Stream) string {
+func (p *Product) statement(s *sqltree.Stream, text string) string {
 	c := sqltree.Cursor{Stream: s}
 	end := len(s.Tokens)
 	// nameAs reads a name and the word AS.
@@ -60,7 +60,7 @@ func (p *Product) statement(s *sqltree.Stream) string {
 		with, body := p.split(s, s.All())
 		return with + body
 	}
-	return s.Text(s.All())
+	return text
 }
 
 // withBareAliases drops AS before the quoted aliases in FROM clauses, which are the ones that Interlace writes.

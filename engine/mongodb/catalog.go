@@ -23,6 +23,7 @@ type entry struct {
 		ViewOn    string   `bson:"viewOn"`
 		Pipeline  []bson.D `bson:"pipeline"`
 		Validator bson.D   `bson:"validator"`
+		Collation bson.D   `bson:"collation"`
 	} `bson:"options"`
 }
 

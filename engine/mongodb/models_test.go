@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/check"
@@ -119,6 +120,42 @@ func TestAFailedPipelineLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestASourcesCollationIsKept(t *testing.T) {
+	r := newRig(t)
+	r.ok(r.db.CreateCollection(t.Context(), "people", options.CreateCollection().SetCollation(&options.Collation{Locale: "en", Strength: 2})))
+	r.insert("people", `{"name": "ann"}`, `{"name": "ANN"}`)
+	m := pipeline("m", "people", `{"$match": {"name": "ann"}}, {"$group": {"_id": 0, "n": {"$sum": 1}}}`)
+	r.ok(r.tryBuild(m))
+	r.want("m", "0 2")
+	m.Materialize = materialize.View{}
+	r.fails(r.tryBuild(m), "would ignore the collation")
+}
+
+func TestProbesAndSandboxes(t *testing.T) {
+	r := newRig(t)
+	r.insert("orders", `{"_id": 1}`)
+	m := pipeline("m", "orders", "")
+	m.Probe = "SELECT max(_id) FROM orders"
+	reg := r.registry(m)
+	r.build(reg)
+	if got, _ := r.build(reg).Model("m"); got.Status != interlace.Skipped {
+		t.Errorf("with no new document, it was %s", got.Status)
+	}
+	r.insert("orders", `{"_id": 2}`)
+	r.build(reg)
+	r.want("m", "1; 2")
+
+	m.SQL = pipeline("m", "orders", `{"$limit": 1}`).SQL
+	plan, err := interlace.NewPlanner(r.wh, r.registry(m)).Plan(t.Context(), interlace.PlanOptions{Env: "dev"})
+	r.ok(err)
+	_, err = interlace.NewExecutor(r.wh, interlace.ExecutorOptions{}).Apply(t.Context(), plan)
+	r.ok(err)
+	r.want("m", "1; 2")
+	if n, err := r.db.Collection("dev__main.m").CountDocuments(t.Context(), bson.D{}); n != 1 || err != nil {
+		t.Errorf("the sandbox has %d documents, %v", n, err)
+	}
+}
+
 func TestRefusedAtPlanTime(t *testing.T) {
 	r := newRig(t)
 	r.insert("orders", `{"_id": 1}`)
@@ -141,7 +178,7 @@ func TestRefusedAtPlanTime(t *testing.T) {
 		"cannot have $merge":    pipeline("m", "orders", `{"$merge": "orders"}`),
 		"the same database":     pipeline("m", "orders", `{"$lookup": {"from": {"db": "a", "coll": "b"}, "pipeline": [], "as": "c"}}`),
 		"keys in double quotes": pipeline("m", "orders", `{$match: {}}`),
-		"only in case":          pipeline("m", "Inline", ""),
+		"may mean the model":    pipeline("m", "Inline", ""),
 		"make that a view":      pipeline("m", "inline", ""),
 		"did not make it":       pipeline("orders", "orders", ""),
 		"declare a plain type":  pipeline("m", "orders", "", interlace.Column{Name: "a", Type: "INTERVAL"}),

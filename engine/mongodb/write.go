@@ -87,6 +87,13 @@ func (e *Engine) replaceView(ctx context.Context, name, query string) error {
 	if err != nil {
 		return err
 	}
+	on, err := e.find(ctx, c.Aggregate)
+	if err != nil {
+		return err
+	}
+	if on != nil && on.Options.Collation != nil {
+		return fmt.Errorf("a view would ignore the collation of %q, and so give other results than the pipeline: use Replace", c.Aggregate)
+	}
 	if len(c.Columns) > 0 {
 		c.Pipeline = append(c.Pipeline, bson.D{{Key: "$match", Value: declaration(c.Columns)}})
 	}

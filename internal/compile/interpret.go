@@ -59,8 +59,8 @@ func checkInterpretedInput(n, up *Node, name string) error {
 		return nil
 	}
 	spellings := []string{up.Name, up.Registered.Name, up.View.String(), sqltree.Fold(up.View.Flat())}
-	if !slices.Contains(spellings, name) && slices.ContainsFunc(spellings, func(s string) bool { return strings.EqualFold(s, name) }) {
-		return model.Invalid("%q differs from the model %s only in case, and may mean a table of the database's own: spell it as the model does, or rename the model", name, up.Name)
+	if !slices.Contains(spellings, name) {
+		return model.Invalid("%q may mean the model %s, or a table of the database's own: spell it as the model does, or rename the model", name, up.Name)
 	}
 	if _, filtered := n.TenantFilter(up); filtered {
 		return model.Invalid("a %s model cannot pick a tenant's rows of %s: read it through a SQL model of the namespace", n.Dialect, up.Name)
