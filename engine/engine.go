@@ -3,6 +3,32 @@
 //
 // [Engine] and [Tx] never gain methods: further abilities are optional
 // interfaces, such as [Locker].
+//
+// # Writing an adapter
+//
+// Implement [Engine], and pass the suite in package enginetest. To be a home, also implement [Home].
+// The adapter's [Dialect] says only where the database departs from standard SQL. With a [Translation],
+// models and checks in the default dialect run on it; [StandardForms] lists what can be respelt.
+//
+//	var dialect = &engine.Dialect{
+//		SQL:     engine.DefineSQL("teal", engine.Syntax{Backticks: true}),
+//		MaxName: 128,
+//		Translation: &engine.Translation{
+//			Forms: map[string]string{"strpos": "LOCATE({1}, {0})"},
+//			Lacks: map[string]string{"full join": "use two LEFT JOINs"},
+//		},
+//	}
+//
+// For a product that speaks another's language, start from postgres.Dialect(), mysql.Dialect(),
+// trino.Dialect() or generic.BigQuery(region).Dialect. [Dialect.ParseType] reads the name of any type.
+//
+// # Loading and reading
+//
+// Loading never rounds or cuts: a type or value that an engine cannot hold is an error that names the
+// column. A dictionary loads as its values, text must be valid UTF-8, and times may have no digits
+// beyond microseconds. Of the servers, only PostgreSQL takes infinite dates, or years outside 1 to 9999.
+// Reading reverses each adapter's table of types, up to 38 digits for a decimal. Other types, such as
+// jsonb and inet, arrive as text.
 package engine
 
 import (

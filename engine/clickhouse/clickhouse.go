@@ -2,6 +2,10 @@
 //
 // Every statement commits by itself, so an [Engine] cannot hold Interlace's
 // state. It updates no rows, so strategies with a key are refused.
+//
+// A model is a Go function, or SQL in ClickHouse's dialect. Checks are translated, with fewer functions
+// than elsewhere. Columns are Nullable. Numbers, text, bytes, and dates and timestamps from 1900 to 2299
+// can be loaded; other types are read as text.
 package clickhouse
 
 import (

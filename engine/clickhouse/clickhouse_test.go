@@ -36,6 +36,32 @@ func TestErrorsHideTheAddress(t *testing.T) {
 	}
 }
 
+func TestADeliveryIsCheckedOnACopyFirst(t *testing.T) {
+	server, schema, ctx := testserver.ClickHouse.Open(t), testserver.ClickHouse.Schema(t), t.Context()
+	wh, err := interlace.Open(ctx, interlace.Config{Engines: map[string]engine.Engine{"ch": server}})
+	must(t, err)
+	defer wh.Close()
+	theirs := engine.Name{Schema: schema + "_app", Table: "totals"}
+	for _, step := range []struct{ value, want int }{{1, 1}, {2, 2}, {-1, 2}} {
+		reg := interlace.NewRegistry()
+		must(t, reg.Register(interlace.Model{
+			Name: schema + ".sent", Engine: "ch", Dialect: clickhouse.SQL, SQL: fmt.Sprintf("SELECT toInt64(%d) AS n", step.value),
+			Materialize: materialize.External{Table: theirs}, Checks: []check.Check{check.Range("n", 0, nil)},
+		}))
+		if _, err := wh.Build(ctx, reg); (err != nil) != (step.value < 0) {
+			t.Fatalf("delivering %d: got error %v", step.value, err)
+		}
+		rows, err := server.Query(ctx, "SELECT sum(n) FROM "+server.Dialect().Table(theirs))
+		must(t, err)
+		var got int
+		rows.Next()
+		must(t, rows.Scan(&got))
+		if must(t, rows.Close()); got != step.want {
+			t.Errorf("after delivering %d, the table holds %d", step.value, got)
+		}
+	}
+}
+
 func TestModels(t *testing.T) {
 	server, schema, ctx := testserver.ClickHouse.Open(t), testserver.ClickHouse.Schema(t), t.Context()
 	fill := strings.NewReplacer("~", schema).Replace

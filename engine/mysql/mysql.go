@@ -1,6 +1,26 @@
 // Package mysql runs models on MySQL and MariaDB. A schema is a database.
 //
 // Every statement commits by itself, so an [Engine] cannot hold Interlace's state.
+//
+// # Sessions
+//
+// Sessions are READ COMMITTED, and have a strict sql_mode, so a value that does not fit is an error. Their
+// collation is utf8mb4_nopad_bin (on MySQL, utf8mb4_0900_bin), so 'a', 'A' and 'a ' differ. The limits on
+// GROUP_CONCAT, recursion and sort keys are raised; sorts look at 4,096 characters of a text. MariaDB
+// uses hash joins, since models' tables have no indexes. A view model is computed with its reader's settings.
+// Where the server requires primary keys, each table gets an invisible one.
+//
+// # Types
+//
+//	bool                   tinyint(1); reading one above 1 is an error until the query casts it
+//	integers               the same width and sign
+//	float32, float64       double, without NaN or infinity
+//	decimals               decimal(p,s), to 65 digits and 30 places
+//	strings, binary        longtext, longblob
+//	date, time             date, time(6)
+//	timestamp              datetime(6), in UTC if it has a zone
+//	UUID, JSON             char(36), json
+//	intervals, nested      an error
 package mysql
 
 import (

@@ -1,5 +1,30 @@
 // Package postgres runs models on PostgreSQL, through pgx. It can also be the
 // home engine, which lets several processes share one warehouse.
+//
+// If the connection that holds an apply's locks is cut, the apply commits nothing more and fails
+// with [ErrLockLost]. Every setting lasts for one transaction, so a pooler can pool by transaction.
+// What a caller of Warehouse.DB sets reaches no other, unless the pool is the host's or a pooler's.
+// Under a FOR ALL TABLES publication, Interlace's tables have REPLICA IDENTITY FULL.
+//
+// # Views
+//
+// If a view has another owner, or security_invoker, its new table gets the old one's SELECT grants,
+// and publishing fails if it would lose row-level security. Others' views follow a view whose columns
+// change. Publishing fails if one uses a column that goes or changes type, is another role's, or is materialized.
+//
+// # Types
+//
+//	bool                   boolean
+//	integers               the smallest that holds them; uint64 is numeric(20,0)
+//	float32, float64       real, double precision
+//	decimals               numeric(p,s)
+//	strings, binary        text without NUL, bytea
+//	date, time             date, time
+//	timestamp              timestamp, or timestamptz if it has a zone
+//	interval, duration     interval
+//	UUID, JSON             uuid, jsonb
+//	list                   an array, of scalars only
+//	struct, map            an error
 package postgres
 
 import (

@@ -2,6 +2,21 @@
 // of a SQL model stay in the cluster.
 //
 // Every statement commits by itself, so an [Engine] cannot hold Interlace's state.
+//
+// Trino lower-cases every name. Rows are loaded by statements of up to 1 MB.
+//
+// # Types
+//
+//	bool                   boolean
+//	integers               integer, bigint; uint64 is decimal(20,0)
+//	float32, float64       real, double
+//	decimals               decimal(p,s), to 38 digits
+//	strings, binary        varchar, varbinary
+//	date, time             date, time(6)
+//	timestamp              timestamp(6), with time zone if it has one
+//	UUID, JSON             uuid, varchar
+//	list, struct, map      array, row, map
+//	interval, duration     an error
 package trino
 
 import (

@@ -6,6 +6,10 @@
 //
 // Where MySQL resolves names in a way of its own, the tree holds an opaque node,
 // so that nothing is proved that might be false.
+//
+// Syntax that TiDB lacks, such as JSON_TABLE and LATERAL, is a syntax error. A model with variables,
+// executable comments, * over USING, HAVING without GROUP BY, or names that differ only in case gets
+// no proofs. It is rebuilt on every refresh, as is one that reads the clock or calls a stored function.
 package mysql
 
 import (
