@@ -2,6 +2,7 @@ package compile
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/interlace-go/interlace/check"
@@ -101,39 +102,61 @@ func (n *Node) ownRowsReadOrder() bool {
 	return n.Query.ReadsOrder
 }
 
-// HasReaders returns the models that others read.
-func (g *Graph) HasReaders() map[*Node]bool {
+// above returns some models, and all those above them that can be reached through models that pass.
+func above(queue []*Node, passes func(*Node) bool) map[*Node]bool {
 	found := map[*Node]bool{}
-	for n := range g.Nodes() {
-		for _, up := range n.Parents {
-			found[up] = true
+	for ; len(queue) > 0; queue = queue[1:] {
+		if n := queue[0]; !found[n] {
+			if found[n] = true; passes(n) {
+				queue = append(queue, n.Parents...)
+			}
 		}
 	}
 	return found
 }
 
-// OrderPassesOn returns the models whose order of rows reaches, through another table, a query
-// that depends on it. That table would lose the order if it followed their changes.
-func (g *Graph) OrderPassesOn() map[*Node]bool {
+// HasReaders returns the models that others read, but for those that feed a plain append, a statement
+// or the like. To such a reader each build is a new batch, even if it has the rows of the last.
+func (g *Graph) HasReaders() map[*Node]bool {
 	found := map[*Node]bool{}
-	var queue []*Node
+	var batches []*Node
+	for n := range g.Nodes() {
+		for _, up := range n.Parents {
+			found[up] = true
+		}
+		t := n.Traits
+		if t.Read == materialize.ReadAll && !n.Delta && !t.Overwrites && (t.Store == materialize.StoreAppend || t.Store == materialize.StoreOther) {
+			batches = append(batches, n.Parents...)
+		}
+	}
+	for n := range above(batches, func(n *Node) bool { return n.Traits.Overwrites }) {
+		delete(found, n)
+	}
+	return found
+}
+
+// OrderPassesOn returns the models whose order of rows reaches, through another table, a model
+// that may depend on it. That table would lose the order if it followed their changes.
+func (g *Graph) OrderPassesOn() map[*Node]bool {
+	// Nothing says that a function needs an order, so it is kept only where a full run would plainly keep it.
+	byRow := func(n *Node) bool { return n.RowInput() != nil || n.Query != nil && n.Query.RowWise }
+	var ofQueries, ofFuncs []*Node
 	for n := range g.Nodes() {
 		if !n.ownRowsReadOrder() {
 			continue
 		}
 		for _, up := range n.Inputs() {
-			// A Go model counts on the order of what other Go models give, and of a query that sorts.
-			if n.Query != nil && !up.Virtual() || up.RowInput() != nil {
-				queue = append(queue, up.Parents...)
+			switch {
+			case up.Virtual():
+			case n.Query != nil:
+				ofQueries = append(ofQueries, up.Parents...)
+			case byRow(up):
+				ofFuncs = append(ofFuncs, up.Parents...)
 			}
 		}
 	}
-	for ; len(queue) > 0; queue = queue[1:] {
-		if n := queue[0]; !found[n] {
-			found[n] = true
-			queue = append(queue, n.Parents...)
-		}
-	}
+	found := above(ofQueries, func(*Node) bool { return true })
+	maps.Copy(found, above(ofFuncs, byRow))
 	return found
 }
 

@@ -75,12 +75,12 @@ func (b *build) compareLimit() int64 {
 	switch {
 	case b.r.opts.MaintainFrom < 0 || !n.Traits.Overwrites || b.t.Delta || b.t.Scratch || !b.inPlace || n.WhyWhole() != "" || !slices.Equal(b.output, b.m.Existing):
 		return 0
+	case read == 0 && b.inputs.Known() || !b.r.hasReaders()[n]:
+		return 0
 	case read > 0 && (b.start.Upkeep.Changed <= max(read/changedShare, 2*fewRows) || b.retries()):
 		return max(read/matchedShare, fewRows)
-	case read > 0 || !b.inputs.Known() && b.r.hasReaders()[n]: // its readers are at least skipped if it is the same
-		return 1
 	}
-	return 0
+	return 1 // its readers are at least skipped if it is the same
 }
 
 func (b *build) retries() bool { return state.Seq(b.start.Version)%retryEvery == 0 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/materialize"
 )
@@ -35,4 +37,19 @@ func TestAStrategyThatEmbedsABuiltInIsGivenEveryRow(t *testing.T) {
 	}
 	f.read(res, "own", false, "needs every row")
 	f.rows(`FROM own`, "1|a", "2|c")
+}
+
+func TestASortedTableReachesAFunctionInOrderThroughAFilter(t *testing.T) {
+	pass := func(ctx context.Context, in *interlace.Inputs) (array.RecordReader, error) {
+		return in.Relation("kept").Reader(ctx)
+	}
+	f := newFixture(t, sql("sorted", `FROM src ORDER BY v`), sql("kept", `FROM sorted WHERE v > 0`),
+		model{Name: "passed", Version: "1", Pure: true, DependsOn: []string{"kept"}, Func: pass})
+	executor := interlace.NewExecutor(f.wh, interlace.ExecutorOptions{MaintainFrom: 1})
+	for _, change := range []string{`CREATE TABLE src AS SELECT 2 AS v UNION ALL SELECT 3`, `INSERT INTO src VALUES (1)`} {
+		f.exec(change)
+		_, err := executor.Build(f.Context(), f.reg, refresh)
+		f.must(err)
+	}
+	f.rows(`SELECT string_agg(v::TEXT) FROM passed`, "1,2,3")
 }
