@@ -43,6 +43,8 @@ type Dialect struct {
 	OneSchema bool
 	// Update is how one table is updated from another.
 	Update UpdateForm
+	// Atomic is how a table's rows are changed all at once.
+	Atomic AtomicForm
 	// Types are the names that Describe gives to common types.
 	Types Types
 	// Spelling holds the expressions and statements that are not standard.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/patch"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
@@ -37,6 +38,9 @@ func (b *Build) Align(ctx context.Context, rows *Rows, policy SchemaPolicy, own 
 		wanted = withType(wanted, c.Column, typ)
 	}
 	if wanted = append(wanted, without(own, names(wanted)...)...); !slices.Equal(wanted, existing) {
+		if b.draft() != nil {
+			return nil, patch.ErrNeedsCopy
+		}
 		b.reshaped, b.logColumns = true, nil
 		if b.Existing, err = b.alter(ctx, b.Target, existing, wanted); err != nil {
 			return nil, err

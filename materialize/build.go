@@ -115,6 +115,7 @@ type Build struct {
 	// State, so that a later run resumes from here. Scratch tables are dropped.
 	Checkpoint func(ctx context.Context, sofar Outcome) error
 
+	drafting
 	written Outcome
 	// created and reshaped are true once Target has been made or altered.
 	created, reshaped bool

@@ -67,7 +67,7 @@ func (b *Build) logUpdate(ctx context.Context, u update) error {
 		return err
 	}
 	id := fmt.Sprintf("%d + row_number() OVER (ORDER BY %s)", last, b.refs("_old", u.key))
-	from := b.target() + " AS _old JOIN " + u.from + " AS _new ON " + u.on + " WHERE " + u.when
+	from := b.targetAs("_old") + " JOIN " + u.from + " AS _new ON " + u.on + " WHERE " + u.when
 	before := func(c engine.Column) string { return b.ref("_old", c.Name) }
 	after := func(c engine.Column) string {
 		if value, ok := u.set[c.Name]; ok {

@@ -105,12 +105,33 @@ func filter(query, where string) string {
 // subquery puts its parenthesis on a new line, in case the query ends in a comment.
 func subquery(query, alias string) string { return "(" + query + "\n) AS " + alias }
 
-func (b *Build) dialect() *engine.Dialect   { return b.Tx.Dialect() }
-func (b *Build) table(n engine.Name) string { return b.dialect().Table(n) }
-func (b *Build) target() string             { return b.table(b.Target) }
+func (b *Build) dialect() *engine.Dialect { return b.Tx.Dialect() }
 
-// self qualifies Target's columns in a DELETE, where not every engine takes an alias.
-func (b *Build) self() string { return b.dialect().Quote(b.Target.Table) }
+// table returns a table for a FROM clause. Target comes with the changes in its draft.
+func (b *Build) table(n engine.Name) string {
+	if n == b.Target && b.draft() != nil {
+		return b.targetAs(b.self())
+	}
+	return b.dialect().Table(n)
+}
+
+func (b *Build) target() string { return b.table(b.Target) }
+
+func (b *Build) targetAs(alias string) string {
+	if d := b.draft(); d != nil && d.Begun {
+		return subquery(d.Result(b.dialect()), alias)
+	}
+	return b.published(alias)
+}
+
+// self qualifies Target's columns in a DELETE, where not every engine takes an
+// alias. With a draft, that is the table from which rows are deleted.
+func (b *Build) self() string {
+	if d := b.draft(); d != nil {
+		return b.dialect().Quote(d.Rows.Table)
+	}
+	return b.dialect().Quote(b.Target.Table)
+}
 
 // other is an alias that cannot hide self.
 func (b *Build) other() string {

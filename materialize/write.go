@@ -39,6 +39,11 @@ func (b *Build) Insert(ctx context.Context, rows *Rows) error {
 // insert adds a query's rows, which it gives under the names of columns and in
 // their order. With a change log, the query runs twice.
 func (b *Build) insert(ctx context.Context, columns []engine.Column, query string) error {
+	if b.draft() != nil {
+		n, err := b.insertInDraft(ctx, columns, query)
+		b.written.Inserted += n
+		return err
+	}
 	if err := b.logRows(ctx, changeInsert, columns, subquery(query, "_rows")); err != nil {
 		return err
 	}
@@ -50,6 +55,11 @@ func (b *Build) insert(ctx context.Context, columns []engine.Column, query strin
 // Delete removes the rows of Target that meet a condition in the engine's
 // dialect, which must not be volatile. See [Build.HasKey].
 func (b *Build) Delete(ctx context.Context, where string) error {
+	if b.draft() != nil {
+		n, err := b.deleteInDraft(ctx, where)
+		b.written.Deleted += n
+		return err
+	}
 	from := b.target() + " WHERE " + where
 	if err := b.logTarget(ctx, changeDelete, from); err != nil {
 		return err
@@ -121,6 +131,9 @@ func (b *Build) upsert(ctx context.Context, rows *Rows, key []string, compared [
 	for _, c := range without(rows.Columns, key...) {
 		u.assign(c.Name, b.ref("_new", c.Name))
 	}
+	if b.draft() != nil {
+		return b.upsertInDraft(ctx, u, rows)
+	}
 	if err := b.index(ctx, columns, b.Target); err != nil {
 		return err
 	}
@@ -146,7 +159,7 @@ func (b *Build) worthLogging(ctx context.Context, u update, rows *Rows) (*Rows, 
 	if !b.logging() || b.LogLimit == 0 || rows.Count <= b.LogLimit {
 		return rows, nil
 	}
-	same := b.anyRow(b.target()+" AS _old", u.on+" AND NOT ("+u.when+")")
+	same := b.anyRow(b.targetAs("_old"), u.on+" AND NOT ("+u.when+")")
 	changed, err := b.derive(ctx, rows, "SELECT * FROM "+u.from+" AS _new WHERE NOT "+same+" LIMIT "+strconv.FormatInt(b.LogLimit+1, 10))
 	if err != nil || changed.Count <= b.LogLimit {
 		return changed, err
@@ -173,11 +186,18 @@ func loose(t engine.Type) bool {
 	})
 }
 
+// lookalikeColumns returns those in which an UPDATE may skip a value that differs.
+func (b *Build) lookalikeColumns(columns []engine.Column) []engine.Column {
+	if b.dialect().SQL != sqltree.DuckDB {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(columns), func(c engine.Column) bool { return !loose(engine.ParseType(c.Type)) })
+}
+
 // storeLookalikes finishes an update of some columns. DuckDB skips a value that
 // equals the stored one, so the rows that still differ are taken out and put back.
 func (b *Build) storeLookalikes(ctx context.Context, u update, columns []engine.Column) error {
-	columns = slices.DeleteFunc(columns, func(c engine.Column) bool { return !loose(engine.ParseType(c.Type)) })
-	if len(columns) == 0 || b.dialect().SQL != sqltree.DuckDB {
+	if columns = b.lookalikeColumns(columns); len(columns) == 0 {
 		return nil
 	}
 	values := each(b.Existing, func(c engine.Column) string {
@@ -195,7 +215,7 @@ func (b *Build) storeLookalikes(ctx context.Context, u update, columns []engine.
 // for itself could be planned for a small table, and scan it as it grew.
 func (b *Build) newKeys(ctx context.Context, rows *Rows, key []engine.Column) (*Rows, error) {
 	return b.derive(ctx, rows, "SELECT * FROM "+b.table(rows.Table)+" AS _new WHERE NOT "+
-		b.anyRow(b.target()+" AS _old", b.sameKey("_old", "_new", key, rows)))
+		b.anyRow(b.targetAs("_old"), b.sameKey("_old", "_new", key, rows)))
 }
 
 // update changes the rows of Target, called _old, that join another relation, called _new.
@@ -224,8 +244,8 @@ func (b *Build) assignments(u update, alias string) string {
 	return commas(list)
 }
 
-func (b *Build) mergeInto(u update) string {
-	s := "MERGE INTO " + b.target() + " AS _old USING " + u.from + " AS _new ON " + u.on
+func (b *Build) mergeInto(table engine.Name, u update) string {
+	s := "MERGE INTO " + b.table(table) + " AS _old USING " + u.from + " AS _new ON " + u.on
 	if len(u.columns) == 0 {
 		return s
 	}
@@ -236,21 +256,28 @@ func (b *Build) update(ctx context.Context, u update) error {
 	if len(u.columns) == 0 {
 		return nil
 	}
+	if b.draft() != nil {
+		n, err := b.updateInDraft(ctx, u)
+		b.written.Updated += n
+		return err
+	}
 	if err := b.logUpdate(ctx, u); err != nil {
 		return err
 	}
-	statement := "UPDATE " + b.target() + " AS _old "
-	switch b.dialect().Update {
-	case engine.UpdateFrom:
-		statement += "SET " + b.assignments(u, "") + " FROM " + u.from + " AS _new WHERE " + u.on + " AND " + u.when
-	case engine.UpdateJoin:
-		statement += "JOIN " + u.from + " AS _new ON " + u.on + " SET " + b.assignments(u, "_old") + " WHERE " + u.when
-	default:
-		statement = b.mergeInto(u)
-	}
-	n, err := b.Tx.Exec(ctx, statement)
+	n, err := b.Tx.Exec(ctx, b.updateStatement(b.Target, u))
 	b.written.Updated += n
 	return err
+}
+
+func (b *Build) updateStatement(table engine.Name, u update) string {
+	statement := "UPDATE " + b.table(table) + " AS _old "
+	switch b.dialect().Update {
+	case engine.UpdateFrom:
+		return statement + "SET " + b.assignments(u, "") + " FROM " + u.from + " AS _new WHERE " + u.on + " AND " + u.when
+	case engine.UpdateJoin:
+		return statement + "JOIN " + u.from + " AS _new ON " + u.on + " SET " + b.assignments(u, "_old") + " WHERE " + u.when
+	}
+	return b.mergeInto(table, u)
 }
 
 // merge updates and inserts with one join. MERGE gives one count for both, so
@@ -260,7 +287,7 @@ func (b *Build) merge(ctx context.Context, u update, columns []engine.Column) er
 	if err != nil {
 		return err
 	}
-	n, err := b.Tx.Exec(ctx, b.mergeInto(u)+" WHEN NOT MATCHED THEN INSERT ("+b.refs("", columns)+") VALUES ("+b.refs("_new", columns)+")")
+	n, err := b.Tx.Exec(ctx, b.mergeInto(b.Target, u)+" WHEN NOT MATCHED THEN INSERT ("+b.refs("", columns)+") VALUES ("+b.refs("_new", columns)+")")
 	if err != nil || n == 0 {
 		return err
 	}

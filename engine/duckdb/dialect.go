@@ -13,6 +13,7 @@ var dialect = &engine.Dialect{
 	Transactional: true,
 	TempTables:    true,
 	LateViews:     true,
+	Atomic:        engine.AtomicTransaction,
 	Types:         engine.Types{Double: "DOUBLE", Refine: refine},
 	Spelling: engine.Spelling{
 		Bytewise: func(text string) string { return "encode(" + text + ")" },

@@ -26,6 +26,7 @@ var dialect = &engine.Dialect{
 	NoViewComments: true,
 	SchemasCascade: true,
 	Update:         engine.UpdateJoin,
+	Atomic:         engine.AtomicTransaction,
 	Types:          engine.Types{Text: "longtext", Timestamp: "datetime(6)", BigInt: "bigint", Double: "double", Boolean: booleanType, Refine: refine},
 	Spelling: engine.Spelling{
 		Same:     func(a, b string) string { return "(" + a + " <=> " + b + ")" },

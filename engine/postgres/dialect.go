@@ -15,6 +15,7 @@ var dialect = &engine.Dialect{
 	MaxName:       63,
 	TempTables:    true,
 	Update:        engine.UpdateFrom,
+	Atomic:        engine.AtomicTransaction,
 	Types: engine.Types{
 		Text: "text", Timestamp: "timestamp without time zone", BigInt: "bigint", Double: "double precision", Boolean: "boolean",
 	},

@@ -15,6 +15,7 @@ var dialect = &engine.Dialect{
 	LateViews:      true,
 	DeclareColumns: true,
 	RetypeByCopy:   true,
+	Atomic:         engine.AtomicMerge,
 	Types:          engine.Types{Text: "varchar", Timestamp: "timestamp(6)", BigInt: "bigint", Double: "double", Boolean: "boolean"},
 	Spelling: engine.Spelling{
 		Same: same,

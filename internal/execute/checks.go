@@ -60,6 +60,7 @@ func (r *run) check(ctx context.Context, t *task, s engine.Session, this compile
 		return nil, nil
 	}
 	n := t.n
+	this = r.asItWillBe(t, this)
 	bind := r.binding(n, nil)
 	bind.Session = s
 	others := bind.Source
@@ -216,7 +217,10 @@ func (r *run) warn(ctx context.Context, t *task) {
 		if record.Measures = measures(record.Measures, results); maps.Equal(record.Measures, t.table.Measures) {
 			return nil
 		}
-		t.table = record
+		if t.table = record; t.draft != nil { // the commit stores it
+			t.draft.to.Measures = record.Measures
+			return nil
+		}
 		return r.Store.PutTable(ctx, record)
 	})
 	if err != nil {

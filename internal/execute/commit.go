@@ -3,6 +3,7 @@ package execute
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"reflect"
 	"slices"
@@ -22,6 +23,8 @@ type commit struct {
 	publish.Request
 	// entries has every task that it covers, moved or not.
 	entries map[*task]*state.Entry
+	// last is true for the unit's last stage.
+	last bool
 }
 
 func (c *commit) empty() bool { return len(c.Moves)+len(c.Tables) == 0 && len(c.Tenants) == 0 }
@@ -29,7 +32,7 @@ func (c *commit) empty() bool { return len(c.Moves)+len(c.Tables) == 0 && len(c.
 // newCommit gathers the entries of the tasks up to a stage. Changes of definition
 // publish together, so in a unit that has any, all wait for the last stage.
 func (r *run) newCommit(stage int, last bool) *commit {
-	c := &commit{entries: map[*task]*state.Entry{}}
+	c := &commit{entries: map[*task]*state.Entry{}, last: last}
 	c.Env, c.Generation = r.Env, &r.generation
 	if r.tx != nil {
 		c.Tables = maps.Clone(r.tx.records)
@@ -42,13 +45,22 @@ func (r *run) newCommit(stage int, last bool) *commit {
 		c.Tenants = map[string]*state.Tenant{r.unit.Scope: r.unit.Tenant}
 	}
 	byEntry := map[*state.Entry]*task{}
-	c.Table = func(e *state.Entry) *state.Table { return byEntry[e].table }
+	c.Table = func(e *state.Entry) *state.Table {
+		if dr := byEntry[e].draft; dr != nil {
+			return dr.to
+		}
+		return byEntry[e].table
+	}
 	c.OnView = func(ctx context.Context, tx engine.Tx, e *state.Entry) error {
 		return r.onView(ctx, tx, byEntry[e], e.View)
 	}
 	for _, t := range r.tasks {
 		if t.Stage > stage || t.Published || !t.publishable() || t.Fault != nil || t.n.Broken || t.Status == "" && slices.ContainsFunc(t.after, (*task).lost) {
 			continue
+		}
+		if t.draft != nil {
+			c.Put(t.draft.to)
+			c.Put(t.draft.own)
 		}
 		e := r.entryOf(t)
 		if c.entries[t] = e; !reflect.DeepEqual(e, t.Old) {
@@ -100,18 +112,18 @@ func (r *run) commit(ctx context.Context, c *commit) (replay bool, err error) {
 	committed, err := r.publisher.Commit(ctx, r.tx.Tx, &c.Request)
 	if committed {
 		r.markPublished(c)
-		r.Moved(r.st, r.unit.Scope, c.Moves)
+		r.Moved(r.unit.Scope, c.Moves)
 		r.mu.Lock()
 		r.outdated = r.outdated || r.unit.Scope == ""
 		r.mu.Unlock()
-		return false, err
+		return false, errors.Join(err, r.endDrafts(c, true))
 	}
 	for t := range c.entries {
 		if t.broken {
 			return true, nil
 		}
 	}
-	return false, err
+	return false, errors.Join(err, r.endDrafts(c, false))
 }
 
 func (r *run) markPublished(c *commit) {

@@ -41,6 +41,9 @@ type run struct {
 	comparisons, checkedInputs once
 	// ownCopies are the copies between engines that it has used outside its transaction.
 	ownCopies sync.Map
+	// claimed is true if no other apply reads the tables that it could stage changes for, until unclaim.
+	claimed bool
+	unclaim func() error
 
 	// committed is closed once the unit's tables are final, and finished once it has delivered too.
 	committed, finished chan struct{}
@@ -198,7 +201,7 @@ func (r *run) idle(ctx context.Context) bool {
 }
 
 // work takes the unit through its stages. There is one, unless a delivery is read.
-func (r *run) work(ctx context.Context) error {
+func (r *run) work(ctx context.Context) (err error) {
 	st, err := r.load(ctx, r.Engines.Home)
 	if err == nil {
 		err = r.use(st)
@@ -206,6 +209,11 @@ func (r *run) work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	release, err := r.claimTables(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, release()) }()
 	r.started = true
 	defer r.keepCollected(ctx)
 	r.elsewhere = sync.OnceValues(func() (map[string]bool, error) { return r.readElsewhere(ctx) })

@@ -28,7 +28,9 @@ func (r *run) binding(reader *compile.Node, uses map[string]string) compile.Bind
 			if table, err = r.copyOf(ctx, up, reader); err != nil {
 				return compile.Source{}, fmt.Errorf("copy %s to its engine: %w", up.Name, err)
 			}
-		case up.Is(materialize.OutputNone):
+		case uses != nil && r.draftOf(up) != nil: // a view outlasts the preview
+			table = r.draftOf(up).to
+		case up.Is(materialize.OutputNone), uses == nil && r.overDraft(up):
 			if d.SQL == sqltree.DuckDB { // only translation needs them
 				return compile.Source{}, nil
 			}

@@ -176,19 +176,23 @@ func (*ownStorage) open(ctx context.Context, b *build) (err error) {
 	case b.start == nil:
 		return nil
 	}
-	for label, name := range b.start.Companions {
-		if err := copyIfExists(ctx, m.Tx, name, b.companion(label)); err != nil {
-			return err
-		}
-	}
-	if b.n.Traits.Overwrites {
-		return nil
+	if err := copyCompanions(ctx, b); err != nil || b.n.Traits.Overwrites {
+		return err
 	}
 	if err := copyTable(ctx, m.Tx, b.start.Name, m.Target); err != nil {
 		return err
 	}
 	m.Existing, err = describe(ctx, m.Tx, m.Target)
 	return err
+}
+
+func copyCompanions(ctx context.Context, b *build) error {
+	for label, name := range b.start.Companions {
+		if err := copyIfExists(ctx, b.m.Tx, name, b.companion(label)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func copyTable(ctx context.Context, s engine.Session, from, to engine.Name) error {

@@ -3,11 +3,13 @@ package execute
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
 	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/internal/model"
+	"github.com/interlace-go/interlace/internal/patch"
 	"github.com/interlace-go/interlace/internal/plan"
 	"github.com/interlace-go/interlace/internal/state"
 )
@@ -56,10 +58,31 @@ func (tableTarget) prepare(ctx context.Context, r *run, t *task, d plan.Decision
 	if err := r.mayReplace(ctx, t); err != nil {
 		return err
 	}
-	if err := r.follow(ctx, t, d, &ownStorage{}); err != nil {
+	err := r.followInDraft(ctx, t, d)
+	if errors.Is(err, patch.ErrNeedsCopy) {
+		err = r.follow(ctx, t, d, &ownStorage{})
+	}
+	if err != nil {
 		return err
 	}
 	return r.verifyHistory(ctx, t)
+}
+
+// followInDraft returns patch.ErrNeedsCopy, having changed nothing, unless the decision is a write that can be staged.
+func (r *run) followInDraft(ctx context.Context, t *task, d plan.Decision) error {
+	t.draft = nil
+	if !d.Staged || !r.claimed || !t.Refresh || !stages(t.n) {
+		return patch.ErrNeedsCopy
+	}
+	key, ok := patchKey(t.n, d.Table)
+	if !ok {
+		return patch.ErrNeedsCopy
+	}
+	err := r.follow(ctx, t, d, &draftStorage{key: key})
+	if err != nil {
+		t.draft = nil
+	}
+	return err
 }
 
 // follow carries out a decision about a table or a delivery.

@@ -42,6 +42,8 @@ type task struct {
 	// judged is true once a check has failed on those.
 	collected *state.Table
 	judged    bool
+	// drafts are the records of those that it has begun, and that no commit has taken.
+	drafts []*state.Table
 	// temporary names the temporary tables that its hooks have made in a sandbox.
 	temporary map[string]bool
 	// retries counts the failed attempts, and attempted is true once one has chosen a table.
@@ -67,6 +69,8 @@ type progress struct {
 	// table is what the environment is to have, and entry how it is published.
 	table *state.Table
 	entry *state.Entry
+	// draft is set while its write waits beside the table. The name in table is then that of a preview.
+	draft *draft
 	// confirmed are inputs that were shown to give the rows that table has.
 	confirmed state.Versions
 	// moved is true if readers may now get other rows.

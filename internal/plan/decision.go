@@ -32,6 +32,9 @@ type Decision struct {
 	Table *state.Table
 	// InPlace is true if a Write changes Table itself, and not a copy.
 	InPlace bool
+	// Staged is InPlace outside the home engine, where the changes must wait beside Table
+	// for the commit. A write that they cannot describe goes to a copy after all.
+	Staged bool
 	// Origin is for the record of a Write.
 	Origin string
 	// Compare maps the inputs that a Confirm must compare to the versions that Table read.
@@ -79,7 +82,12 @@ func Decide(f Facts) (Decision, error) {
 		}
 		why = d.Reason
 	}
-	d := Decision{Verb: Write, Reason: why, Table: start, Origin: Origin(s.Node, start, f.Run), InPlace: f.inPlace(start)}
+	d := Decision{Verb: Write, Reason: why, Table: start, Origin: Origin(s.Node, start, f.Run)}
+	if s.Node.Engine == "" || s.Node.Delivery() { // only the home engine commits with the state
+		d.InPlace = f.inPlace(start)
+	} else {
+		d.Staged = f.inPlace(start)
+	}
 	if d.InPlace || s.Scratch {
 		return d, nil
 	}
@@ -218,8 +226,6 @@ func (f Facts) inPlace(start *state.Table) bool {
 	case n.Delivery():
 		return true
 	case start == nil || s.Action != Keep || s.BelowRebuild || f.Aside:
-		return false
-	case n.Engine != "": // only the home engine commits with the state
 		return false
 	case n.Traits.Overwrites && n.ReadsItself(): // it would empty the table before reading it
 		return false

@@ -69,7 +69,7 @@ func (p *Plan) Remember() {
 
 // Moved notes that a unit has committed its moves. It starts from the state that was
 // planned against: what another process has changed since then is still news to this one.
-func (p *Plan) Moved(_ *state.State, scope string, moves []state.Move) {
+func (p *Plan) Moved(scope string, moves []state.Move) {
 	if len(moves) == 0 {
 		return
 	}

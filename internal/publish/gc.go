@@ -127,6 +127,7 @@ func (g *GC) garbage(ctx context.Context, st *state.State, locked map[string]boo
 		if needed[t.ID] {
 			continue
 		}
+		current = current || t.Kind == state.KindDraft && !t.Pending // Recover has it
 		// A failed apply's record of a delivery keeps the next one from repeating it.
 		current = current || t.Kind == state.KindDelivery && t.BuiltAt.After(retired[t.ID])
 		if t.Kind == state.KindOutbox { // it outlasts its model for as long as that may come back
@@ -264,7 +265,11 @@ func (p Publisher) dropOutside(ctx context.Context, t *state.Table) error {
 		return err
 	}
 	doomed := t.Clone()
-	doomed.Pending = true
+	if t.Kind == state.KindDraft { // Pending would disown the companions that it has handed to its table
+		doomed.Patch = nil
+	} else {
+		doomed.Pending = true
+	}
 	if err := p.Store.PutTable(ctx, doomed); err != nil {
 		return err
 	}
@@ -280,7 +285,10 @@ func dropRelations(ctx context.Context, s engine.Session, t *state.Table) error 
 	if t.Kind == state.KindDelivery {
 		return nil
 	}
-	relations := []engine.Relation{{Name: t.Name, IsView: t.Kind == state.KindView}}
+	var relations []engine.Relation
+	if t.Name != (engine.Name{}) {
+		relations = append(relations, engine.Relation{Name: t.Name, IsView: t.Kind == state.KindView || t.Kind == state.KindDraft})
+	}
 	for _, name := range t.Companions {
 		relations = append(relations, engine.Relation{Name: name})
 	}

@@ -92,10 +92,30 @@ func (p Publisher) Move(ctx context.Context, req *Request) (generation int, err 
 // Commit records the entries, moves their views, and commits home, a transaction
 // on the home engine. The caller holds the locks of the models.
 //
-// That commit decides. Views on other engines are recorded in it, so that
-// Recover can finish moving them after a crash; there may thus be an error
+// That commit decides. Views and drafts on other engines are recorded in it, so
+// that Recover can finish with them after a crash; there may thus be an error
 // although it has committed.
 func (p Publisher) Commit(ctx context.Context, home engine.Tx, req *Request) (committed bool, err error) {
+	drafts := req.drafts()
+	patched, err := p.beginPatches(ctx, drafts, req.Hooks)
+	if err == nil {
+		committed, err = p.commit(ctx, home, req, patched)
+	}
+	for _, tx := range patched {
+		err = errors.Join(err, tx.Rollback())
+	}
+	if !committed {
+		return false, err
+	}
+	applied := err == nil
+	return true, errors.Join(err, p.withDrafts(context.WithoutCancel(ctx), drafts, func(db engine.Engine) bool {
+		return applied && db.Dialect().Atomic == engine.AtomicTransaction
+	}))
+}
+
+// commit is given, by engine, the open transactions that have applied its drafts.
+func (p Publisher) commit(ctx context.Context, home engine.Tx, req *Request, patched map[string]engine.Tx) (committed bool, err error) {
+	unshared := maps.Clone(patched)
 	sets, err := p.views(req)
 	if err != nil {
 		return false, err
@@ -106,7 +126,10 @@ func (p Publisher) Commit(ctx context.Context, home engine.Tx, req *Request) (co
 		set := sets[name]
 		if set.tx = home; name != "" {
 			// Past the home commit, only a crash may stop these.
-			if set.tx, err = set.db.Begin(context.WithoutCancel(ctx), engine.TxOptions{Discard: req.Hooks}); err != nil {
+			if patched[name] != nil && set.db.Dialect().Transactional { // rows and views show together
+				set.tx = patched[name]
+				delete(unshared, name)
+			} else if set.tx, err = set.db.Begin(context.WithoutCancel(ctx), engine.TxOptions{Discard: req.Hooks}); err != nil {
 				return false, err
 			}
 			defer func() { err = errors.Join(err, set.tx.Rollback()) }()
@@ -125,15 +148,17 @@ func (p Publisher) Commit(ctx context.Context, home engine.Tx, req *Request) (co
 		return false, err
 	}
 	if len(others) == 0 && !slices.ContainsFunc(req.Moves, state.Move.Redefines) {
-		err := home.Commit()
-		return err == nil, err
+		if err := home.Commit(); err != nil {
+			return false, err
+		}
+		return true, commitPatches(unshared)
 	}
 	err = p.Store.WithCatalog(ctx, func() error {
 		if err := p.commitGeneration(ctx, home, req); err != nil {
 			return err
 		}
 		committed = true
-		return p.finish(context.WithoutCancel(ctx), others, req)
+		return errors.Join(commitPatches(unshared), p.finish(context.WithoutCancel(ctx), others, req))
 	})
 	return committed, err
 }
@@ -264,10 +289,10 @@ func CreateSchema(ctx context.Context, s engine.Session, schema string) error {
 	return nil
 }
 
-// Recover finishes any move that was cut short on an engine that this process
+// Recover finishes any commit that was cut short on an engine that this process
 // has, and returns the state.
 func (p Publisher) Recover(ctx context.Context) (*state.State, error) {
-	st, err := p.Store.Load(ctx)
+	st, err := p.recoverDrafts(ctx)
 	if err != nil || len(st.Scope("").Views) == 0 {
 		return st, err
 	}

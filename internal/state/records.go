@@ -11,6 +11,7 @@ import (
 
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/fingerprint"
+	"github.com/interlace-go/interlace/internal/patch"
 	"github.com/interlace-go/interlace/materialize"
 )
 
@@ -93,6 +94,8 @@ type Table struct {
 	LastEntry *Entry `json:"lastEntry,omitempty"`
 	// Intent marks a delivery that may or may not have committed. Its marker knows.
 	Intent *Intent `json:"intent,omitempty"`
+	// Patch is what a KindDraft has yet to do to the table in its Uses.
+	Patch *patch.Patch `json:"patch,omitempty"`
 }
 
 // Intent says where a delivery leaves its marker.

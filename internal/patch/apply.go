@@ -1,0 +1,118 @@
+package patch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/interlace-go/interlace/engine"
+)
+
+// Seal readies a finished patch for Apply. It may create a table of the given name.
+func (p *Patch) Seal(ctx context.Context, s engine.Session, token engine.Name) error {
+	d := s.Dialect()
+	if d.Atomic == engine.AtomicTransaction {
+		p.Token = token
+		return exec(ctx, s, "CREATE TABLE "+d.Table(token)+" (n integer)", "INSERT INTO "+d.Table(token)+" (n) VALUES (1)")
+	}
+	if len(p.Key) > 0 {
+		return nil
+	}
+	rows, err := s.Query(ctx, "SELECT count(*) FROM "+d.Table(p.Table))
+	if err != nil {
+		return err
+	}
+	for err == nil && rows.Next() {
+		err = rows.Scan(&p.Before)
+	}
+	return errors.Join(err, rows.Err(), rows.Close())
+}
+
+// Begin starts a transaction in which patches can be applied together. On an
+// engine with [engine.AtomicMerge], each takes effect at once.
+func Begin(ctx context.Context, db engine.Engine, opts engine.TxOptions) (engine.Tx, error) {
+	if d := db.Dialect(); d.Transactional || d.Atomic != engine.AtomicTransaction {
+		return db.Begin(ctx, opts)
+	}
+	opts.Discard = true // which rolls back what a statement began
+	tx, err := db.Begin(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := exec(ctx, tx, "START TRANSACTION"); err != nil {
+		return nil, errors.Join(err, tx.Rollback())
+	}
+	return explicitTx{tx}, nil
+}
+
+// explicitTx is a transaction that a statement began.
+type explicitTx struct{ engine.Tx }
+
+func (tx explicitTx) Commit() error {
+	if err := exec(context.Background(), tx, "COMMIT"); err != nil {
+		return err
+	}
+	return tx.Tx.Commit()
+}
+
+// Apply changes the table, in a transaction from Begin. Applying it again changes
+// nothing more, even while the server is still working for a client that has died.
+func (p *Patch) Apply(ctx context.Context, tx engine.Tx) error {
+	d := tx.Dialect()
+	if d.Atomic == engine.AtomicMerge {
+		return exec(ctx, tx, p.merge(d))
+	}
+	// This waits for any other transaction that has taken the token.
+	if taken, err := tx.Exec(ctx, "DELETE FROM "+d.Table(p.Token)); err != nil || taken == 0 {
+		return err
+	}
+	if len(p.Key) > 0 {
+		if err := exec(ctx, tx, p.delete(d)); err != nil {
+			return err
+		}
+	}
+	return exec(ctx, tx, "INSERT INTO "+d.Table(p.Table)+" ("+list(d, "", p.Columns)+") "+p.kept(d))
+}
+
+func (p *Patch) delete(d *engine.Dialect) string {
+	table, rows := d.Table(p.Table), d.Table(p.Rows)
+	on := p.sameKey(d, "_old", "_new") + " AND _new." + Op + " <> " + Added
+	if d.Update == engine.UpdateJoin { // a subquery would be run for every row of the table
+		return "DELETE _old FROM " + rows + " AS _new STRAIGHT_JOIN " + table + " AS _old ON " + on
+	}
+	return "DELETE FROM " + table + " AS _old WHERE EXISTS (SELECT 1 FROM " + rows + " AS _new WHERE " + on + ")"
+}
+
+// merge needs no token. With a key it gives the same table when it is repeated,
+// and without one it adds its rows only to the table that it was made for.
+func (p *Patch) merge(d *engine.Dialect) string {
+	table := d.Table(p.Table)
+	insert := "INSERT (" + list(d, "", p.Columns) + ") VALUES (" + list(d, "_new.", p.Columns) + ")"
+	if len(p.Key) == 0 {
+		return fmt.Sprintf("MERGE INTO %s AS _old USING (%s AND (SELECT count(*) FROM %[1]s) = %[3]d) AS _new ON FALSE WHEN NOT MATCHED THEN %s",
+			table, p.kept(d), p.Before, insert)
+	}
+	// Each key comes once to delete its old rows. The new rows match none.
+	keys := make([]string, len(p.Columns))
+	for i, c := range p.Columns {
+		keys[i] = "NULL"
+		if slices.Contains(p.Key, c) {
+			keys[i] = d.Quote(c.Name)
+		}
+	}
+	source := fmt.Sprintf("SELECT %s, %s FROM %s WHERE %[2]s <> %[4]s UNION ALL SELECT %s, %[4]s FROM %[3]s GROUP BY %[6]s",
+		list(d, "", p.Columns), Op, d.Table(p.Rows), Removed, strings.Join(keys, ", "), list(d, "", p.Key))
+	return fmt.Sprintf("MERGE INTO %s AS _old USING (%s) AS _new ON %s AND _new.%s = %s WHEN MATCHED THEN DELETE WHEN NOT MATCHED AND _new.%[4]s <> %[5]s THEN %s",
+		table, source, p.sameKey(d, "_old", "_new"), Op, Removed, insert)
+}
+
+func exec(ctx context.Context, s engine.Session, statements ...string) error {
+	for _, statement := range statements {
+		if _, err := s.Exec(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
