@@ -11,6 +11,7 @@ import (
 	"github.com/interlace-go/interlace/internal/model"
 	"github.com/interlace-go/interlace/internal/sqltree"
 	"github.com/interlace-go/interlace/internal/state"
+	"github.com/interlace-go/interlace/materialize"
 )
 
 // copyOf returns a copy of a model's rows on a reader's engine, made once for each version.
@@ -57,21 +58,33 @@ func (r *run) makeCopy(ctx context.Context, up, reader *compile.Node, versions s
 	if err := r.putTable(ctx, t); err != nil {
 		return nil, err
 	}
-	sql, err := r.selectFrom(ctx, up, up, nil)
+	done, err := r.copyChanges(ctx, up, reader, t)
+	if err == nil && !done {
+		var sql string
+		if sql, err = r.selectFrom(ctx, up, up, nil); err == nil {
+			t.Upkeep.Rows, err = moveRows(ctx, r.session(up), sql, to, t.Name)
+		}
+	}
 	if err != nil {
 		return nil, err
-	}
-	rows, err := r.session(up).Read(ctx, sql)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Release()
-	if _, err = to.Load(ctx, t.Name, rows); errors.Join(err, rows.Err()) != nil {
-		return nil, errors.Join(err, rows.Err())
 	}
 	if t.Columns, err = describe(ctx, to, t.Name); err != nil {
 		return nil, err
 	}
+	if up.Engine == "" && up.Is(materialize.OutputTable) && d.Atomic != engine.AtomicNone { // it has a use for the table's log
+		t.Upkeep.Read = copyCost * t.Upkeep.Rows
+	}
 	t.Pending = false
 	return t, r.putTable(ctx, t)
+}
+
+// moveRows creates a table from the rows of a query on another engine.
+func moveRows(ctx context.Context, from engine.Session, query string, to engine.Session, table engine.Name) (int64, error) {
+	rows, err := from.Read(ctx, query)
+	if err != nil {
+		return 0, err
+	}
+	defer rows.Release()
+	n, err := to.Load(ctx, table, rows)
+	return n, errors.Join(err, rows.Err())
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/compile"
-	"github.com/interlace-go/interlace/internal/contract"
 	"github.com/interlace-go/interlace/internal/hidden"
 	"github.com/interlace-go/interlace/internal/patch"
 	"github.com/interlace-go/interlace/internal/state"
@@ -58,14 +57,8 @@ func patchKey(n *compile.Node, t *state.Table) (key []engine.Column, ok bool) {
 	if len(names) == 0 && n.Traits.History.Time != "" {
 		names = []string{n.Traits.History.Time}
 	}
-	for _, name := range names {
-		c, found := contract.Find(t.Columns, name)
-		if !found {
-			return nil, false
-		}
-		key = append(key, c)
-	}
-	return key, patch.Fits(n.DB.Dialect(), t.Columns, key)
+	key, ok = columnsNamed(t.Columns, names)
+	return key, ok && patch.Fits(n.DB.Dialect(), t.Columns, key)
 }
 
 // draftStorage is a draft of the table that the build continues.
@@ -168,21 +161,21 @@ func (dr *draft) preview(ctx context.Context, s engine.Session, own *state.Table
 	}
 	table := own.Private(d, "whole")
 	own.Companions["whole"] = table
-	return table, fill(ctx, s, table, dr.Columns, dr.Result(d))
+	_, err = fill(ctx, s, table, dr.Columns, dr.Result(d))
+	return table, err
 }
 
 // fill creates a table of just these columns from a query.
-func fill(ctx context.Context, s engine.Session, table engine.Name, columns []engine.Column, query string) error {
+func fill(ctx context.Context, s engine.Session, table engine.Name, columns []engine.Column, query string) (int64, error) {
 	d := s.Dialect()
 	declared := make([]string, len(columns))
 	for i, c := range columns {
 		declared[i] = d.Quote(c.Name) + " " + c.Type
 	}
 	if _, err := s.Exec(ctx, "CREATE TABLE "+d.Table(table)+" ("+strings.Join(declared, ", ")+")"); err != nil {
-		return err
+		return 0, err
 	}
-	_, err := s.Exec(ctx, "INSERT INTO "+d.Table(table)+" "+query)
-	return err
+	return s.Exec(ctx, "INSERT INTO "+d.Table(table)+" "+query)
 }
 
 // isRead reports whether another model of the unit may read a model's rows before they commit.

@@ -232,5 +232,12 @@ func readFollowed(st *state.State) map[string]int64 {
 			}
 		}
 	}
+	for _, scope := range st.Scopes {
+		for _, t := range scope.Tables {
+			if t.Kind == state.KindCopy && t.Upkeep.Read > 0 {
+				followed[t.Key] += t.Upkeep.Read
+			}
+		}
+	}
 	return followed
 }

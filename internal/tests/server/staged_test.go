@@ -58,8 +58,6 @@ func newPinned(t *testing.T, server engine.Engine, schema string) *pinned {
 	return w
 }
 
-func (w *pinned) text(query string) string { return text(w.t, w.server, w.fill(query)) }
-
 // tables lists what the warehouse keeps on the server, but for the strategies' own tables.
 func (w *pinned) tables(model string) (names []string) {
 	all, err := w.server.Relations(w.t.Context(), "", "interlace__"+w.schema)
@@ -222,12 +220,12 @@ func TestStagedChangesApplyOnce(t *testing.T) {
 			const state = "SELECT * FROM (SELECT count(*) AS n, max(amount) AS a FROM ~.raw) r, (SELECT count(*) AS m, count(DISTINCT amount) AS d FROM ~.log) l"
 			before, after := fmt.Sprint(round, round-1, round, round), fmt.Sprint(round+1, round, round+1, round+1)
 			if w.server.Dialect().Atomic == engine.AtomicTransaction {
-				if got := w.number(state); got != after && (got != before || err == nil) {
+				if got := w.sorted(state); got != after && (got != before || err == nil) {
 					t.Errorf("got %s, which is neither %s nor %s", got, before, after)
 				}
 			}
 			w.build()
-			if got := w.number(state); got != after {
+			if got := w.sorted(state); got != after {
 				t.Errorf("after recovery: got %s, want %s", got, after)
 			}
 			if t.Failed() {
@@ -273,7 +271,7 @@ func TestOtherWritesAreBuiltAside(t *testing.T) {
 				return source.Read(ctx, rows)
 			}},
 			interlace.Model{Name: "~.hooked", SQL: raw.SQL, Materialize: merge,
-				Hooks: []interlace.Hook{{Phase: interlace.AfterWrite, SQL: "UPDATE @this SET amount = amount + 1"}}},
+				Hooks: []interlace.Hook{{Phase: interlace.AfterWrite, SQL: "UPDATE {{this}} SET amount = amount + 1"}}},
 			interlace.Model{Name: "~.kept", SQL: raw.SQL, Materialize: merge})
 		w.exec("INSERT INTO ~_src.orders VALUES (1, 10)")
 		w.build()

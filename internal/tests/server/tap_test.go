@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -134,35 +135,38 @@ func (tx tappedTx) Load(ctx context.Context, table engine.Name, rows array.Recor
 
 func (tx tappedTx) Commit() error { return tx.tap.write("commit", tx.Tx.Commit) }
 
-func sortedText(rows string) string {
-	lines := strings.Split(rows, "; ")
+// sortedText returns a result as "a b; c d", alike on every engine, in an order that needs no ORDER BY.
+func sortedText(t *testing.T, s engine.Session, query string) string {
+	t.Helper()
+	rows, err := s.Query(t.Context(), query)
+	must(t, err)
+	defer rows.Close()
+	columns, err := rows.Columns()
+	must(t, err)
+	values, dest := make([]sql.NullString, len(columns)), make([]any, len(columns))
+	for i := range dest {
+		dest[i] = &values[i]
+	}
+	var lines []string
+	for rows.Next() {
+		must(t, rows.Scan(dest...))
+		cells := make([]string, len(values))
+		for i, v := range values {
+			if cells[i] = v.String; !v.Valid {
+				cells[i] = "<nil>"
+			}
+		}
+		lines = append(lines, strings.Join(cells, " "))
+	}
+	must(t, rows.Err())
 	slices.Sort(lines)
 	return strings.Join(lines, "; ")
 }
 
-// sorted returns a query's rows on the server, in an order that needs no ORDER BY.
-func (w *pinned) sorted(query string) string { return sortedText(w.text(query)) }
-
-// number is text for a row of numbers, which some drivers give as bytes.
-func (w *pinned) number(query string) string {
-	rows, err := w.server.Query(w.t.Context(), w.fill(query))
-	must(w.t, err)
-	defer rows.Close()
-	columns, err := rows.Columns()
-	must(w.t, err)
-	values, dest := make([]string, len(columns)), make([]any, len(columns))
-	for i := range dest {
-		dest[i] = &values[i]
-	}
-	for rows.Next() {
-		must(w.t, rows.Scan(dest...))
-	}
-	must(w.t, rows.Err())
-	return strings.Join(values, " ")
-}
+func (w *pinned) sorted(query string) string { return sortedText(w.t, w.server, w.fill(query)) }
 
 func (w *pinned) atHome(query string) string {
-	return sortedText(text(w.t, internal.EnginesOf(w.wh).Home, w.fill(query)))
+	return sortedText(w.t, internal.EnginesOf(w.wh).Home, w.fill(query))
 }
 
 func (w *pinned) wantAtHome(query, expected string) {
@@ -181,5 +185,12 @@ func (w *pinned) wantNoDrafts() {
 		if !strings.Contains(r.Name.Table, "__") {
 			w.t.Errorf("%s was left", r.Name)
 		}
+	}
+}
+
+func (w *pinned) execAtHome(statements ...string) {
+	w.t.Helper()
+	for _, statement := range statements {
+		exec(w.t, internal.EnginesOf(w.wh).Home, w.fill(statement))
 	}
 }
