@@ -1,7 +1,7 @@
 // Bench measures what Interlace adds to the database's own time. Every figure
 // is a ratio of two measurements from the same run.
 //
-//	go run ./internal/bench [-scale 0.1] [-only models,refresh,tenants,growth,arrow,merge,disk,marts,routing,seeds,follow,endure]
+//	go run ./internal/bench [-scale 0.1] [-only models,refresh,tenants,growth,arrow,merge,pinned,disk,marts,routing,seeds,follow,endure]
 package main
 
 import (
@@ -59,7 +59,7 @@ func all(ctx context.Context) (err error) {
 	for _, group := range []struct {
 		name string
 		run  func(context.Context, string) error
-	}{{"models", models}, {"refresh", refreshes}, {"tenants", tenants}, {"growth", growth}, {"arrow", passThrough}, {"merge", merge}, {"disk", disk}, {"marts", marts}, {"compared", compared}, {"tpch", tpch.run}, {"tpcds", tpcds.run}, {"routing", routing}, {"seeds", seeds}, {"follow", follow}, {"endure", endure}} {
+	}{{"models", models}, {"refresh", refreshes}, {"tenants", tenants}, {"growth", growth}, {"arrow", passThrough}, {"merge", merge}, {"pinned", pinned}, {"disk", disk}, {"marts", marts}, {"compared", compared}, {"tpch", tpch.run}, {"tpcds", tpcds.run}, {"routing", routing}, {"seeds", seeds}, {"follow", follow}, {"endure", endure}} {
 		if *only != "" && !slices.Contains(strings.Split(*only, ","), group.name) {
 			continue
 		}
