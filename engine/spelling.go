@@ -70,6 +70,9 @@ type Spelling struct {
 	HexNumber func(text string) string
 	// Analyze gathers a new table's statistics. Nil means that there is no need.
 	Analyze func(table string) string
+	// Compact gives the statements that merge the files which many small writes
+	// have left in a table. Nil means that the engine sees to that itself.
+	Compact func(table string) []string
 	// Index makes sure that a table has an index on a key. Nil means that the
 	// engine joins well without one.
 	Index func(ctx context.Context, s Session, table Name, key []Column) error

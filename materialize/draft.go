@@ -79,6 +79,8 @@ func (b *Build) noteNullKeys(rows *Rows) {
 }
 
 func (b *Build) insertInDraft(ctx context.Context, columns []engine.Column, query string) (int64, error) {
+	b.draft().Mixed = true
+	b.draft().Unique = false
 	key, from := b.draft().Key, subquery(query, "_rows")
 	if len(without(key, names(columns)...)) > 0 {
 		return 0, patch.ErrNeedsCopy
@@ -121,6 +123,7 @@ func (b *Build) upsertInDraft(ctx context.Context, u update, rows *Rows) (err er
 		}
 	}
 	b.noteNullKeys(rows)
+	d.Unique = !d.Mixed
 	old, isNew := b.published("_old"), b.ref("_old", d.Key[0].Name)+" IS NULL"
 	if !rows.notNull[sqltree.Fold(d.Key[0].Name)] {
 		old, isNew = subquery("SELECT _all.*, 1 AS __il_found FROM "+b.published("_all"), "_old"), "_old.__il_found IS NULL"

@@ -28,6 +28,9 @@ var dialect = &engine.Dialect{
 		TryCast:   func(expr, typ string) string { return "TRY_CAST(" + expr + " AS " + typ + ")" },
 		MD5:       func(text string) string { return "lower(to_hex(md5(to_utf8(" + text + "))))" },
 		HexNumber: func(text string) string { return "CAST(from_base(" + text + ", 16) AS decimal(38, 0))" },
+		Compact: func(table string) []string {
+			return []string{"ALTER TABLE " + table + " EXECUTE optimize", "ALTER TABLE " + table + " EXECUTE expire_snapshots"}
+		},
 		Rename: func(from, to engine.Name) string {
 			quote := sqltree.Trino.Quote
 			return "ALTER TABLE " + quote(from.Catalog, from.Schema, from.Table) + " RENAME TO " + quote(to.Catalog, to.Schema, to.Table)

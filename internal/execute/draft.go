@@ -114,7 +114,7 @@ func (s *draftStorage) store(ctx context.Context, b *build, record *state.Table)
 	}
 	own := dr.own.Clone()
 	own.Pending = false
-	own.Uses = map[string]string{b.n.Key: dr.from.ID}
+	own.Uses = map[string]string{b.n.Key: dr.from.ID, "draft": own.ID}
 	own.Companions = map[string]engine.Name{}
 	maps.Copy(own.Companions, dr.from.Companions)
 	if dr.Begun {
@@ -140,6 +140,7 @@ func (s *draftStorage) store(ctx context.Context, b *build, record *state.Table)
 		return err
 	}
 	record.ID = dr.from.ID
+	own.ID = state.CommittedID(own.ID)
 	dr.own = own
 	dr.to = record.Clone()
 	if dr.changes { // even if there is no preview, so that nothing can read the old rows for the new
@@ -219,7 +220,10 @@ func (r *run) asItWillBe(t *task, this compile.Source) compile.Source {
 // A table that one is reading already is built aside. The caller defers release.
 func (r *run) claimTables(ctx context.Context) (release func() error, err error) {
 	r.unclaim = func() error { return nil }
-	release = func() error { return errors.Join(r.dropDrafts(ctx), r.unclaim()) }
+	release = func() error {
+		defer r.compact(ctx)
+		return errors.Join(r.unclaim(), r.dropDrafts(ctx))
+	}
 	if len(r.Engines.Others) == 0 {
 		return release, nil
 	}
@@ -264,9 +268,10 @@ func (r *run) endDrafts(c *commit, committed bool) error {
 		if t.draft == nil {
 			continue
 		}
-		t.drafts = slices.DeleteFunc(t.drafts, func(own *state.Table) bool { return own.ID == t.draft.own.ID })
+		t.drafts = slices.DeleteFunc(t.drafts, func(own *state.Table) bool { return own.ID == state.BegunID(t.draft.own.ID) })
 		if committed {
 			t.table = t.draft.to
+			t.uncompacted = t.draft.changes && state.Seq(t.table.Version)%compactEvery == 0
 			t.draft = nil
 		}
 	}
@@ -274,6 +279,24 @@ func (r *run) endDrafts(c *commit, committed bool) error {
 		return nil
 	}
 	return r.unclaim()
+}
+
+// compactEvery is how many writes may leave their small files in a table.
+const compactEvery = 32
+
+// compact cannot fail the refresh, which has committed.
+func (r *run) compact(ctx context.Context) {
+	for _, t := range r.tasks {
+		if !t.uncompacted || t.n.DB.Dialect().Spelling.Compact == nil {
+			continue
+		}
+		d := t.n.DB.Dialect()
+		for _, statement := range d.Spelling.Compact(d.Table(t.table.Name)) {
+			if _, err := t.n.DB.Exec(ctx, statement); err != nil && ctx.Err() == nil {
+				t.log.WarnContext(ctx, "could not compact its table", "error", err)
+			}
+		}
+	}
 }
 
 // dropDrafts drops those that no commit has taken. The next apply, or gc, has what a cancelled one leaves.

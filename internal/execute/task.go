@@ -71,6 +71,8 @@ type progress struct {
 	entry *state.Entry
 	// draft is set while its write waits beside the table. The name in table is then that of a preview.
 	draft *draft
+	// uncompacted is true if its table is due for [engine.Spelling.Compact].
+	uncompacted bool
 	// confirmed are inputs that were shown to give the rows that table has.
 	confirmed state.Versions
 	// moved is true if readers may now get other rows.

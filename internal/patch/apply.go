@@ -68,21 +68,39 @@ func (p *Patch) Apply(ctx context.Context, tx engine.Tx) error {
 	if taken, err := tx.Exec(ctx, "DELETE FROM "+d.Table(p.Token)); err != nil || taken == 0 {
 		return err
 	}
-	if len(p.Key) > 0 {
-		if err := exec(ctx, tx, p.delete(d)); err != nil {
-			return err
-		}
-	}
-	return exec(ctx, tx, "INSERT INTO "+d.Table(p.Table)+" ("+list(d, "", p.Columns)+") "+p.kept(d))
+	return exec(ctx, tx, p.statements(d)...)
 }
 
-func (p *Patch) delete(d *engine.Dialect) string {
+func (p *Patch) statements(d *engine.Dialect) []string {
 	table, rows := d.Table(p.Table), d.Table(p.Rows)
-	on := p.sameKey(d, "_old", "_new") + " AND _new." + Op + " <> " + Added
-	if d.Update == engine.UpdateJoin { // a subquery would be run for every row of the table
-		return "DELETE _old FROM " + rows + " AS _new STRAIGHT_JOIN " + table + " AS _old ON " + on
+	insert := "INSERT INTO " + table + " (" + list(d, "", p.Columns) + ") " + p.kept(d)
+	on := p.sameKey(d, "_old", "_new") + " AND _new." + Op
+	// On MySQL a subquery would be run for every row of the table.
+	join := rows + " AS _new STRAIGHT_JOIN " + table + " AS _old ON " + on
+	switch {
+	case len(p.Key) == 0:
+		return []string{insert}
+	case d.Update != engine.UpdateJoin: // one scan of the table
+		return []string{"DELETE FROM " + table + " AS _old WHERE EXISTS (SELECT 1 FROM " + rows + " AS _new WHERE " + on + " <> " + Added + ")", insert}
+	case p.Unique: // an update leaves the key's index alone
+		return []string{
+			"DELETE _old FROM " + join + " = " + Removed,
+			"UPDATE " + join + " = " + Kept + " SET " + p.assignments(d, "_old."),
+			insert + " AND " + Op + " = " + Added,
+		}
 	}
-	return "DELETE FROM " + table + " AS _old WHERE EXISTS (SELECT 1 FROM " + rows + " AS _new WHERE " + on + ")"
+	keys := fmt.Sprintf("(SELECT DISTINCT %s FROM %s WHERE %s <> %s)", list(d, "", p.Key), rows, Op, Added)
+	return []string{"DELETE _old FROM " + keys + " AS _new STRAIGHT_JOIN " + table + " AS _old ON " + p.sameKey(d, "_old", "_new"), insert}
+}
+
+func (p *Patch) assignments(d *engine.Dialect, qualifier string) string {
+	var set []string
+	for _, c := range p.Columns {
+		if !slices.Contains(p.Key, c) || len(p.Key) == len(p.Columns) {
+			set = append(set, qualifier+d.Quote(c.Name)+" = _new."+d.Quote(c.Name))
+		}
+	}
+	return strings.Join(set, ", ")
 }
 
 // merge needs no token. With a key it gives the same table when it is repeated,
@@ -93,6 +111,11 @@ func (p *Patch) merge(d *engine.Dialect) string {
 	if len(p.Key) == 0 {
 		return fmt.Sprintf("MERGE INTO %s AS _old USING (%s AND (SELECT count(*) FROM %[1]s) = %[3]d) AS _new ON FALSE WHEN NOT MATCHED THEN %s",
 			table, p.kept(d), p.Before, insert)
+	}
+	if p.Unique {
+		return fmt.Sprintf("MERGE INTO %s AS _old USING %s AS _new ON %s WHEN MATCHED AND _new.%s = %s THEN DELETE "+
+			"WHEN MATCHED THEN UPDATE SET %s WHEN NOT MATCHED AND _new.%[4]s <> %[5]s THEN %[7]s",
+			table, d.Table(p.Rows), p.sameKey(d, "_old", "_new"), Op, Removed, p.assignments(d, ""), insert)
 	}
 	// Each key comes once to delete its old rows. The new rows match none.
 	keys := make([]string, len(p.Columns))

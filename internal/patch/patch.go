@@ -35,6 +35,8 @@ type Patch struct {
 	Key []engine.Column `json:"key,omitempty"`
 	// NullKeys is true if a key in Rows may have a NULL.
 	NullKeys bool `json:"nullKeys,omitempty"`
+	// Unique is true if a key has one row at most in Table and in Rows, and is Kept only if Table has it.
+	Unique bool `json:"unique,omitempty"`
 
 	// Token is a table of one row, which the transaction that applies the patch deletes.
 	Token engine.Name `json:"token,omitzero"`
@@ -47,6 +49,8 @@ type Draft struct {
 	Patch
 	// Begun is true once Rows exists.
 	Begun bool
+	// Mixed is true once a write has made Unique false for good.
+	Mixed bool
 }
 
 // ErrNeedsCopy means that a write is more than a patch can describe.

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,7 +89,9 @@ func (p Publisher) settle(ctx context.Context, drafts []*state.Table, applied fu
 	}
 	byEngine := map[string][]*state.Table{}
 	for _, draft := range drafts {
-		if draft = st.Scope(draft.Scope).Tables[draft.ID]; draft != nil { // or another has settled it
+		tables := st.Scope(draft.Scope).Tables
+		draft = cmp.Or(tables[state.CommittedID(draft.ID)], tables[draft.ID])
+		if draft != nil && !slices.Contains(byEngine[draft.Engine], draft) { // or another has settled it
 			byEngine[draft.Engine] = append(byEngine[draft.Engine], draft)
 		}
 	}

@@ -265,12 +265,15 @@ func (p Publisher) dropOutside(ctx context.Context, t *state.Table) error {
 		return err
 	}
 	doomed := t.Clone()
-	if t.Kind == state.KindDraft { // Pending would disown the companions that it has handed to its table
+	var mark state.Batch
+	if t.Kind == state.KindDraft { // nothing Pending may claim the companions that it has handed to its table
 		doomed.Patch = nil
+		mark.DeleteTable(&state.Table{ID: state.BegunID(t.ID)})
 	} else {
 		doomed.Pending = true
 	}
-	if err := p.Store.PutTable(ctx, doomed); err != nil {
+	mark.PutTable(doomed)
+	if err := p.Store.Commit(ctx, &mark); err != nil {
 		return err
 	}
 	if err := dropRelations(ctx, db, t); err != nil {

@@ -200,9 +200,21 @@ func TestFailureKeepsStagedChangesOut(t *testing.T) {
 func TestStagedChangesApplyOnce(t *testing.T) {
 	eachPinned(t, func(t *testing.T, w *pinned) {
 		source := "SELECT id, amount FROM ~_src.orders"
-		w.define(
-			interlace.Model{Name: "~.raw", SQL: source, Probe: raw.Probe, Materialize: materialize.Merge{Key: []string{"id"}}},
-			interlace.Model{Name: "~.log", SQL: "SELECT amount FROM ~.raw WHERE id = 0", Materialize: materialize.Append{}})
+		// Below tick, a model is built while the unit's transaction is open.
+		below := []string{w.fill("~.tick")}
+		models := []interlace.Model{
+			{Name: "~.tick", SQL: "FROM ticks", Probe: "FROM ticks", Engine: atHome},
+			{Name: "~.raw", SQL: source, Probe: raw.Probe, Materialize: materialize.Merge{Key: []string{"id"}}},
+			{Name: "~.log", SQL: "SELECT amount FROM ~.raw WHERE id = 0", DependsOn: below, Materialize: materialize.Append{}},
+		}
+		// Its strategy has a table of its own, which must change with its rows. One server is enough for that.
+		windows := w.server.Dialect().Update == engine.UpdateFrom
+		if windows {
+			models = append(models, interlace.Model{Name: "~.days", SQL: "SELECT * FROM ~.raw", DependsOn: below,
+				Materialize: materialize.Cursor{Column: "id", Grain: materialize.GrainInteger}})
+		}
+		w.define(models...)
+		w.execAtHome("CREATE TABLE ticks AS SELECT 0 AS n")
 		w.exec("INSERT INTO ~_src.orders VALUES (0, 0)")
 		w.build()
 		from := ""
@@ -211,6 +223,7 @@ func TestStagedChangesApplyOnce(t *testing.T) {
 		}
 		for round, died := 1, true; died && (!w.slow || round <= 3); round++ {
 			w.exec("DELETE FROM ~_src.orders", fmt.Sprintf("INSERT INTO ~_src.orders VALUES (0, %d), (%[1]d, 0)", round))
+			w.execAtHome("UPDATE ticks SET n = n + 1")
 			plan := w.plan(interlace.PlanOptions{Refresh: true})
 			w.tap.dieAt(round, from)
 			_, err := w.apply(plan)
@@ -228,11 +241,31 @@ func TestStagedChangesApplyOnce(t *testing.T) {
 			if got := w.sorted(state); got != after {
 				t.Errorf("after recovery: got %s, want %s", got, after)
 			}
+			if windows && w.sorted("SELECT * FROM ~.days") != w.sorted("SELECT * FROM ~.raw") {
+				t.Errorf("the windows have %s", w.sorted("SELECT * FROM ~.days"))
+			}
 			if t.Failed() {
 				t.Fatalf("died at step %d: %v", round, err)
 			}
 		}
-		w.gc(2)
+		if windows {
+			w.gc(4)
+		} else {
+			w.gc(2)
+		}
+	})
+}
+
+func TestCompactingKeepsTheRows(t *testing.T) {
+	eachPinned(t, func(t *testing.T, w *pinned) {
+		compact := w.server.Dialect().Spelling.Compact
+		if compact == nil {
+			t.Skip("the engine needs none")
+		}
+		w.exec("INSERT INTO ~_src.orders VALUES (1, 10), (2, 20)", "INSERT INTO ~_src.orders VALUES (3, 30)", "DELETE FROM ~_src.orders WHERE id = 1")
+		w.exec(compact("~_src.orders")...)
+		w.want("SELECT * FROM ~_src.orders ORDER BY 1", "2 20; 3 30")
+		w.want(`SELECT count(*) FROM ~_src."orders$files" WHERE content = 0`, "1")
 	})
 }
 
