@@ -23,6 +23,8 @@ type commit struct {
 	publish.Request
 	// entries has every task that it covers, moved or not.
 	entries map[*task]*state.Entry
+	// drafted are the tasks whose drafts it takes.
+	drafted []*task
 	// last is true for the unit's last stage.
 	last bool
 }
@@ -36,6 +38,13 @@ func (r *run) newCommit(stage int, last bool) *commit {
 	c.Env, c.Generation = r.Env, &r.generation
 	if r.tx != nil {
 		c.Tables = maps.Clone(r.tx.records)
+	}
+	for _, t := range r.tasks { // like writes in place, they wait for no change of definition
+		if t.draft != nil && t.Stage <= stage && t.publishable() {
+			c.Put(t.draft.to)
+			c.Put(t.draft.own)
+			c.drafted = append(c.drafted, t)
+		}
 	}
 	redefines := r.redefining && (len(r.unit.Removed) > 0 || slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Changed }))
 	if redefines && !last {
@@ -57,10 +66,6 @@ func (r *run) newCommit(stage int, last bool) *commit {
 	for _, t := range r.tasks {
 		if t.Stage > stage || t.Published || !t.publishable() || t.Fault != nil || t.n.Broken || t.Status == "" && slices.ContainsFunc(t.after, (*task).lost) {
 			continue
-		}
-		if t.draft != nil {
-			c.Put(t.draft.to)
-			c.Put(t.draft.own)
 		}
 		e := r.entryOf(t)
 		if c.entries[t] = e; !reflect.DeepEqual(e, t.Old) {

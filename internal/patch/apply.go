@@ -20,12 +20,12 @@ func (p *Patch) Seal(ctx context.Context, s engine.Session, token engine.Name) e
 	if len(p.Key) > 0 {
 		return nil
 	}
-	rows, err := s.Query(ctx, "SELECT count(*) FROM "+d.Table(p.Table))
+	rows, err := s.Query(ctx, "SELECT count(*) FROM ("+p.Result(d)+") AS _rows")
 	if err != nil {
 		return err
 	}
 	for err == nil && rows.Next() {
-		err = rows.Scan(&p.Before)
+		err = rows.Scan(&p.After)
 	}
 	return errors.Join(err, rows.Err(), rows.Close())
 }
@@ -104,13 +104,13 @@ func (p *Patch) assignments(d *engine.Dialect, qualifier string) string {
 }
 
 // merge needs no token. With a key it gives the same table when it is repeated,
-// and without one it adds its rows only to the table that it was made for.
+// and without one it adds its rows only if the table is short of them.
 func (p *Patch) merge(d *engine.Dialect) string {
 	table := d.Table(p.Table)
 	insert := "INSERT (" + list(d, "", p.Columns) + ") VALUES (" + list(d, "_new.", p.Columns) + ")"
 	if len(p.Key) == 0 {
-		return fmt.Sprintf("MERGE INTO %s AS _old USING (%s AND (SELECT count(*) FROM %[1]s) = %[3]d) AS _new ON FALSE WHEN NOT MATCHED THEN %s",
-			table, p.kept(d), p.Before, insert)
+		return fmt.Sprintf("MERGE INTO %s AS _old USING (%s AND (SELECT count(*) FROM %[1]s) <> %[3]d) AS _new ON FALSE WHEN NOT MATCHED THEN %s",
+			table, p.kept(d), p.After, insert)
 	}
 	if p.Unique {
 		return fmt.Sprintf("MERGE INTO %s AS _old USING %s AS _new ON %s WHEN MATCHED AND _new.%s = %s THEN DELETE "+

@@ -40,8 +40,8 @@ type Patch struct {
 
 	// Token is a table of one row, which the transaction that applies the patch deletes.
 	Token engine.Name `json:"token,omitzero"`
-	// Before is how many rows Table has without the patch, if nothing else tells whether it was applied.
-	Before int64 `json:"before,omitempty"`
+	// After is how many rows Table has with the patch, if nothing else tells whether it was applied.
+	After int64 `json:"after,omitempty"`
 }
 
 // Draft is a patch while a strategy writes it.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/interlace-go/interlace/engine/duckdb"
 	"github.com/interlace-go/interlace/internal/testserver"
 	"github.com/interlace-go/interlace/materialize"
+	"github.com/interlace-go/interlace/relation"
 )
 
 // pinned is a world whose warehouse reaches both of its engines through a tap.
@@ -58,7 +60,7 @@ func newPinned(t *testing.T, server engine.Engine, schema string) *pinned {
 	return w
 }
 
-// tables lists what the warehouse keeps on the server, but for the strategies' own tables.
+// tables lists a model's tables on the server, oldest first.
 func (w *pinned) tables(model string) (names []string) {
 	all, err := w.server.Relations(w.t.Context(), "", "interlace__"+w.schema)
 	must(w.t, err)
@@ -67,6 +69,7 @@ func (w *pinned) tables(model string) (names []string) {
 			names = append(names, r.Name.Table)
 		}
 	}
+	slices.Sort(names)
 	return names
 }
 
@@ -325,4 +328,83 @@ func TestOtherWritesAreBuiltAside(t *testing.T) {
 		w.want("SELECT id FROM ~.kept ORDER BY 1", "1; 2")
 		w.wantNoDrafts()
 	})
+}
+
+// Readers and checks get the table's own types, in the engine's dialect too.
+func TestDraftsKeepTheirTypes(t *testing.T) {
+	eachPinned(t, func(t *testing.T, w *pinned) {
+		if w.slow {
+			t.Skip("the server is spared")
+		}
+		w.exec("CREATE TABLE ~_src.kinds (id varchar(3), yes boolean, price decimal(6, 2), ratio real, day date, note text)",
+			"INSERT INTO ~_src.kinds VALUES ('a', TRUE, 1.5, 0.1, DATE '2024-01-01', 'x')")
+		const query = "SELECT * FROM ~_src.kinds"
+		var seen int
+		w.define(
+			interlace.Model{Name: "~.kinds", SQL: query, Dialect: w.server.Dialect().SQL, Materialize: materialize.Merge{Key: []string{"id"}}, Checks: []check.Check{
+				check.Expression("yes OR price > 2"),
+				check.SQL("cheap", "SELECT id FROM {{this}} WHERE price > 100"),
+				check.Func("counted", "1", func(ctx context.Context, table *relation.Relation) (check.Finding, error) {
+					rows, err := table.Reader(ctx)
+					if err != nil {
+						return check.Finding{}, err
+					}
+					defer rows.Release()
+					for seen = 0; rows.Next(); {
+						seen += int(rows.RecordBatch().NumRows())
+					}
+					return check.Finding{}, rows.Err()
+				}),
+			}},
+			interlace.Model{Name: "~.below", SQL: "SELECT * FROM ~.kinds", Dialect: w.server.Dialect().SQL, DependsOn: []string{w.fill("~.kinds")}})
+		columns := func() string {
+			columns, err := w.server.Describe(t.Context(), w.fill("SELECT * FROM ~.below"))
+			must(t, err)
+			return fmt.Sprint(columns)
+		}
+		w.build()
+		before := columns()
+		w.exec("INSERT INTO ~_src.kinds VALUES ('b', FALSE, 2.5, 0.7, NULL, NULL)", "UPDATE ~_src.kinds SET ratio = 0.3 WHERE id = 'a'")
+		w.build()
+		if got, want := w.sorted("SELECT * FROM ~.below"), w.sorted(query); got != want || seen != 2 || columns() != before {
+			t.Errorf("a check saw %d rows, and a reader\n%s, as %s, not\n%s, as %s", seen, got, columns(), want, before)
+		}
+		w.exec("UPDATE ~_src.kinds SET price = 101 WHERE id = 'b'")
+		if _, err := w.wh.Build(t.Context(), w.reg); !errors.As(err, new(*check.FailedError)) {
+			t.Errorf("got %v", err)
+		}
+		if tables := w.tables("kinds"); len(tables) != 1 {
+			t.Errorf("it was written to %v", tables)
+		}
+		w.wantNoDrafts()
+	})
+}
+
+// No snapshot hides a write outside the home engine, so a table that another apply is reading is left to it.
+func TestTableInUseIsBuiltAside(t *testing.T) {
+	w := newPinned(t, openDuckDB(t), "shop")
+	w.define(interlace.Model{Name: "~.kept", SQL: raw.SQL, Materialize: materialize.Merge{Key: []string{"id"}}})
+	var during func()
+	must(t, w.reg.Namespace("acme", nil).Register(interlace.Model{Name: "counted", Version: "1", DependsOn: []string{"shop.kept"},
+		Func: func(ctx context.Context, in *interlace.Inputs) (array.RecordReader, error) {
+			if meanwhile := during; meanwhile != nil {
+				during = nil
+				meanwhile()
+			}
+			return in.Relation("shop.kept").Reader(ctx)
+		}}))
+	w.exec("INSERT INTO ~_src.orders VALUES (1, 10)")
+	w.build()
+	during = func() {
+		w.exec("INSERT INTO ~_src.orders VALUES (3, 30)")
+		_, err := w.apply(w.plan(interlace.PlanOptions{Refresh: true, Select: []string{"shop.kept"}}))
+		must(t, err)
+	}
+	w.exec("INSERT INTO ~_src.orders VALUES (2, 20)")
+	w.build()
+	w.want("SELECT id FROM ~.kept ORDER BY 1", "1; 2; 3")
+	if tables := w.tables("kept"); len(tables) != 2 {
+		t.Fatalf("it was written to %v", tables)
+	}
+	w.want("SELECT id FROM interlace__~."+w.tables("kept")[0]+" ORDER BY 1", "1; 2")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -143,7 +144,7 @@ func sortedText(t *testing.T, s engine.Session, query string) string {
 	defer rows.Close()
 	columns, err := rows.Columns()
 	must(t, err)
-	values, dest := make([]sql.NullString, len(columns)), make([]any, len(columns))
+	values, dest := make([]any, len(columns)), make([]any, len(columns))
 	for i := range dest {
 		dest[i] = &values[i]
 	}
@@ -152,9 +153,10 @@ func sortedText(t *testing.T, s engine.Session, query string) string {
 		must(t, rows.Scan(dest...))
 		cells := make([]string, len(values))
 		for i, v := range values {
-			if cells[i] = v.String; !v.Valid {
-				cells[i] = "<nil>"
+			if bytes, ok := v.([]byte); ok {
+				v = string(bytes)
 			}
+			cells[i] = fmt.Sprint(v)
 		}
 		lines = append(lines, strings.Join(cells, " "))
 	}
