@@ -17,9 +17,9 @@ type ledger struct {
 	backoff time.Duration
 
 	mu sync.Mutex
-	// models is by full name, and retries by namespace.
+	// models is by full name, and retries has those that some of them wait for.
 	models  map[string]*tracked
-	retries map[string]*retry
+	retries []*retry
 	// again is true if work was passed over that can now be done.
 	again bool
 	// planErr is the last plan's failure.
@@ -38,21 +38,22 @@ type tracked struct {
 	pushes bool
 	// checks names the models of its namespace whose rows its checks judge.
 	checks []string
-	// err is set while it is held back, by its own failure or another model's.
-	err error
+	// err and retry are set while it is held back, by its own failure or another model's.
+	err   error
+	retry *retry
 }
 
-// retry times all that is held back in a namespace. Those models are tried again
-// together, since one may be held back by another's check on its rows.
+// retry times the models that were held back by one failure of a unit. They are tried
+// again together, since one may be held back by another's check on its rows.
 type retry struct {
 	wait time.Duration
 	at   time.Time
-	// started is true from then until the next failure.
+	// started is true once a refresh has begun since then.
 	started bool
 }
 
 func newLedger(backoff time.Duration) *ledger {
-	return &ledger{backoff: backoff, models: map[string]*tracked{}, retries: map[string]*retry{}}
+	return &ledger{backoff: backoff, models: map[string]*tracked{}}
 }
 
 func (l *ledger) retryAll() {
@@ -82,15 +83,16 @@ func (l *ledger) leaveOut(now time.Time) map[string]bool {
 	for _, r := range l.retries {
 		r.started = r.started || !r.at.After(now)
 	}
-	out, failing := map[string]bool{}, map[string]bool{}
+	out, awaited := map[string]bool{}, map[*retry]bool{}
 	for _, m := range l.models {
-		failing[m.namespace] = failing[m.namespace] || m.err != nil
-		m.missed = m.busy != nil
-		if m.missed || m.err != nil && !l.retries[m.namespace].started {
+		if m.retry != nil && !m.retry.started {
+			awaited[m.retry] = true
+		}
+		if m.missed = m.busy != nil; m.missed || awaited[m.retry] {
 			out[m.key] = false
 		}
 	}
-	maps.DeleteFunc(l.retries, func(namespace string, _ *retry) bool { return !failing[namespace] })
+	l.retries = slices.Collect(maps.Keys(awaited))
 	return out
 }
 
@@ -133,6 +135,7 @@ func (l *ledger) finish(unit UnitResult, began, now time.Time) {
 	for _, result := range unit.Models {
 		failure = cmp.Or(failure, result.Err)
 	}
+	failed := map[*tracked]error{}
 	for _, result := range unit.Models {
 		m := l.models[result.Model]
 		switch {
@@ -142,32 +145,41 @@ func (l *ledger) finish(unit UnitResult, began, now time.Time) {
 			l.again = true
 		case result.Published && result.Err == nil:
 			m.freshAt = began
-			m.err = nil
+			m.clearFailure()
 		case result.Status == Skipped && unit.Err == nil: // by its own wish
-			m.err = nil
+			m.clearFailure()
 		default:
-			l.holdBack(m, cmp.Or(result.Err, failure, errors.New(result.Reason)), now)
+			failed[m] = cmp.Or(result.Err, failure, errors.New(result.Reason))
 		}
 		if !m.pushes {
 			l.release(m)
 		}
 	}
 	for _, result := range unit.Models {
-		l.holdJudged(result, now)
-	}
-}
-
-// holdJudged holds back the models that a failed check reads. While that check
-// is left out, their new rows would be published without it.
-func (l *ledger) holdJudged(result ModelResult, now time.Time) {
-	if _, failed := errors.AsType[*check.FailedError](result.Err); !failed || l.models[result.Model] == nil {
-		return
-	}
-	for _, name := range l.models[result.Model].checks {
-		if judged := l.models[name]; judged != nil {
-			l.holdBack(judged, result.Err, now)
+		for _, judged := range l.judgedBy(result) {
+			failed[judged] = result.Err
 		}
 	}
+	l.holdBack(failed, now)
+}
+
+func (m *tracked) clearFailure() {
+	m.err = nil
+	m.retry = nil
+}
+
+// judgedBy returns the models that a failed check reads. While that check is
+// left out, their new rows would be published without it.
+func (l *ledger) judgedBy(result ModelResult) (judged []*tracked) {
+	if _, failed := errors.AsType[*check.FailedError](result.Err); !failed || l.models[result.Model] == nil {
+		return nil
+	}
+	for _, name := range l.models[result.Model].checks {
+		if m := l.models[name]; m != nil {
+			judged = append(judged, m)
+		}
+	}
+	return judged
 }
 
 // end takes what an apply returned, and releases the models that it still has.
@@ -176,20 +188,22 @@ func (l *ledger) end(r *refresh, results []ModelResult, err error, now time.Time
 	defer l.mu.Unlock()
 	for _, result := range results {
 		if m := l.models[result.Model]; m != nil && m.busy == r && result.Published && result.Err != nil { // its push
-			l.holdBack(m, result.Err, now)
+			l.holdBack(map[*tracked]error{m: result.Err}, now)
 		}
 	}
 	stale := errors.Is(err, ErrStalePlan)
 	l.again = l.again || stale
+	failed := map[*tracked]error{}
 	for _, m := range l.models {
 		if m.busy != r {
 			continue
 		}
 		if results == nil && err != nil && !stale {
-			l.holdBack(m, err, now)
+			failed[m] = err
 		}
 		l.release(m)
 	}
+	l.holdBack(failed, now)
 }
 
 func (l *ledger) release(m *tracked) {
@@ -201,14 +215,32 @@ func (l *ledger) release(m *tracked) {
 // maxBackoffs is how many times the first wait the longest is.
 const maxBackoffs = 60
 
-func (l *ledger) holdBack(m *tracked, err error, now time.Time) {
-	m.err = err
-	switch r := l.retries[m.namespace]; {
-	case r == nil:
-		l.retries[m.namespace] = &retry{wait: l.backoff, at: now.Add(l.backoff)}
-	case r.started:
-		wait := min(2*r.wait, maxBackoffs*l.backoff)
-		*r = retry{wait: wait, at: now.Add(wait)}
+// holdBack gives models that have failed together one retry. If some are waiting
+// already, those that wait with them come along, and none is tried earlier for it.
+func (l *ledger) holdBack(failed map[*tracked]error, now time.Time) {
+	if len(failed) == 0 {
+		return
+	}
+	next, joined := &retry{wait: l.backoff}, map[*retry]bool{}
+	for m, err := range failed {
+		if last := m.retry; last != nil && last.started {
+			next.wait = max(next.wait, min(2*last.wait, maxBackoffs*l.backoff))
+		} else if last != nil {
+			next.wait = max(next.wait, last.wait)
+			joined[last] = true
+		}
+		m.err = err
+		m.retry = next
+	}
+	next.at = now.Add(next.wait)
+	l.retries = append(slices.DeleteFunc(l.retries, func(r *retry) bool { return joined[r] }), next)
+	if len(joined) == 0 {
+		return
+	}
+	for _, m := range l.models {
+		if joined[m.retry] {
+			m.retry = next
+		}
 	}
 }
 
@@ -234,7 +266,7 @@ func (l *ledger) statuses(now time.Time) []UnitStatus {
 		}
 		if m.err != nil && s.RetryAt.IsZero() {
 			s.Err = m.err
-			s.RetryAt = l.retries[m.namespace].at
+			s.RetryAt = m.retry.at
 		}
 	}
 	if len(list) == 0 && l.planErr != nil {

@@ -3,6 +3,7 @@ package interlace_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync/atomic"
@@ -117,6 +118,31 @@ func TestKeepFreshBacksOffOnAFailingModel(t *testing.T) {
 
 	k.ok(k.reg.Namespace("bad", nil).Replace(interlace.Model{Name: "sales", SQL: `FROM till`}))
 	k.until("the edit is built at once", func() bool { return k.rows("bad.sales") == 3 && k.status("bad.sales").Err == nil })
+}
+
+func TestKeepFreshBacksOffOnEachRootUnitByItself(t *testing.T) {
+	k := newKept(t)
+	k.exec(`CREATE TABLE shelf AS SELECT 1 AS n`)
+	k.ok(k.reg.Register(interlace.Model{Name: "sales", SQL: `FROM till`}, interlace.Model{Name: "stock", SQL: `FROM shelf`}))
+	_, err := k.wh.Build(t.Context(), k.reg)
+	k.ok(err)
+	retriesAt := func(model string, minute int) {
+		t.Helper()
+		k.until(fmt.Sprint(model, " waits for minute ", minute), func() bool { s := k.status(model); return s.Err != nil && s.RetryAt.Minute() == minute })
+	}
+	k.exec(`DROP TABLE shelf`)
+	k.start()
+	retriesAt("stock", 10)
+	k.minutes.Store(10)
+	retriesAt("stock", 30)
+
+	k.exec(`ALTER TABLE till RENAME TO away`)
+	k.wake <- struct{}{}
+	retriesAt("sales", 20)
+	k.exec(`ALTER TABLE away RENAME TO till`)
+	k.minutes.Store(20)
+	k.until("sales is fresh again", func() bool { return k.status("sales").FreshAt.Minute() == 20 })
+	retriesAt("stock", 30)
 }
 
 func TestKeepFreshNeverPublishesAroundAFailedCheck(t *testing.T) {
