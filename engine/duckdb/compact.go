@@ -25,7 +25,11 @@ const (
 	maxWait         = 4 * time.Second
 	// After a failed attempt, transactions run freely for this many times as long as they were kept waiting.
 	restFactor = 4
-	pollEvery  = 5 * time.Millisecond
+	// A checkpoint takes time for each table in the file. So one for dropped tables alone, which
+	// every refresh has, comes no sooner after the last than this many times as long as that took.
+	dropFactor   = 100
+	maxDropDelay = time.Minute
+	pollEvery    = 5 * time.Millisecond
 )
 
 // space is what Compact knows of a file.
@@ -38,7 +42,9 @@ type space struct {
 	mu sync.Mutex
 	// compacted is the bytes that were in use after the last checkpoint.
 	compacted int64
-	notBefore time.Time
+	// next is when an attempt that was put off is due. None is made before notBefore, and none
+	// for dropped tables alone before dropsFrom.
+	next, notBefore, dropsFrom time.Time
 }
 
 // Compact implements [engine.Compactor].
@@ -52,8 +58,8 @@ func (e *Engine) Compact(ctx context.Context) error {
 	if time.Now().After(s.notBefore) {
 		err = join(err, e.with(ctx, func(c *conn) error { return e.shared.compact(ctx, c) }))
 	}
-	if !s.notBefore.IsZero() {
-		e.retries.schedule(time.Until(s.notBefore), e.Compact)
+	if !s.next.IsZero() {
+		e.retries.schedule(time.Until(s.next), e.Compact)
 	}
 	if err != nil {
 		return fmt.Errorf("checkpoint: %w", err)
@@ -61,14 +67,18 @@ func (e *Engine) Compact(ctx context.Context) error {
 	return nil
 }
 
-// compact makes one attempt if it is due, and sets notBefore if there must be another.
+// compact makes one attempt if it is due, and sets next if there must be another.
 func (in *instance) compact(ctx context.Context, c *conn) error {
 	s := &in.space
-	s.notBefore = time.Time{}
+	s.next = time.Time{}
 	used, err := in.bytesUsed(ctx, c)
 	grown := used-s.compacted > max(s.compacted/2, minGrowth)
 	if err != nil || !grown && !s.dropped.Load() {
 		return err
+	}
+	if !grown && time.Now().Before(s.dropsFrom) {
+		s.next = s.dropsFrom
+		return nil
 	}
 	var wait time.Duration // dropped tables alone are not worth keeping anyone waiting
 	if grown {
@@ -82,8 +92,10 @@ func (in *instance) compact(ctx context.Context, c *conn) error {
 	}
 	if !done {
 		s.notBefore = time.Now().Add(restFactor * max(time.Since(start), 50*time.Millisecond))
+		s.next = s.notBefore
 		return nil
 	}
+	s.dropsFrom = time.Now().Add(min(dropFactor*time.Since(start), maxDropDelay))
 	if used, err = in.bytesUsed(ctx, c); err == nil {
 		s.compacted = used
 	}
