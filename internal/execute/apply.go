@@ -61,6 +61,8 @@ type apply struct {
 	// workers bounds the builds, active the units that hold locks, and waiting those that wait for theirs.
 	workers, active, waiting slots
 	generation               atomic.Int64
+	// lagging is true if a table that had nothing to do is far behind in an input's log.
+	lagging atomic.Bool
 	// consumed returns the keys of the models whose changes are consumed.
 	consumed func() map[string]bool
 	// orderPassesOn and hasReaders are the graph's.
@@ -232,6 +234,9 @@ func (a *apply) tidy(ctx context.Context) {
 		if err != nil && ctx.Err() == nil {
 			a.opts.Log.WarnContext(ctx, "could not "+what, "error", err)
 		}
+	}
+	if a.lagging.Load() {
+		warn("advance the tables that had no changes", a.advance(ctx))
 	}
 	if len(a.consumed())+len(a.followed()) > 0 {
 		warn("trim the change logs", changes.Trim(ctx, a.Store))

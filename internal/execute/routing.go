@@ -23,6 +23,7 @@ func (r *run) untouched(ctx context.Context, n *compile.Node, table *state.Table
 	if len(was) != len(inputs) {
 		return false, nil
 	}
+	lags := false
 	for input, version := range inputs {
 		if state.SameVersion(was[input], version) {
 			continue
@@ -37,49 +38,88 @@ func (r *run) untouched(ctx context.Context, n *compile.Node, table *state.Table
 			return false, nil
 		}
 		up := r.tableOf(parent)
-		after, logged := up.Since[was[input]]
+		_, logged := up.Since[was[input]]
 		// With no filter, only a write that just moved rows can leave nothing to do.
 		if !logged || filter.Column == "" && up.Upkeep.Changed > 0 {
 			return false, nil
 		}
-		latest, err := r.latestChanges(ctx, r.session(n), up, filter.Column)
+		routes, err := r.routesOf(ctx, r.session(n), parent, filter.Column)
 		if err != nil && r.tx == nil && ctx.Err() == nil {
 			// Another apply may have dropped the log. The unit's snapshot will tell.
 			r.opts.Log.DebugContext(ctx, "could not route changes yet", "model", n.Name, "error", err)
 			return false, nil
 		}
-		if err != nil || latest[filter.Hash] > after {
+		if err != nil {
 			return false, err
 		}
+		after, logged := routes.since[was[input]]
+		if !logged || routes.latest[filter.Hash] > after {
+			return false, nil
+		}
+		lags = lags || routes.last-after >= maxLagChanges || state.Seq(version)-state.Seq(was[input]) >= maxLagVersions
+	}
+	if lags && r.mayAdvance(table, entry) {
+		r.lagging.Store(true)
 	}
 	return true, nil
 }
 
-// latestChanges returns the number of the last change in a table's log for each value of a column, by the hash of its text.
-// With no column, all the changes are under "".
-func (r *run) latestChanges(ctx context.Context, s engine.Session, t *state.Table, column string) (map[string]int64, error) {
-	return do(&r.routes, [3]string{t.ID, t.Version, column}, func() (map[string]int64, error) {
-		d := s.Dialect()
-		if column == "" {
-			var id int64
-			err := store.QueryRow(ctx, s, "SELECT coalesce(max("+materialize.ChangeIDColumn+"), 0) FROM "+d.Table(t.Companions[state.ChangeLog]), nil, &id)
-			return map[string]int64{"": id}, err
+// routes has the number of the last change in a table's log, and that for each value of a column, by the hash of its text.
+type routes struct {
+	last   int64
+	latest map[string]int64
+	// since has the versions from which the log was complete when it was read.
+	since map[string]int64
+}
+
+func (r *run) routesOf(ctx context.Context, s engine.Session, n *compile.Node, column string) (*routes, error) {
+	t := r.tableOf(n)
+	return do(&r.routes, [3]string{t.ID, t.Version, column}, func() (*routes, error) {
+		found, err := readRoutes(ctx, s, t.Companions[state.ChangeLog], column)
+		if err == nil {
+			found.since, err = r.stillLogged(ctx, n)
 		}
-		text := "CAST(" + d.Quote(column) + " AS " + d.Types.OrStandard().Text + ")"
-		query := fmt.Sprintf("SELECT min(%s), max(%s) FROM %s GROUP BY %s",
-			text, materialize.ChangeIDColumn, d.Table(t.Companions[state.ChangeLog]), d.Bytewise(text))
-		latest := map[string]int64{}
-		var value sql.NullString
-		var id int64
-		err := store.Each(ctx, s, query, nil, []any{&value, &id}, func() error {
-			if value.Valid {
-				latest[fingerprint.Strings(value.String)] = id
-			}
-			return nil
-		})
 		if err != nil {
 			return nil, fmt.Errorf("route the changes of %s: %w", t.Model, err)
 		}
-		return latest, nil
+		return found, nil
 	})
+}
+
+// readRoutes puts all the changes under "" if there is no column.
+func readRoutes(ctx context.Context, s engine.Session, log engine.Name, column string) (*routes, error) {
+	d, found := s.Dialect(), &routes{latest: map[string]int64{}}
+	if column == "" {
+		err := store.QueryRow(ctx, s, "SELECT coalesce(max("+materialize.ChangeIDColumn+"), 0) FROM "+d.Table(log), nil, &found.last)
+		found.latest[""] = found.last
+		return found, err
+	}
+	text := "CAST(" + d.Quote(column) + " AS " + d.Types.OrStandard().Text + ")"
+	query := fmt.Sprintf("SELECT min(%s), max(%s) FROM %s GROUP BY %s", text, materialize.ChangeIDColumn, d.Table(log), d.Bytewise(text))
+	var value sql.NullString
+	var id int64
+	return found, store.Each(ctx, s, query, nil, []any{&value, &id}, func() error {
+		found.last = max(found.last, id)
+		if value.Valid {
+			found.latest[fingerprint.Strings(value.String)] = id
+		}
+		return nil
+	})
+}
+
+// stillLogged returns a table's Since as it now stands. With neither the table's lock nor
+// a snapshot, the unit may have read a log that another apply had cut or begun anew.
+func (r *run) stillLogged(ctx context.Context, n *compile.Node) (map[string]int64, error) {
+	t := r.tableOf(n)
+	if own := r.byNode[n]; r.tx != nil || own != nil && own.Unit == r.unit && !r.peeking {
+		return t.Since, nil
+	}
+	st, err := r.Store.LoadScopes(ctx, r.Engines.Home, r.st, t.Scope)
+	if err != nil {
+		return nil, err
+	}
+	if now := st.Table(t.Scope, t.ID); now != nil {
+		return now.Since, nil
+	}
+	return nil, nil
 }
