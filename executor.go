@@ -126,7 +126,11 @@ func (e *Executor) build(ctx context.Context, reg *Registry, opts plan.Options) 
 				return slices.ContainsFunc(done.Models, func(again ModelResult) bool { return again.Model == m.Model })
 			})
 		}
-		res.Models = append(res.Models, done.Models...)
+		if len(res.Models) == 0 {
+			res.Models = done.Models
+		} else {
+			res.Models = append(res.Models, done.Models...)
+		}
 		if done.StaleErr == nil {
 			return res, failures
 		}

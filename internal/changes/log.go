@@ -87,8 +87,8 @@ func trimmed(st *state.State) map[string][]*state.Table {
 	held := positions(st)
 	byModel := map[string][]*state.Table{}
 	for _, scope := range st.Scopes {
-		for _, t := range scope.Tables {
-			if _, logged := t.Companions[state.ChangeLog]; !logged || t.Engine != "" {
+		for _, t := range scope.Logged {
+			if t.Engine != "" {
 				continue
 			}
 			next := t.Clone()
@@ -103,26 +103,25 @@ func trimmed(st *state.State) map[string][]*state.Table {
 
 func positions(st *state.State) map[position]bool {
 	held := map[position]bool{}
-	for e := range st.Entries() {
-		if e.Pushes {
-			if box := st.Scope(e.Scope).Tables[state.OutboxID(e.Env, e.Key)]; box != nil {
+	root := st.Scope("")
+	for _, scope := range st.Scopes {
+		for _, e := range scope.Pushers {
+			if box := scope.Tables[state.OutboxID(e.Env, e.Key)]; box != nil {
 				held[position{e.Table, box.Version}] = true
 			}
 		}
-		t := st.TableOf(e)
-		if t == nil {
-			continue
-		}
-		for _, key := range slices.AppendSeq(slices.Clip(e.Follows), maps.Keys(t.Upkeep.Follows)) {
-			up := st.Entry(e.Env, e.Scope, key)
+		for _, f := range scope.Followers {
+			up := f.Own
 			if up == nil {
-				up = st.Entry(e.Env, "", key)
+				up = root.Envs[f.Env][f.Input]
+			} else if len(scope.Logged) == 0 {
+				continue
 			}
 			if up == nil {
 				continue
 			}
-			for _, reads := range []state.Versions{t.LastRead(e), t.Reads} {
-				held[position{up.Table, reads[state.ModelInput(key)]}] = true
+			for _, version := range f.From {
+				held[position{up.Table, version}] = true
 			}
 		}
 	}

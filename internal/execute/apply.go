@@ -42,7 +42,7 @@ type Result struct {
 	Generation int
 	Models     []def.ModelResult
 	// Stale are the models of the units that another apply changed first, and
-	// StaleErr says so. Done has the others, as plan.Options does.
+	// StaleErr says so. Done then has the others, as plan.Options does.
 	Stale    []def.ModelResult
 	StaleErr error
 	Done     map[string]bool
@@ -152,16 +152,18 @@ func (a *apply) begin(ctx context.Context) error {
 
 func (a *apply) execute(ctx context.Context) (*Result, error) {
 	listed := 0
-	for _, t := range a.byNode {
-		if t.listed() {
-			listed++
+	runs := make([]*run, len(a.Units))
+	for i, u := range a.Units {
+		runs[i] = a.runs[u]
+		for _, t := range runs[i].tasks {
+			if t.listed() {
+				listed++
+			}
 		}
 	}
 	a.emit(def.Event{Kind: def.EventPlanned, Total: listed})
 	var running sync.WaitGroup
-	for _, u := range a.Units {
-		running.Go(func() { a.runs[u].execute(ctx) })
-	}
+	a.launch(ctx, &running, runs)
 	pushes := a.push(ctx)
 	running.Wait()
 
@@ -183,12 +185,13 @@ func (a *apply) execute(ctx context.Context) (*Result, error) {
 }
 
 func (a *apply) result() (res *Result, errs []error) {
-	res = &Result{RunID: a.info.ID, Generation: int(a.generation.Load()), Models: []def.ModelResult{}, Done: map[string]bool{}}
+	res = &Result{RunID: a.info.ID, Generation: int(a.generation.Load()), Models: make([]def.ModelResult, 0, len(a.Steps)), Done: map[string]bool{}}
+	replans := slices.ContainsFunc(a.Units, func(u *plan.Unit) bool { return a.runs[u].stale != nil })
 	for _, s := range a.Steps {
 		t, list := a.byNode[s.Node], &res.Models
 		if a.runs[s.Unit].stale != nil {
 			list = &res.Stale
-		} else {
+		} else if replans {
 			res.Done[s.Node.Key] = t.result().Published
 		}
 		if t.Err != nil {
@@ -238,7 +241,7 @@ func (a *apply) tidy(ctx context.Context) {
 	if a.lagging.Load() {
 		warn("advance the tables that had no changes", a.advance(ctx))
 	}
-	if len(a.consumed())+len(a.followed()) > 0 {
+	if len(a.followed()) > 0 || len(a.consumed()) > 0 {
 		warn("trim the change logs", changes.Trim(ctx, a.Store))
 	}
 	if len(a.Engines.Others) > 0 {

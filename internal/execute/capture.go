@@ -30,19 +30,23 @@ type capture struct {
 // in this registry or in any environment.
 func (a *apply) readConsumed(st *state.State) map[string]bool {
 	keys := map[string]bool{}
-	add := func(key string, pushes bool, follows []string) {
-		if pushes {
-			keys[key] = true
+	for n := range a.Graph.Nodes() {
+		if n.Pushes(a.Env) {
+			keys[n.Key] = true
 		}
-		for _, up := range follows {
+		for _, up := range n.Follows() {
 			keys[up] = true
 		}
 	}
-	for n := range a.Graph.Nodes() {
-		add(n.Key, n.Pushes(a.Env), n.Follows())
-	}
-	for e := range st.Entries() {
-		add(e.Key, e.Pushes, e.Follows)
+	for _, scope := range st.Scopes {
+		for _, e := range scope.Pushers {
+			keys[e.Key] = true
+		}
+		for _, f := range scope.Followers {
+			if f.Consumes {
+				keys[f.Input] = true
+			}
+		}
 	}
 	return keys
 }

@@ -20,11 +20,11 @@ func (a *apply) logModel(ctx context.Context, t *task) {
 	if t.Status == def.Failed {
 		level = slog.LevelError
 	}
-	if !t.log.Enabled(ctx, level) {
+	if !a.opts.Log.Enabled(ctx, level) {
 		return
 	}
 	m := t.result()
-	args := []any{"run", a.info.ID, "env", a.Env, "duration", m.Duration}
+	args := []any{"model", m.Model, "run", a.info.ID, "env", a.Env, "duration", m.Duration}
 	switch m.Status {
 	case def.Failed:
 		args = append(args, "error", m.Err)
@@ -33,10 +33,13 @@ func (a *apply) logModel(ctx context.Context, t *task) {
 	default:
 		args = append(args, "reason", m.Reason)
 	}
-	t.log.Log(ctx, level, "model "+string(m.Status), args...)
+	a.opts.Log.Log(ctx, level, "model "+string(m.Status), args...)
 }
 
 func (a *apply) logApply(ctx context.Context, res *Result, err error, took time.Duration) {
+	if err == nil && !a.opts.Log.Enabled(ctx, slog.LevelDebug) {
+		return
+	}
 	args := []any{"run", a.info.ID, "env", a.Env, "duration", took}
 	if res != nil {
 		counts := map[def.Status]int{}

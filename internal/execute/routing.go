@@ -16,49 +16,71 @@ import (
 // untouched reports whether every row that has changed in a table's inputs is one that its query
 // filters out. All the readers that filter on one column share one query over the changes.
 func (r *run) untouched(ctx context.Context, n *compile.Node, table *state.Table, entry *state.Entry, inputs state.Versions) (bool, error) {
-	if table == nil || table.Fingerprint != n.Fingerprint || len(table.Upkeep.Follows) == 0 || r.opts.MaintainFrom < 0 {
+	if table == nil || table.Fingerprint != n.Fingerprint || len(table.Upkeep.Follows) == 0 {
 		return false, nil
 	}
 	was := table.LastRead(entry)
 	if len(was) != len(inputs) {
 		return false, nil
 	}
-	lags := false
 	for input, version := range inputs {
 		if state.SameVersion(was[input], version) {
 			continue
 		}
 		key, isModel := state.InputModel(input)
-		filter, follows := table.Upkeep.Follows[key]
-		if !isModel || !follows || version == "" {
+		if !isModel || version == "" {
 			return false, nil
 		}
-		parent := r.Graph.Node(key)
-		if parent == nil || r.tableOf(parent) == nil {
-			return false, nil
-		}
-		up := r.tableOf(parent)
-		_, logged := up.Since[was[input]]
-		// With no filter, only a write that just moved rows can leave nothing to do.
-		if !logged || filter.Column == "" && up.Upkeep.Changed > 0 {
-			return false, nil
-		}
-		routes, err := r.routesOf(ctx, r.session(n), parent, filter.Column)
-		if err != nil && r.tx == nil && ctx.Err() == nil {
-			// Another apply may have dropped the log. The unit's snapshot will tell.
-			r.opts.Log.DebugContext(ctx, "could not route changes yet", "model", n.Name, "error", err)
-			return false, nil
-		}
-		if err != nil {
+		if passes, err := r.passesBy(ctx, n, r.readingOf(key, table, entry)); !passes {
 			return false, err
 		}
-		after, logged := routes.since[was[input]]
-		if !logged || routes.latest[filter.Hash] > after {
-			return false, nil
-		}
-		lags = lags || routes.last-after >= maxLagChanges || state.Seq(version)-state.Seq(was[input]) >= maxLagVersions
 	}
-	if lags && r.mayAdvance(table, entry) {
+	return true, nil
+}
+
+// reading is a table's place in the changes of one of its inputs.
+type reading struct {
+	// input is nil if the registry no longer has it.
+	input   *compile.Node
+	version string
+	filter  state.Followed
+	// follows is false if any change of the input makes the table run, and advances is mayAdvance.
+	follows, advances bool
+}
+
+func (r *run) readingOf(key string, table *state.Table, entry *state.Entry) reading {
+	at := reading{input: r.Graph.Node(key), version: table.LastRead(entry)[state.ModelInput(key)], advances: r.mayAdvance(table, entry)}
+	at.filter, at.follows = table.Upkeep.Follows[key]
+	return at
+}
+
+// passesBy reports whether all that has changed in one input since a model read it is filtered out.
+func (r *run) passesBy(ctx context.Context, n *compile.Node, at reading) (bool, error) {
+	if !at.follows || at.input == nil || r.opts.MaintainFrom < 0 {
+		return false, nil
+	}
+	up := r.tableOf(at.input)
+	if up == nil {
+		return false, nil
+	}
+	// With no filter, only a write that just moved rows can leave nothing to do.
+	if _, logged := up.Since[at.version]; !logged || at.filter.Column == "" && up.Upkeep.Changed > 0 {
+		return false, nil
+	}
+	routes, err := r.routesOf(ctx, r.session(n), at.input, at.filter.Column)
+	if err != nil && r.tx == nil && ctx.Err() == nil {
+		// Another apply may have dropped the log. The unit's snapshot will tell.
+		r.opts.Log.DebugContext(ctx, "could not route changes yet", "model", n.Name, "error", err)
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	after, logged := routes.since[at.version]
+	if !logged || routes.latest[at.filter.Hash] > after {
+		return false, nil
+	}
+	if at.advances && (routes.last-after >= maxLagChanges || state.Seq(up.Version)-state.Seq(at.version) >= maxLagVersions) {
 		r.lagging.Store(true)
 	}
 	return true, nil

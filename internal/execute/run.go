@@ -25,6 +25,8 @@ type run struct {
 	// keep its own records as they are; those of its inputs may move on.
 	st      *state.State
 	tracker plan.Tracker
+	// rest is set if the unit was idle in an earlier apply.
+	rest *rest
 	// tx is the unit's transaction, while that is open.
 	tx *sharedTx
 	// peeking is true while the unit holds no locks, and only looks for work.
@@ -60,30 +62,23 @@ func (a *apply) newRun(u *plan.Unit) *run {
 		return a.byNode[n] != nil && a.byNode[n].skip != nil
 	}}
 	r.tracker.Gathered = func(n *compile.Node) string { return plan.GatheredVersion(plan.Gathered(r.st, r.Env, n)) }
+	r.tasks = make([]*task, 0, len(u.Steps))
 	for _, s := range u.Steps {
-		t := &task{Step: s, n: s.Node, target: a.targetOf(s.Node), log: a.opts.Log.With("model", s.Node.Name)}
+		t := &task{Step: s, n: s.Node, target: a.targetOf(s.Node)}
 		for _, up := range s.After {
 			t.after = append(t.after, a.byNode[up.Node])
 		}
 		r.tasks, a.byNode[s.Node] = append(r.tasks, t), t
 	}
+	r.rest = r.restOf()
 	return r
 }
 
 func (r *run) execute(ctx context.Context) {
-	defer close(r.finished)
-	defer r.markCommitted()
-	defer func() {
-		why := r.whyStopped()
-		for _, t := range r.tasks {
-			t.fetched.close(ctx, t.log)
-			t.exclude(why)
-			if r.stale == nil {
-				r.report(ctx, t)
-			}
-		}
-		r.reportUnit()
-	}()
+	defer r.finish(ctx)
+	for _, t := range r.tasks {
+		t.log = r.opts.Log.With("model", t.n.Name)
+	}
 	if r.stale = r.awaitInputs(); r.stale != nil {
 		return
 	}
@@ -94,6 +89,21 @@ func (r *run) execute(ctx context.Context) {
 	} else {
 		r.err = err
 	}
+}
+
+// finish reports the unit, and lets those go on that wait for it.
+func (r *run) finish(ctx context.Context) {
+	defer close(r.finished)
+	defer r.markCommitted()
+	why := r.whyStopped()
+	for _, t := range r.tasks {
+		t.fetched.close(ctx, t.log)
+		t.exclude(why)
+		if r.stale == nil {
+			r.report(ctx, t)
+		}
+	}
+	r.reportUnit()
 }
 
 func (r *run) reportUnit() {
@@ -126,13 +136,18 @@ func (r *run) awaitInputs() (stale error) {
 		if s == nil {
 			continue
 		}
-		other := r.runs[s.Unit]
-		if <-other.committed; r.Delivers(s) {
-			<-other.finished
-		}
-		stale = cmp.Or(stale, other.stale)
+		<-r.final(s)
+		stale = cmp.Or(stale, r.runs[s.Unit].stale)
 	}
 	return stale
+}
+
+// final returns a channel that is closed once a step of another unit can be read.
+func (a *apply) final(s *plan.Step) chan struct{} {
+	if a.Delivers(s) {
+		return a.runs[s.Unit].finished
+	}
+	return a.runs[s.Unit].committed
 }
 
 // whenLocked calls f under the unit's locks, unless the unit proves to have
@@ -197,6 +212,7 @@ func (r *run) idle(ctx context.Context) bool {
 		t.Published = true
 	}
 	r.published = true
+	r.keepRest(ctx)
 	return true
 }
 

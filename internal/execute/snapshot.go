@@ -58,6 +58,9 @@ func (r *run) tableOf(n *compile.Node) *state.Table {
 // checkCurrent refuses a plan if what the unit writes, or the definition of what
 // it reads, is not in st as the plan expects.
 func (r *run) checkCurrent(st *state.State) error {
+	if st.Scope(r.unit.Scope) == r.State.Scope(r.unit.Scope) {
+		return r.checkInputsCurrent(st)
+	}
 	for _, t := range r.tasks {
 		scope, id := st.Scope(t.n.Unit.Key), state.DeliveryID(r.Env, t.n.Key)
 		if t.Table != nil {

@@ -225,10 +225,10 @@ const buildRows = 20_000
 // readFollowed returns, for each model whose changes others follow, what those cost in full, in rows read.
 func readFollowed(st *state.State) map[string]int64 {
 	followed := map[string]int64{}
-	for e := range st.Entries() {
-		if t := st.TableOf(e); t != nil {
-			for key := range t.Upkeep.Follows {
-				followed[key] += max(t.Upkeep.Read, buildRows)
+	for _, scope := range st.Scopes {
+		for _, f := range scope.Followers {
+			if f.Saves {
+				followed[f.Input] += max(f.Read, buildRows)
 			}
 		}
 	}

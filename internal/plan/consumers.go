@@ -18,7 +18,7 @@ import (
 func (p *Plan) addConsumers(ctx context.Context, selected *Selection) {
 	p.foreseen = map[*compile.Node]state.Upkeep{}
 	for n := range p.Graph.Nodes() {
-		weighed := p.Upkeep(n).Read > 0
+		weighed := p.State.Scope(n.Unit.Key).Weighed && p.Upkeep(n).Read > 0
 		foreseen := !weighed && (n.Delta || p.willBeWeighed(n))
 		if !foreseen && n.Push == nil && !weighed || n.Broken || p.ChecksOnly || p.leftAlone[n.Unit] || !selected.Has(n) && !p.hasStep(n) {
 			continue

@@ -24,6 +24,12 @@ const (
 	Write
 )
 
+// The reasons for a Skip.
+const (
+	Unchanged     = "nothing that it reads has changed"
+	RowsUnchanged = "none of the rows that it reads has changed"
+)
+
 // Decision is what to do for one model, and why.
 type Decision struct {
 	Verb   Verb
@@ -143,7 +149,7 @@ func (f Facts) upToDate(t *state.Table, e *state.Entry) (Decision, error) {
 	if why = cmp.Or(why, f.Disproved); why != "" || err != nil {
 		return Decision{Verb: Write, Reason: why}, err
 	}
-	d := Decision{Verb: Skip, Table: t, Reason: "nothing that it reads has changed"}
+	d := Decision{Verb: Skip, Table: t, Reason: Unchanged}
 	if s.Changed {
 		d.Reason = s.Reason
 	}
@@ -157,7 +163,7 @@ func (f Facts) upToDate(t *state.Table, e *state.Entry) (Decision, error) {
 	case was == nil:
 		return Decision{Verb: Write, Reason: "its last build did not finish"}, nil
 	case f.Untouched:
-		return Decision{Verb: Skip, Table: t, Reason: "none of the rows that it reads has changed", Untouched: true}, nil
+		return Decision{Verb: Skip, Table: t, Reason: RowsUnchanged, Untouched: true}, nil
 	case s.Action != Reuse:
 		return Decision{Verb: Write, Reason: f.difference(was)}, nil
 	}

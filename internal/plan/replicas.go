@@ -29,6 +29,8 @@ type seenScope struct {
 	own *compile.Unit
 	// stored is the warehouse's entries, by key.
 	stored map[string]*state.Entry
+	// from is the records that stored is of, if it is of any.
+	from *state.Scope
 }
 
 // now returns the memory as it stands. A plan takes it before it reads the state: a memory
@@ -57,12 +59,15 @@ func (p *Plan) Remember() {
 	}
 	changing := map[string]bool{}
 	for _, u := range p.Units {
-		changing[u.Scope] = changing[u.Scope] || len(u.Removed) > 0 || slices.ContainsFunc(u.Steps, func(s *Step) bool { return s.Changed })
+		if len(u.Removed) > 0 || slices.ContainsFunc(u.Steps, func(s *Step) bool { return s.Changed }) {
+			changing[u.Scope] = true
+		}
 	}
 	for _, u := range p.Graph.Units {
-		key := seenKey{p.Env, u.Key}
-		if _, known := p.Seen.scopes[key]; (!known || !changing[u.Key]) && !p.leftAlone[u] {
-			p.Seen.scopes[key] = seenScope{own: u, stored: p.State.Scope(u.Key).Envs[p.Env]}
+		key, scope := seenKey{p.Env, u.Key}, p.State.Scope(u.Key)
+		seen, known := p.Seen.scopes[key]
+		if (seen.own != u || seen.from != scope) && (!known || !changing[u.Key]) && !p.leftAlone[u] {
+			p.Seen.scopes[key] = seenScope{own: u, stored: scope.Envs[p.Env], from: scope}
 		}
 	}
 }
@@ -137,7 +142,7 @@ func (p *Plan) superseded(u *compile.Unit) bool {
 		return anyKey(differs)
 	}
 	seen, known := p.remembered[seenKey{p.Env, u.Key}]
-	if !known || !sameDefinitions(seen.own, u) {
+	if !known || seen.from == scope || !sameDefinitions(seen.own, u) {
 		return false
 	}
 	return anyKey(func(key string) bool {

@@ -63,11 +63,12 @@ const redefinition = "\x00definitions"
 
 func (p *Plan) addUnits(selected *Selection) {
 	groups := p.rootGroups()
-	units := map[string]*Unit{}
+	type unitID struct{ scope, group string }
+	units := make(map[unitID]*Unit, len(p.Steps)/4)
 	unitOf := func(scope, member string) *Unit {
-		id := "namespace " + scope
+		id := unitID{scope: scope}
 		if scope == "" {
-			id = groups.find(member)
+			id.group = groups.find(member)
 		}
 		if units[id] == nil {
 			units[id] = &Unit{Scope: scope}
@@ -84,7 +85,7 @@ func (p *Plan) addUnits(selected *Selection) {
 		u.Removed = append(u.Removed, e)
 	}
 	for _, u := range p.Graph.Units {
-		if record := p.tenantRecord(u); record != nil && (selected.covers(u) || units["namespace "+u.Key] != nil) {
+		if record := p.tenantRecord(u); record != nil && (selected.covers(u) || units[unitID{scope: u.Key}] != nil) {
 			unitOf(u.Key, "").Tenant = record
 		}
 	}

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -32,6 +34,9 @@ type Scope struct {
 	Views     []*Views
 	revisions []*Revision
 	Tenants   []*Tenant
+	Following
+	// Memo is for the executor to keep what it has worked out from these very records.
+	Memo atomic.Value
 
 	digest  digest
 	records map[int64]*record // by stamp
@@ -161,12 +166,54 @@ func (s *Store) Load(ctx context.Context) (*State, error) {
 	if total == s.last.total {
 		return s.last, nil
 	}
-	next, err := reload(ctx, s.home, s.last)
+	next, err := s.reloadLikely(ctx)
+	if err == nil && (next == nil || next.total != total) {
+		next, err = reload(ctx, s.home, cmp.Or(next, s.last))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("read state: %w", err)
 	}
 	s.last = next
 	return next, nil
+}
+
+// reloadLikely reads again only the scopes that this process has had in hand. Most often
+// no other has changed, which the total then shows. It returns nil if that is not worth a try.
+func (s *Store) reloadLikely(ctx context.Context) (*State, error) {
+	keys := []any{""}
+	s.inHand.Range(func(key, _ any) bool {
+		if s.inHand.Delete(key); key != "" {
+			keys = append(keys, key)
+		}
+		return true
+	})
+	if len(keys) > store.MaxRows || 4*len(keys) > len(s.last.Scopes) {
+		return nil, nil
+	}
+	fresh, err := read(ctx, s.home, s.last, selectRecords+inScopes(len(keys)), keys)
+	if err != nil {
+		return nil, err
+	}
+	next := &State{Scopes: maps.Clone(s.last.Scopes), total: s.last.total}
+	for _, key := range keys {
+		key := key.(string)
+		was, now := s.last.Scope(key), cmp.Or(fresh[key], emptyScope)
+		switch {
+		case now == emptyScope:
+			delete(next.Scopes, key)
+		case now.digest != was.digest:
+			next.Scopes[key] = now
+		}
+		next.total.count += now.digest.count - was.digest.count
+		next.total.sum += now.digest.sum - was.digest.sum
+	}
+	return next, nil
+}
+
+const selectRecords = `SELECT scope, kind, id, stamp, body`
+
+func inScopes(n int) string {
+	return ` FROM ` + recordsTable + ` WHERE scope IN (` + store.Repeat("?", n) + `)`
 }
 
 // LoadAll is like LoadScopes, for every namespace.
@@ -196,7 +243,7 @@ func reload(ctx context.Context, s engine.Session, known *State) (*State, error)
 	if err != nil {
 		return nil, err
 	}
-	sql := `SELECT scope, kind, id, stamp, body FROM ` + recordsTable
+	sql := selectRecords + ` FROM ` + recordsTable
 	if len(changed) > store.MaxRows {
 		changed = nil
 		clear(next.Scopes)
@@ -224,13 +271,11 @@ func (s *Store) LoadScopes(ctx context.Context, session engine.Session, known *S
 	var args, changed []any
 	for _, key := range keys {
 		args = append(args, key)
-	}
-	in := func(args []any) string {
-		return ` FROM ` + recordsTable + ` WHERE scope IN (` + store.Repeat("?", len(args)) + `)`
+		s.inHand.Store(key, true)
 	}
 	var key string
 	var d digest
-	err := store.Each(ctx, session, `SELECT scope, `+digestColumns+in(args)+` GROUP BY scope`, args, []any{&key, &d.count, &d.sum}, func() error {
+	err := store.Each(ctx, session, `SELECT scope, `+digestColumns+inScopes(len(args))+` GROUP BY scope`, args, []any{&key, &d.count, &d.sum}, func() error {
 		if next.Scopes[key] = known.Scope(key); known.Scope(key).digest != d {
 			changed = append(changed, key)
 		}
@@ -238,7 +283,7 @@ func (s *Store) LoadScopes(ctx context.Context, session engine.Session, known *S
 	})
 	if err == nil && len(changed) > 0 {
 		var fresh map[string]*Scope
-		fresh, err = read(ctx, session, known, `SELECT scope, kind, id, stamp, body`+in(changed), changed)
+		fresh, err = read(ctx, session, known, selectRecords+inScopes(len(changed)), changed)
 		maps.Copy(next.Scopes, fresh)
 	}
 	if err != nil {
@@ -324,5 +369,6 @@ func (s *Scope) index() {
 			s.Views = append(s.Views, r.views)
 		}
 	}
+	s.indexFollowing()
 	slices.SortFunc(s.Views, func(a, b *Views) int { return a.At.Compare(b.At) })
 }

@@ -40,6 +40,8 @@ type Store struct {
 
 	mu   sync.Mutex
 	last *State
+	// inHand has the scopes that have been loaded by name since last was, as is done before writing them.
+	inHand sync.Map
 }
 
 var schema = store.Schema{Format: Format, Create: []string{

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/interlace-go/interlace"
+	"github.com/interlace-go/interlace/check"
 	"github.com/interlace-go/interlace/engine"
 )
 
@@ -144,5 +146,53 @@ func TestRoutingTrustsNoLogThatWasBegunAnew(t *testing.T) {
 		}
 		w.must(<-failed)
 		w.rows(`SELECT n FROM s1.total`, "3")
+	})
+}
+
+func TestIdleTenantsAlwaysCatchUp(t *testing.T) {
+	onEachHome(t, func(w *world) {
+		const shops = 4
+		orders := model{Name: "orders", SQL: `FROM src`, TenantKey: "v", Materialize: byID, Checks: []check.Check{check.Range("id", 0, nil)}}
+		w.set(orders)
+		for i := range shops {
+			models := []model{table("own", `SELECT id FROM orders`), table("total", `SELECT coalesce(sum(id), 0) AS n FROM own`)}
+			if i%2 == 1 {
+				models[0] = view("own", `SELECT id FROM orders`)
+			}
+			w.must(w.reg.Namespace(fmt.Sprint("s", i), interlace.Params{"tenant": i}).Set(models...))
+		}
+		w.build(refresh)
+		other, _ := w.watch()
+		random := rand.New(rand.NewPCG(3, 3))
+		sell := func() { w.source(fmt.Sprintf("(%d, %d)", 1+random.IntN(8), random.IntN(shops))) }
+		happenings := []func(){
+			func() {},
+			func() { other.build(refresh) },
+			func() { other.build(options{Refresh: true, Select: []string{"orders"}}); sell() },
+			func() { w.build(options{Refresh: true, Env: "dev"}); sell() },
+			func() {
+				w.source(`(-1, 0)`)
+				if m, _ := w.fails(refresh, nil, "range").Model("s2.total"); m.Status != interlace.Blocked {
+					w.Fatalf("below a failure: %+v", m)
+				}
+				sell()
+			},
+			func() {
+				w.build(options{FullRefresh: true, Select: []string{"orders"}, DiscardHistory: []string{"orders"}})
+				w.build(refresh)
+				w.rollback(interlace.RollbackOptions{})
+			},
+		}
+		for step := range 2 * len(happenings) {
+			w.build(refresh) // after which every tenant is known to be idle
+			sell()
+			happenings[step%len(happenings)]()
+			w.build(refresh)
+			for i := range shops {
+				want, err := w.query(fmt.Sprint(`SELECT coalesce(sum(id), 0) FROM orders WHERE v = `, i))
+				w.must(err)
+				w.rows(fmt.Sprintf(`SELECT n FROM s%d.total`, i), want)
+			}
+		}
 	})
 }
