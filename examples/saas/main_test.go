@@ -21,6 +21,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/interlace-go/interlace"
 	"github.com/interlace-go/interlace/internal/testserver"
 	"github.com/interlace-go/interlace/source/postgres"
 )
@@ -141,8 +142,9 @@ func TestSurvivesBeingKilled(t *testing.T) {
 		})
 	}
 	r := rand.New(rand.NewPCG(17, 17))
+	var kill func()
 	for round := range *kills + 1 {
-		kill := start()
+		kill = start()
 		defer kill()
 		// The first kill comes early, and the others once it has refreshed for a while.
 		for left, first := 5+r.IntN(100), []total(nil); left > 0; time.Sleep(10 * time.Millisecond) {
@@ -164,6 +166,9 @@ func TestSurvivesBeingKilled(t *testing.T) {
 		}
 	}
 
+	// The totals can agree while a change of keys is still to come, but not once they have this order.
+	_, err = db.Exec(t.Context(), `INSERT INTO customers VALUES (-1, 'acme', 'last'); INSERT INTO orders VALUES (-1, 'acme', -1, 1, true)`)
+	must(t, err)
 	agree := func(path, query string, args ...any) {
 		rows, err := db.Query(t.Context(), query, args...)
 		must(t, err)
@@ -176,5 +181,25 @@ func TestSurvivesBeingKilled(t *testing.T) {
 	for _, tenant := range tenants {
 		agree("/tenants/"+tenant+"/revenue", `SELECT country, sum(cents)::bigint FROM orders o JOIN customers c ON c.id = customer_id
 			WHERE paid AND o.tenant = $1 GROUP BY 1 ORDER BY 1`, tenant)
+	}
+
+	kill()
+	compareSales(t, path, db)
+}
+
+// compareSales covers the table that the service does not serve.
+func compareSales(t *testing.T, path string, db *pgx.Conn) {
+	wh, err := interlace.Open(t.Context(), interlace.Config{Path: path})
+	must(t, err)
+	defer func() { must(t, wh.Close()) }()
+	const list = `SELECT coalesce(string_agg(concat_ws(' ', id, country, cents), ', ' ORDER BY id), '') FROM `
+	for _, tenant := range tenants {
+		var got, want string
+		must(t, wh.DB().QueryRowContext(t.Context(), list+tenant+".sales").Scan(&got))
+		must(t, db.QueryRow(t.Context(), list+`(SELECT o.id, country, cents FROM orders o JOIN customers c ON c.id = customer_id
+			WHERE paid AND o.tenant = $1) AS sales`, tenant).Scan(&want))
+		if got != want {
+			t.Errorf("%s has the sales %s, want %s", tenant, got, want)
+		}
 	}
 }
