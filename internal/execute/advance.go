@@ -38,7 +38,7 @@ func (a *apply) advance(ctx context.Context) error {
 	for _, u := range a.Units {
 		r := a.runs[u]
 		for _, t := range r.tasks {
-			if t.Status != def.Skipped || !t.Published || t.skipped() || !t.ReadsInputs() || t.table == nil || t.table.Kind != state.KindTable {
+			if t.Status != def.Skipped || !t.Published || t.skipped() || !t.ReadsInputs() || t.table == nil || !t.n.HasView() {
 				continue
 			}
 			inputs, err := r.tracker.Inputs(ctx, t.n)

@@ -22,6 +22,13 @@ type rest struct {
 	unit *compile.Unit
 	// reads has each of its tasks' places in the changes of the root's tables.
 	reads [][]reading
+	// named are the root's tables that its views name.
+	named []namedTable
+}
+
+type namedTable struct {
+	model *compile.Node
+	id    string
 }
 
 // onlyRefreshes reports whether the unit is a whole namespace, of which nothing is asked but new data.
@@ -44,10 +51,20 @@ func (r *run) keepRest(ctx context.Context) {
 			continue
 		}
 		_, table := t.target.(tableTarget)
+		_, view := t.target.(viewTarget)
 		_, timed := t.n.Materialize.(materialize.Scheduler)
 		inputs, err := r.tracker.Inputs(ctx, t.n)
-		if !table || timed || t.n.RebuildEvery != 0 || t.table == nil || err != nil || len(inputs) != len(t.table.LastRead(t.Old)) {
+		if !table && !view || timed || t.n.RebuildEvery != 0 || t.table == nil || err != nil || len(inputs) != len(t.table.LastRead(t.Old)) {
 			return
+		}
+		for key, id := range t.table.Uses {
+			n := r.Graph.Node(key)
+			if n == nil || n.Engine != t.n.Engine {
+				return
+			}
+			if n.Unit != kept.unit {
+				kept.named = append(kept.named, namedTable{n, id})
+			}
 		}
 		for input := range inputs {
 			key, isModel := state.InputModel(input)
@@ -86,6 +103,9 @@ func (r *run) rests(ctx context.Context) bool {
 		return false
 	}
 	r.st = st
+	if slices.ContainsFunc(r.rest.named, func(was namedTable) bool { now := r.tableOf(was.model); return now == nil || now.ID != was.id }) {
+		return false
+	}
 	for i, t := range r.tasks {
 		t.why = plan.Unchanged
 		for _, at := range r.rest.reads[i] {

@@ -196,6 +196,9 @@ func (b *build) partColumns(ctx context.Context) (columns []engine.Column, err e
 
 // noteUpkeep keeps in the record what the next refresh needs to weigh its costs.
 func (b *build) noteUpkeep(ctx context.Context, record *state.Table, written materialize.Outcome) (err error) {
+	if b.n.Is(materialize.OutputView) {
+		record.Upkeep = b.r.upkeepOfView(b.n)
+	}
 	if !b.n.Is(materialize.OutputTable) || b.n.Engine != "" {
 		return nil
 	}

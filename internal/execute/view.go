@@ -7,6 +7,7 @@ import (
 
 	"github.com/interlace-go/interlace/def"
 	"github.com/interlace-go/interlace/fingerprint"
+	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/plan"
 	"github.com/interlace-go/interlace/internal/state"
 )
@@ -36,6 +37,11 @@ func (viewTarget) decide(ctx context.Context, r *run, t *task) (plan.Decision, e
 	}
 	view := candidates[i]
 	unchanged := maps.Equal(view.Reads, inputs)
+	if !unchanged && view == t.old && t.Action == plan.Keep && !t.BelowRebuild && inputs.Known() {
+		if untouched, err := r.untouched(ctx, n, view, nil, inputs); untouched || err != nil {
+			return plan.Decision{Verb: plan.Skip, Table: view, Untouched: true}, err
+		}
+	}
 	if !unchanged || !inputs.Known() { // over a file, say, it may have other columns now
 		columns, err := r.session(n).Describe(ctx, rendered.SQL)
 		if err != nil {
@@ -59,6 +65,10 @@ func (viewTarget) decide(ctx context.Context, r *run, t *task) (plan.Decision, e
 func (viewTarget) prepare(ctx context.Context, r *run, t *task, d plan.Decision) error {
 	if err := r.mayReplace(ctx, t); err != nil {
 		return err
+	}
+	if d.Untouched {
+		t.keep(plan.RowsUnchanged)
+		return r.recheck(ctx, t, false)
 	}
 	inputs, err := r.tracker.Inputs(ctx, t.n)
 	if err != nil {
@@ -100,6 +110,15 @@ func (r *run) revisit(ctx context.Context, t *task, inputs state.Versions, unche
 	}
 	record := t.table.Clone()
 	record.Reads, record.Version = inputs, state.NextVersion(record.Version)
+	record.Upkeep = r.upkeepOfView(t.n)
 	t.table = record
 	return r.putTable(ctx, record)
+}
+
+// upkeepOfView lets a tenant's view be skipped, with its checks, when only other tenants' rows have changed.
+func (r *run) upkeepOfView(n *compile.Node) state.Upkeep {
+	if follows := r.tenantFilters(n, r.storedInputs(n)); len(follows) > 0 && r.opts.MaintainFrom >= 0 {
+		return state.Upkeep{Follows: follows}
+	}
+	return state.Upkeep{}
 }

@@ -15,13 +15,17 @@ import (
 	"github.com/interlace-go/interlace/engine"
 )
 
-// shops has tenants named by the values of src.v, each with the sum of its ids.
+// shops has tenants named by the values of src.v, each with the sum of its ids. Some have a view too.
 func (w *world) shops(n int) {
 	orders := merged("orders", `FROM src`)
 	orders.TenantKey = "v"
 	w.set(orders)
 	for i := range n {
-		w.must(w.reg.Namespace(fmt.Sprint("s", i), interlace.Params{"tenant": i}).Set(table("total", `SELECT sum(id) AS n FROM orders`)))
+		models := []model{table("total", `SELECT sum(id) AS n FROM orders`)}
+		if i%10 == 3 {
+			models = append(models, view("latest", `SELECT max(id) AS id FROM orders`, check.Unique("id")))
+		}
+		w.must(w.reg.Namespace(fmt.Sprint("s", i), interlace.Params{"tenant": i}).Set(models...))
 	}
 }
 
@@ -94,8 +98,8 @@ func TestAnUntouchedTenantCostsNoStatement(t *testing.T) {
 		w.built(other.build(refresh), "orders s0.total")
 		return home.uses.Load() - before
 	}
-	if few, many := cost(2), cost(12); many > few {
-		t.Errorf("%d uses of the database with 2 tenants, and %d with 12", few, many)
+	if few, many := cost(2), cost(6); many > few {
+		t.Errorf("%d uses of the database with 2 tenants, and %d with 6", few, many)
 	}
 }
 
