@@ -8,7 +8,8 @@
 // collation is utf8mb4_nopad_bin (on MySQL, utf8mb4_0900_bin), so 'a', 'A' and 'a ' differ. The limits on
 // GROUP_CONCAT, recursion and sort keys are raised; sorts look at 4,096 characters of a text. MariaDB
 // uses hash joins, since models' tables have no indexes. A view model is computed with its reader's settings.
-// Where the server requires primary keys, each table gets an invisible one.
+// Tables are InnoDB, since staged changes are applied in a transaction. Where the server
+// requires primary keys, each table gets an invisible one.
 //
 // # Types
 //
