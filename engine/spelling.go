@@ -154,7 +154,7 @@ func (d *Dialect) Micros(timestamp string) string {
 	return "CAST(EXTRACT(EPOCH FROM " + timestamp + ") * 1000000 AS BIGINT)"
 }
 
-// NoRows returns a subquery, in parentheses, with these columns and no rows.
+// NoRows returns a subquery or a call, for a FROM clause, with these columns and no rows.
 func (d *Dialect) NoRows(columns []Column) string {
 	if f := d.Spelling.NoRows; f != nil {
 		return f(columns)

@@ -31,9 +31,10 @@ var dialect = &engine.Dialect{
 	},
 }
 
+// noRows leaves a call bare: a subquery around it would cost most of what it saves.
 func noRows(columns []engine.Column) string {
 	if call, ok := standin.Call(columns); ok {
-		return "(FROM " + call + ")"
+		return call
 	}
 	return (&engine.Dialect{SQL: sqltree.DuckDB}).NoRows(columns)
 }
