@@ -18,7 +18,7 @@ import (
 type drafting = hidden.Box[*patch.Draft]
 
 // draft is nil if the write goes to Target itself.
-func (b *Build) draft() *patch.Draft { return *hidden.In(b) }
+func (b *Build) draft() *patch.Draft { return *hidden.In(&b.drafting) }
 
 // beginDraft creates the draft's table, at the first write.
 func (b *Build) beginDraft(ctx context.Context) error {

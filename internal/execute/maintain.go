@@ -47,26 +47,29 @@ const errTouchesMost inFull = "the changes touch many of its rows"
 var errUntouched = errors.New("no row is touched")
 
 // narrow gives the strategy only the rows that the inputs' changes touch, where that is known to be right.
-func (b *build) narrow(ctx context.Context) error {
-	if b.n.Query == nil { // stageByKey has seen to it
-		return nil
+func (b *build) narrow(ctx context.Context) (untouched bool, err error) {
+	if b.n.Query == nil { // stage has seen to it
+		return false, nil
 	}
 	b.t.Delta = false
 	if b.upkeep.record.Read == 0 || b.m.Existing == nil && !b.n.Delta {
-		return nil
+		return false, nil
 	}
-	err := b.maintain(ctx)
+	err = b.maintain(ctx)
 	if why, full := errors.AsType[inFull](err); full {
 		b.note = "; it ran its full query, because " + string(why)
-		return nil
+		return false, nil
 	}
-	b.t.Delta = err == nil || errors.Is(err, errUntouched)
+	if untouched = errors.Is(err, errUntouched); err == nil || untouched {
+		b.t.Delta = true
+		return untouched, nil
+	}
 	// The transaction may be lost, so the full query gets a new one.
-	if !b.t.Delta && ctx.Err() == nil {
+	if ctx.Err() == nil {
 		b.t.unmaintained = true
 		b.t.log.WarnContext(ctx, "could not follow its inputs' changes, so it runs in full", "error", b.n.Redact(err.Error()))
 	}
-	return err
+	return false, err
 }
 
 // compareLimit returns the Build.CompareLimit of a table that is replaced.

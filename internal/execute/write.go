@@ -2,7 +2,6 @@ package execute
 
 import (
 	"context"
-	"errors"
 
 	"github.com/interlace-go/interlace/materialize"
 )
@@ -28,9 +27,9 @@ func (b *build) write(ctx context.Context) (materialize.Outcome, error) {
 	if err := b.analyse(ctx); err != nil {
 		return materialize.Outcome{}, err
 	}
-	narrowed := b.narrow(ctx)
-	if narrowed != nil && !errors.Is(narrowed, errUntouched) {
-		return materialize.Outcome{}, narrowed
+	untouched, err := b.narrow(ctx)
+	if err != nil {
+		return materialize.Outcome{}, err
 	}
 	m.CompareLimit = b.compareLimit()
 	if b.keepsLog() {
@@ -41,7 +40,7 @@ func (b *build) write(ctx context.Context) (materialize.Outcome, error) {
 			return materialize.Outcome{}, err
 		}
 	}
-	if narrowed != nil {
+	if untouched {
 		return m.Written(), nil
 	}
 	return b.n.Materialize.Write(ctx, m)

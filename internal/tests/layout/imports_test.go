@@ -133,7 +133,7 @@ func linked(t *testing.T, format string, patterns ...string) []string {
 
 func TestRootLinksNothingOptional(t *testing.T) {
 	library, command := linked(t, "{{.ImportPath}}", "."), linked(t, "{{.ImportPath}}", "./cmd/interlace")
-	for _, word := range []string{"starlark", "yaml", "toml", "cobra", "tidb", "pgx", "go-sql-driver", "trino"} {
+	for _, word := range []string{"starlark", "yaml", "toml", "cobra", "tidb", "pgx", "go-sql-driver", "trino", "mongo"} {
 		has := func(path string) bool { return strings.Contains(path, word) }
 		if i := slices.IndexFunc(library, has); i >= 0 {
 			t.Errorf("a host of the root package links %s", library[i])
