@@ -43,8 +43,9 @@ func newDriver(variables map[string]string) *driver {
 		d.settings = []setting{
 			// At this limit a recursive query stops with only a warning.
 			{"max_recursive_iterations", "4294967295"},
-			// Hash joins, which are off by default: models' tables have no indexes.
-			{"join_cache_level", "4"},
+			// Hash joins, which are off by default: most models' tables have no indexes.
+			// At levels 3 and 4 a join scans a table even if it has one.
+			{"join_cache_level", "6"},
 			{"join_buffer_size", "67108864"},
 			{"join_buffer_space_limit", "268435456"},
 		}
@@ -52,6 +53,8 @@ func newDriver(variables map[string]string) *driver {
 	d.settings = append(d.settings, []setting{
 		{"time_zone", "+00:00"},
 		{"autocommit", "1"},
+		// Staged changes are applied in a transaction, which MyISAM would ignore.
+		{"default_storage_engine", "InnoDB"},
 		// At any higher level, INSERT … SELECT locks the rows that it reads against the application.
 		{isolation, "READ-COMMITTED"},
 		{"sql_select_limit", "18446744073709551615"},
