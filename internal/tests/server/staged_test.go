@@ -408,3 +408,31 @@ func TestTableInUseIsBuiltAside(t *testing.T) {
 	}
 	w.want("SELECT id FROM interlace__~."+w.tables("kept")[0]+" ORDER BY 1", "1; 2")
 }
+
+// The draft is begun while the unit's snapshot is open, on a home that others could share.
+func TestStagedBesideAPostgresHome(t *testing.T) {
+	t.Parallel()
+	far := openDuckDB(t)
+	w := &pinned{world: &world{t: t, server: far, schema: "shop", engine: "far"}}
+	var err error
+	w.wh, err = interlace.Open(t.Context(), interlace.Config{Home: testserver.Postgres.Open(t).(engine.Home), Engines: map[string]engine.Engine{"far": far}})
+	must(t, err)
+	defer w.wh.Close()
+	merge := materialize.Merge{Key: []string{"id"}}
+	w.execAtHome("CREATE SCHEMA ~_src", "CREATE TABLE ~_src.orders (id integer, amount integer)")
+	w.define(
+		interlace.Model{Name: "~.near", SQL: raw.SQL, Engine: atHome, Materialize: merge},
+		interlace.Model{Name: "~.far", SQL: "SELECT * FROM ~.near", Materialize: merge},
+		interlace.Model{Name: "~.back", SQL: "SELECT * FROM ~.far", Engine: atHome})
+	for round := range 4 {
+		w.execAtHome("UPDATE ~_src.orders SET amount = amount + 1 WHERE id = 0", fmt.Sprintf("INSERT INTO ~_src.orders VALUES (%d, 0)", round))
+		w.build()
+		want := w.atHome(raw.SQL)
+		if there, back := w.sorted("SELECT * FROM ~.far"), w.atHome("SELECT * FROM ~.back"); there != want || back != want {
+			t.Errorf("round %d: got %s and %s, want %s", round, there, back, want)
+		}
+	}
+	if tables := w.tables("far"); len(tables) != 1 {
+		t.Errorf("it was written to %v", tables)
+	}
+}
