@@ -50,7 +50,7 @@ var modelFaults = []struct{ text, want string }{
 	{"/* interlace: {target: a.b} */" + selectOne, "needs materialise: table"},
 	{"/* interlace: {materialise: file, path: a.csv, strategy: merge} */" + selectOne, "only strategy: replace"},
 	{"/* interlace: {materialise: file, path: a.csv, checks: [{not_null: id}]} */" + selectOne, "m.sql:1|no table to check"},
-	{"/* interlace: {dialect: oracle} */" + selectOne, "unknown dialect"},
+	{"/* interlace: {dialect: klingon} */" + selectOne, "unknown dialect"},
 	{"/* interlace: {columns: {a: DECIMAL(9,2)}} */" + selectOne, "quote the type"},
 	{"/* interlace: {schedule: {cron: '* * * * *', every: 1h}} */" + selectOne, "not both"},
 	{"/* interlace: {checks: [not_null]} */" + selectOne, "must be a map"},

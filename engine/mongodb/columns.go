@@ -81,13 +81,13 @@ func (e *Engine) fields(ctx context.Context, c *command) ([]*field, error) {
 }
 
 // survey gives a command's result its columns: the declared ones, and then the other fields.
-func (e *Engine) survey(ctx context.Context, c *command) (*table, error) {
+func (e *Engine) survey(ctx context.Context, c *command, d declaration) (*table, error) {
 	fields, err := e.fields(ctx, c)
 	if err != nil {
 		return nil, explain(err)
 	}
 	t := &table{command: c, index: map[string]int{}}
-	for _, declared := range c.Columns {
+	for _, declared := range d.columns {
 		i := slices.IndexFunc(fields, func(f *field) bool { return f.name == declared.Name })
 		if i < 0 {
 			i = slices.IndexFunc(fields, func(f *field) bool { return sqltree.Fold(f.name) == sqltree.Fold(declared.Name) })
@@ -106,7 +106,7 @@ func (e *Engine) survey(ctx context.Context, c *command) (*table, error) {
 		t.add(f.name, typ)
 	}
 	for _, f := range fields {
-		if generated := f.name == idField && slices.Equal(f.kinds, []string{"objectId"}); !generated || len(c.Columns) == 0 {
+		if f.name != idField || !d.madeID {
 			t.add(f.name, t.infer(f))
 		}
 	}
@@ -159,31 +159,51 @@ func distinctNames(columns []engine.Column) error {
 // declarationTitle marks a JSON schema that requires nothing, and only carries declared columns.
 const declarationTitle = "Interlace's columns"
 
-// declaration is a condition that every document meets. It keeps columns with a
-// collection, as its validator, or with a view, as its last stage.
-func declaration(columns []engine.Column) bson.D {
-	var described bson.D
-	for _, c := range columns {
-		described = append(described, bson.E{Key: c.Name, Value: bson.D{{Key: "description", Value: c.Type}}})
-	}
-	return bson.D{{Key: "$jsonSchema", Value: bson.D{{Key: "title", Value: declarationTitle}, {Key: "properties", Value: described}}}}
+// madeIDNote is the description of a declaration whose documents have no _id of their own.
+const madeIDNote = "_id is no column"
+
+// declaration is what is stored with a collection or a view about its columns.
+type declaration struct {
+	columns []engine.Column
+	madeID  bool
 }
 
-// declared returns the columns of an entry's declaration, if it has one.
-func (e *entry) declared() (columns []engine.Column) {
+func (e *Engine) declare(ctx context.Context, c *command) (declaration, error) {
+	lacks, err := e.lacksID(ctx, c)
+	return declaration{columns: c.Columns, madeID: lacks}, err
+}
+
+func (d declaration) empty() bool { return len(d.columns) == 0 && !d.madeID }
+
+// condition is met by every document. It is kept as a collection's validator, or as a view's last stage.
+func (d declaration) condition() bson.D {
+	described := bson.D{}
+	for _, c := range d.columns {
+		described = append(described, bson.E{Key: c.Name, Value: bson.D{{Key: "description", Value: c.Type}}})
+	}
+	schema := bson.D{{Key: "title", Value: declarationTitle}, {Key: "properties", Value: described}}
+	if d.madeID {
+		schema = append(schema, bson.E{Key: "description", Value: madeIDNote})
+	}
+	return bson.D{{Key: "$jsonSchema", Value: schema}}
+}
+
+// declared returns an entry's declaration, if it has one.
+func (e *entry) declared() (d declaration) {
 	condition := e.Options.Validator
 	if stages := e.Options.Pipeline; len(stages) > 0 {
 		condition = member[bson.D](stages[len(stages)-1], "$match")
 	}
 	schema := member[bson.D](condition, "$jsonSchema")
 	if member[string](schema, "title") != declarationTitle {
-		return nil
+		return d
 	}
 	for _, property := range member[bson.D](schema, "properties") {
 		described, _ := property.Value.(bson.D)
-		columns = append(columns, engine.Column{Name: property.Key, Type: member[string](described, "description")})
+		d.columns = append(d.columns, engine.Column{Name: property.Key, Type: member[string](described, "description")})
 	}
-	return columns
+	d.madeID = member[string](schema, "description") == madeIDNote
+	return d
 }
 
 // member returns a document's value, or zero if it has none of that key and type.

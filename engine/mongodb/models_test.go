@@ -114,7 +114,7 @@ func TestAMissingSourceIsAnError(t *testing.T) {
 func TestAFailedPipelineLeavesNothing(t *testing.T) {
 	r := newRig(t)
 	r.insert("orders", `{"_id": 1, "lines": [1, 2]}`)
-	r.fails(r.tryBuild(pipeline("lines", "orders", `{"$unwind": "$lines"}`)), "duplicate key")
+	r.fails(r.tryBuild(pipeline("lines", "orders", `{"$unwind": "$lines"}`)), "the same _id")
 	if got := r.collections(); got != "orders" {
 		t.Errorf("the database has %s", got)
 	}
@@ -233,4 +233,22 @@ func TestErrorsHideTheAddress(t *testing.T) {
 			t.Errorf("%s: got %v", dsn, err)
 		}
 	}
+}
+
+func TestIDIsAColumnOnlyIfThePipelineGivesIt(t *testing.T) {
+	const buyer = "65a000000000000000000001"
+	r := newRig(t)
+	r.insert("orders", `{"_id": 1, "buyer": {"$oid": "`+buyer+`"}, "cents": 5, "tags": ["a", "b"]}`)
+	seen := pipeline("seen", "bare", `{"$match": {}}`)
+	seen.Materialize = materialize.View{}
+	r.build(r.registry(seen,
+		pipeline("grouped", "orders", `{"$group": {"_id": "$buyer", "cents": {"$sum": "$cents"}}}`, interlace.Column{Name: "cents", Type: "BIGINT"}),
+		pipeline("bare", "orders", `{"$project": {"_id": 0, "cents": 1}}`),
+		pipeline("below", "seen", `{"$set": {"cents": 6}}`),
+		pipeline("tags", "orders", `{"$unwind": "$tags"}, {"$project": {"tags": 1}}, {"$unset": "_id"}`),
+		pipeline("counted", "orders", `{"$count": "n"}`)))
+	for model, want := range map[string]string{"grouped": "5 " + buyer, "bare": "5", "seen": "5", "below": "6", "tags": "a; b", "counted": "1"} {
+		r.want(model, want)
+	}
+	r.fails(r.tryBuild(pipeline("twice", "orders", `{"$unwind": "$tags"}`)), `{"$unset": "_id"}`)
 }

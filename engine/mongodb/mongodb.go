@@ -28,7 +28,7 @@
 // Reading fails on a value that its column would round, and on a field whose
 // values fit no one line of that table. Model.Columns can give a field another
 // type, such as DECIMAL(12,2), DATE or JSON, and makes it a column even if no
-// document has it. An _id of ObjectIds is then left out unless it is declared.
+// document has it. An _id that the pipeline removes is no column, though the server stores one.
 //
 // Checks and probes are SQL in the default dialect. They run in this process,
 // in a temporary DuckDB file, on a copy of the collections that they name.

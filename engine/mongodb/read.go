@@ -44,6 +44,10 @@ func (e *Engine) open(ctx context.Context, name string) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
+	d, err := e.declare(ctx, c)
+	if err != nil {
+		return nil, err
+	}
 	for follow := !strings.HasPrefix(name, commandPrefix); follow; {
 		found, err := e.find(ctx, c.Aggregate)
 		if err != nil {
@@ -55,12 +59,12 @@ func (e *Engine) open(ctx context.Context, name string) (*table, error) {
 		if follow = found.isView() && len(found.Options.Pipeline) == 0; follow {
 			c.Aggregate = found.Options.ViewOn
 		}
-		c.Columns = found.declared()
+		d = found.declared()
 	}
 	if err := e.require(ctx, c); err != nil {
 		return nil, err
 	}
-	return e.survey(ctx, c)
+	return e.survey(ctx, c, d)
 }
 
 // Describe implements [engine.Session]. It reads the names and types of every document's fields.

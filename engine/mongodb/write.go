@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/interlace-go/interlace/engine"
@@ -94,8 +95,12 @@ func (e *Engine) replaceView(ctx context.Context, name, query string) error {
 	if on != nil && on.Options.Collation != nil {
 		return fmt.Errorf("a view would ignore the collation of %q, and so give other results than the pipeline: use Replace", c.Aggregate)
 	}
-	if len(c.Columns) > 0 {
-		c.Pipeline = append(c.Pipeline, bson.D{{Key: "$match", Value: declaration(c.Columns)}})
+	d, err := e.declare(ctx, c)
+	if err != nil {
+		return err
+	}
+	if !d.empty() && len(c.Pipeline)+len(c.Columns) > 0 { // a plain view gives way to what it shows
+		c.Pipeline = append(c.Pipeline, bson.D{{Key: "$match", Value: d.condition()}})
 	}
 	found, err := e.find(ctx, name)
 	if err != nil {
@@ -115,8 +120,15 @@ func (e *Engine) createAs(ctx context.Context, name, query string) (int64, error
 	if err != nil {
 		return 0, err
 	}
-	return e.create(ctx, name, c.Columns, func() (int64, error) {
+	d, err := e.declare(ctx, c)
+	if err != nil {
+		return 0, err
+	}
+	return e.create(ctx, name, d, func() (int64, error) {
 		cursor, err := e.db.Collection(c.Aggregate).Aggregate(ctx, append(slices.Clip(c.Pipeline), bson.D{{Key: "$out", Value: name}}))
+		if mongo.IsDuplicateKeyError(err) {
+			return 0, errors.New(`the pipeline gives two documents the same _id, as $unwind does: end it with {"$unset": "_id"}`)
+		}
 		if err != nil {
 			return 0, err
 		}
@@ -129,7 +141,7 @@ func (e *Engine) createAs(ctx context.Context, name, query string) (int64, error
 }
 
 // create makes a collection and fills it. One that could not be filled is dropped.
-func (e *Engine) create(ctx context.Context, name string, columns []engine.Column, fill func() (int64, error)) (int64, error) {
+func (e *Engine) create(ctx context.Context, name string, d declaration, fill func() (int64, error)) (int64, error) {
 	found, err := e.find(ctx, name)
 	if err != nil {
 		return 0, err
@@ -138,8 +150,8 @@ func (e *Engine) create(ctx context.Context, name string, columns []engine.Colum
 		return 0, fmt.Errorf("the collection %q exists already", name)
 	}
 	settings := options.CreateCollection()
-	if len(columns) > 0 {
-		settings.SetValidator(declaration(columns)).SetValidationLevel("off")
+	if !d.empty() {
+		settings.SetValidator(d.condition()).SetValidationLevel("off")
 	}
 	if err := e.db.CreateCollection(ctx, name, settings); err != nil {
 		return 0, explain(err)
@@ -168,7 +180,7 @@ func (e *Engine) Load(ctx context.Context, table engine.Name, rows array.RecordR
 	if err := distinctNames(columns); err != nil {
 		return 0, err
 	}
-	return e.create(ctx, table.Flat(), columns, func() (n int64, err error) {
+	return e.create(ctx, table.Flat(), declaration{columns: columns, madeID: !rows.Schema().HasField(idField)}, func() (n int64, err error) {
 		var batch []bson.Raw
 		size := 0
 		flush := func() error {

@@ -50,10 +50,13 @@ var dialect = &engine.Dialect{
 	},
 }
 
-// noRows uses JSON_TABLE, which unlike CAST takes every type of column.
+// noRows uses JSON_TABLE, which unlike CAST takes nearly every type of column.
 func noRows(columns []engine.Column) string {
 	items := make([]string, len(columns))
 	for i, c := range columns {
+		if name := engine.ParseType(c.Type).Name; name == "enum" || name == "set" { // the only ones that it refuses
+			c.Type = "varchar(255)"
+		}
 		items[i] = sqltree.MySQL.Quote(c.Name) + " " + c.Type + " PATH '$'"
 	}
 	return "(SELECT * FROM JSON_TABLE('[]', '$[*]' COLUMNS (" + strings.Join(items, ", ") + ")) AS t)"

@@ -108,3 +108,11 @@ func TestConformanceWhereTablesNeedKeys(t *testing.T) {
 	dsn := testserver.MySQL.DSN(t) + "?sql_require_primary_key=ON"
 	enginetest.Run(t, func(t *testing.T) engine.Engine { return testserver.MySQL.OpenDSN(t, dsn) })
 }
+
+func TestAStandInTakesEnumsAndSets(t *testing.T) {
+	e := testserver.MySQL.Open(t)
+	standIn := e.Dialect().Spelling.NoRows([]engine.Column{{Name: "e", Type: "enum('z','a')"}, {Name: "s", Type: "set('z','a')"}})
+	if n := value(t, e, "SELECT count(*) FROM "+standIn+" AS unbuilt WHERE e = s"); n != "0" {
+		t.Errorf("it has %s rows", n)
+	}
+}
