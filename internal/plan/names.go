@@ -91,6 +91,9 @@ func (p *Plan) guardOwner(s *Step) error {
 		return fmt.Errorf("%w: the project %q publishes a model of this name, and this is project %q; rename the model, or open the warehouse as that project",
 			model.ErrNameTaken, s.Old.Project, p.Project)
 	}
+	if s.Old != nil && s.Old.Namespace() == n.Unit.Name {
+		return nil
+	}
 	for _, entries := range p.State.Scope(n.Unit.Key).Envs {
 		for _, e := range entries {
 			if e.Namespace() != n.Unit.Name {
