@@ -168,7 +168,7 @@ func endure(ctx context.Context, dir string) error {
 		s := samples{}
 		var disk, heap [5]int64
 		for i := range 5 * fifth {
-			if err := s.time(strconv.Itoa(i/fifth), func() error { _, err := wh.Build(ctx, reg); return err }); err != nil {
+			if err := s.cpu(strconv.Itoa(i/fifth), func() error { _, err := wh.Build(ctx, reg); return err }); err != nil {
 				return err
 			}
 			size := int64(0)
@@ -185,7 +185,7 @@ func endure(ctx context.Context, dir string) error {
 				heap[i/fifth] = int64(m.HeapAlloc)
 			}
 		}
-		reportTimes(fmt.Sprintf("A refresh from a source, in the last fifth of %d; against the second fifth", 5*fifth), s.median("4"), s.median("1"), 0)
+		reportTimes(fmt.Sprintf("A refresh from a source, in the last fifth of %d, in CPU time; against the second fifth", 5*fifth), s.median("4"), s.median("1"), 0)
 		report("The file and its log at their largest", megabytes(disk[4]), megabytes(disk[1]), float64(disk[4])/float64(disk[1]), 0)
 		report("Go's heap", megabytes(heap[4]), megabytes(heap[1]), float64(heap[4])/float64(heap[1]), 0)
 		return nil
