@@ -59,7 +59,7 @@ func (r *run) fetch(ctx context.Context, t *task, previous *state.Table) error {
 // collects reports whether a task gathers rows that a second call may not give again.
 func (t *task) collects() bool {
 	n := t.n
-	return n.Func != nil && !n.Pure && n.Probe == "" && n.Cursor == "" && n.Engine == "" && !n.Retains().None
+	return n.Func != nil && !n.Pure && n.Probe == "" && n.Cursor == "" && !n.Retains().None
 }
 
 // keepTimeout bounds the keeping of fetched rows once the caller has given up.

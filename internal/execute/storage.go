@@ -44,6 +44,8 @@ type storage interface {
 type ownStorage struct {
 	// tables are the model's, with those of earlier attempts.
 	tables []*state.Table
+	// half is the unfinished table that the build goes on from in a copy, where a failed write may not be undone.
+	half *state.Table
 }
 
 func (s *ownStorage) reserve(ctx context.Context, b *build) (err error) {
@@ -60,8 +62,12 @@ func (s *ownStorage) reserve(ctx context.Context, b *build) (err error) {
 	s.tables, b.t.attempted = st.Scope(b.n.Unit.Key).ByModel[b.n.Key], true
 	// The unit's snapshot may not have the rows of a table that was begun since.
 	if i := slices.IndexFunc(s.tables, b.resumes); i >= 0 && r.tx == nil {
-		b.record, b.stored, b.inPlace = s.tables[i].Clone(), true, true
-		return nil
+		if b.n.Engine == "" {
+			b.record, b.stored, b.inPlace = s.tables[i].Clone(), true, true
+			return nil
+		}
+		s.half = s.tables[i]
+		b.start = s.half
 	}
 	b.record = s.fork(b)
 	if b.n.Engine == "" {
@@ -91,7 +97,15 @@ func (s *ownStorage) fit(ctx context.Context, b *build) error {
 	return b.openTarget(ctx)
 }
 
-func (*ownStorage) store(ctx context.Context, b *build, record *state.Table) error {
+func (s *ownStorage) store(ctx context.Context, b *build, record *state.Table) error {
+	if s.half != nil && record.Complete() {
+		record.Orphan = s.half.Orphan // until it is published, it alone has those rows
+		if err := b.commitWith(ctx, record, false); err != nil {
+			return err
+		}
+		b.stored = false // or a failure here would drop it too
+		return b.r.publisher.Drop(ctx, []*state.Table{s.half}, func(*state.Table) {})
+	}
 	if b.shared == nil {
 		return b.commitWith(ctx, record, b.n.Engine == "")
 	}

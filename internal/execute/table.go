@@ -78,6 +78,11 @@ func (r *run) followInDraft(ctx context.Context, t *task, d plan.Decision) error
 	if !ok {
 		return patch.ErrNeedsCopy
 	}
+	if t.collects() && len(t.n.Parents) == 0 { // a failure drops the draft, and the rows must outlast it
+		if err := r.fetch(ctx, t, d.Table); err != nil {
+			return err
+		}
+	}
 	err := r.follow(ctx, t, d, &draftStorage{key: key})
 	if err != nil {
 		t.draft = nil
@@ -98,7 +103,7 @@ func (r *run) follow(ctx context.Context, t *task, d plan.Decision, s storage) (
 		if err := b.run(ctx); err != nil {
 			return err
 		}
-		if t.collects() && b.shared == nil {
+		if t.collects() && b.shared == nil && t.draft == nil {
 			t.collected = t.table
 		}
 		t.settle(def.Built, d.Reason+b.note)

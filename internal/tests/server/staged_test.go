@@ -436,3 +436,28 @@ func TestStagedBesideAPostgresHome(t *testing.T) {
 		t.Errorf("it was written to %v", tables)
 	}
 }
+
+// A function may not give a batch again, so a failure below it must not lose one.
+func TestFetchedRowsOutlastAFailure(t *testing.T) {
+	eachPinned(t, func(t *testing.T, w *pinned) {
+		if w.slow {
+			t.Skip("the server is spared")
+		}
+		source, batch := openDuckDB(t), 0
+		w.define(
+			interlace.Model{Name: "~.fetched", Version: "1", Materialize: materialize.Append{}, Checks: []check.Check{check.Expression("id <> 4")},
+				Func: func(ctx context.Context, _ *interlace.Inputs) (array.RecordReader, error) {
+					batch++
+					return source.Read(ctx, fmt.Sprintf("SELECT %d AS id", batch))
+				}},
+			interlace.Model{Name: "~.last", SQL: "SELECT max(id) AS id FROM ~.fetched", Checks: []check.Check{check.Expression("id NOT IN (2, 3)")}})
+		// The fourth batch fails its own check, and so is the only one to go.
+		for i, rows := range []string{"1", "1", "1", "1", "1; 2; 3; 5", "1; 2; 3; 5; 6"} {
+			if _, err := w.wh.Build(t.Context(), w.reg); errors.As(err, new(*check.FailedError)) != (i > 0 && i < 4) {
+				t.Fatalf("batch %d: got %v", i+1, err)
+			}
+			w.want("SELECT id FROM ~.fetched ORDER BY 1", rows)
+		}
+		w.gc(2)
+	})
+}
