@@ -1,8 +1,14 @@
 package interlace_test
 
 import (
+	"context"
 	"fmt"
+	"strings"
 	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/interlace-go/interlace"
 )
@@ -26,5 +32,25 @@ func TestEveryTypeSurvivesASpool(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestSimilarDictionariesStayApartOnARefresh(t *testing.T) {
+	typ := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint8, ValueType: arrow.PrimitiveTypes.Float64}
+	schema := arrow.NewSchema([]arrow.Field{{Name: "x", Type: typ}}, nil)
+	f := newFixture(t, model{Name: "m", Version: "1", Func: func(context.Context, *interlace.Inputs) (array.RecordReader, error) {
+		var batches []arrow.RecordBatch
+		for _, values := range []string{`[0.000001]`, `[]`, `[0.000002]`, `[0.000009]`} {
+			column, _, err := array.FromJSON(memory.DefaultAllocator, typ, strings.NewReader(values))
+			if err != nil {
+				return nil, err
+			}
+			batches = append(batches, array.NewRecordBatch(schema, []arrow.Array{column}, int64(column.Len())))
+		}
+		return array.NewRecordReader(schema, batches)
+	}})
+	for range 2 {
+		f.apply(refresh)
+		f.rows(`SELECT (x * 1e6)::INTEGER FROM m`, "1", "2", "9")
 	}
 }

@@ -7,14 +7,17 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync/atomic"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/interlace-go/interlace/engine"
 )
 
-// spool is Arrow batches in a temporary file.
+// spool is Arrow batches in a temporary file. Each is a stream of its own, since within
+// one the writer leaves out a dictionary that is only approximately equal to the last.
 type spool struct {
 	file *os.File
 	size int64
@@ -29,12 +32,18 @@ func newSpool(ctx context.Context, rows array.RecordReader) (*spool, error) {
 		return nil, err
 	}
 	s := &spool{file: file, unlinked: os.Remove(file.Name()) == nil}
-	buffer := bufio.NewWriterSize(file, 1<<20)
-	writer := ipc.NewWriter(buffer, ipc.WithSchema(rows.Schema()))
-	for err == nil && rows.Next() {
-		err = cmp.Or(writer.Write(rows.RecordBatch()), ctx.Err())
+	buffer, schema := bufio.NewWriterSize(file, 1<<20), rows.Schema()
+	write := func(batch arrow.RecordBatch) (err error) {
+		writer := ipc.NewWriter(buffer, ipc.WithSchema(schema))
+		if batch != nil {
+			err = writer.Write(batch)
+		}
+		return cmp.Or(err, writer.Close(), ctx.Err())
 	}
-	if err = cmp.Or(rows.Err(), err, writer.Close(), buffer.Flush()); err == nil {
+	for err = write(nil); err == nil && rows.Next(); {
+		err = write(rows.RecordBatch())
+	}
+	if err = cmp.Or(rows.Err(), err, buffer.Flush()); err == nil {
 		s.size, err = file.Seek(0, io.SeekCurrent)
 	}
 	if err != nil {
@@ -54,7 +63,45 @@ func spoolQuery(ctx context.Context, s engine.Session, query string) (*spool, er
 
 // open returns the batches from the start. The caller releases the reader.
 func (s *spool) open() (array.RecordReader, error) {
-	return ipc.NewReader(io.NewSectionReader(s.file, 0, s.size))
+	file := bufio.NewReader(io.NewSectionReader(s.file, 0, s.size))
+	stream, err := ipc.NewReader(file)
+	if err != nil {
+		return nil, err
+	}
+	return &streams{Reader: stream, file: file, schema: stream.Schema()}, nil
+}
+
+// streams reads one stream after another.
+type streams struct {
+	*ipc.Reader
+	file     *bufio.Reader
+	schema   *arrow.Schema
+	err      error
+	retained atomic.Int64
+}
+
+func (s *streams) Schema() *arrow.Schema { return s.schema }
+func (s *streams) Err() error            { return cmp.Or(s.err, s.Reader.Err()) }
+func (s *streams) Retain()               { s.retained.Add(1) }
+
+func (s *streams) Release() {
+	if s.retained.Add(-1) == -1 {
+		s.Reader.Release()
+	}
+}
+
+func (s *streams) Next() bool {
+	for s.Err() == nil && s.retained.Load() >= 0 && !s.Reader.Next() {
+		if _, err := s.file.Peek(1); s.Err() != nil || errors.Is(err, io.EOF) {
+			return false
+		}
+		var next *ipc.Reader
+		if next, s.err = ipc.NewReader(s.file); s.err == nil {
+			s.Reader.Release()
+			s.Reader = next
+		}
+	}
+	return s.Err() == nil && s.retained.Load() >= 0
 }
 
 func (s *spool) read(consume func(array.RecordReader) error) error {
