@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/interlace-go/interlace/engine"
 	"github.com/interlace-go/interlace/internal/changes"
 	"github.com/interlace-go/interlace/internal/compile"
 	"github.com/interlace-go/interlace/internal/maintain"
@@ -246,7 +247,8 @@ func (b *build) stageValues(ctx context.Context, query string) (maintain.Values,
 	var known int64
 	var least, greatest sql.NullString
 	list, dest := "count("+maintain.KeyColumn+")", []any{&known}
-	if d.SQL == sqltree.DuckDB && slices.Contains([]string{"DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"}, typ) {
+	isTime := slices.Contains([]string{"DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"}, typ)
+	if d.SQL == sqltree.DuckDB && (isTime || d.ParseType(typ).Kind == engine.KindInteger) {
 		list += fmt.Sprintf(", min(%s)::VARCHAR, max(%[1]s)::VARCHAR", maintain.KeyColumn)
 		dest = append(dest, &least, &greatest)
 	}
@@ -255,6 +257,7 @@ func (b *build) stageValues(ctx context.Context, query string) (maintain.Values,
 	}
 	v.Null = known < v.Count
 	if least.Valid {
+		v.Time = isTime
 		v.Min = d.Cast("'"+least.String+"'", typ)
 		v.Max = d.Cast("'"+greatest.String+"'", typ)
 	}

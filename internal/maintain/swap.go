@@ -23,13 +23,17 @@ type Values struct {
 	// Count includes NULL, and Null says whether that is among them.
 	Count int64
 	Null  bool
-	// Min and Max are expressions for the ends of a key that is a time. They are optional, and help to skip blocks.
+	// Min and Max are expressions for the ends of a key that is an integer or a time. They are optional, and help to skip blocks.
 	Min, Max string
+	Time     bool
 }
 
 // has returns a condition that holds if an expression has one of the values. It is standard SQL.
 func (v Values) has(expr string) string {
 	in := expr + " IN (SELECT " + KeyColumn + " FROM " + v.Table + ")"
+	if v.Min != "" && !v.Null {
+		return "(" + expr + " BETWEEN " + v.Min + " AND " + v.Max + " AND " + in + ")"
+	}
 	if v.Null {
 		return "(" + in + " OR " + expr + " IS NULL)"
 	}
@@ -180,7 +184,7 @@ func (p *Plan) cut(ref sqltree.TableRef, keys []touchedKey) string {
 			continue
 		}
 		conditions = append(conditions, k.values.has(cut.SQL()))
-		if cut.Column != "" && k.values.Min != "" && !k.values.Null {
+		if cut.Column != "" && k.values.Time && !k.values.Null {
 			conditions = append(conditions, fmt.Sprintf("%s BETWEEN %s - to_microseconds(%d) AND %s + to_microseconds(%d)",
 				sqltree.DuckDB.Quote(cut.Column), k.values.Min, cut.Before.Microseconds(), k.values.Max, cut.After.Microseconds()))
 		}
