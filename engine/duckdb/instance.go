@@ -23,10 +23,6 @@ const (
 	blockSizeSetting   = "default_block_size"
 	autoInstallSetting = "autoinstall_known_extensions"
 	asyncSetting       = "async_threads"
-	optimizersSetting  = "disabled_optimizers"
-	// In DuckDB 2.0, the filters that a join hands to a scan can corrupt memory after an UPDATE:
-	// a query then loses rows, or the process dies.
-	joinFilters = "join_filter_pushdown"
 	// smallBlocks halves the disk that a small table takes. Smaller ones slow
 	// large tables down: see docs/performance.md.
 	smallBlocks = "131072"
@@ -164,15 +160,6 @@ func (in *instance) prepare(ctx context.Context, c *conn, cfg Config) error {
 		// With these threads, a COPY TO whose query fails can hang for good in DuckDB 2.0.
 		if in.settings[asyncSetting] == "" {
 			if _, err := c.exec(ctx, `SET GLOBAL `+asyncSetting+` = 0`); err != nil {
-				return err
-			}
-		}
-		if off := in.settings[optimizersSetting]; !strings.Contains(off, joinFilters) {
-			list, err := sqltree.DuckDB.Literal(strings.TrimPrefix(off+","+joinFilters, ","))
-			if err == nil {
-				_, err = c.exec(ctx, `SET GLOBAL `+optimizersSetting+` = `+list)
-			}
-			if err != nil {
 				return err
 			}
 		}
