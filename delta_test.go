@@ -337,3 +337,27 @@ func TestAWideTableIsRefreshedOnEitherHome(t *testing.T) {
 		}
 	})
 }
+
+func TestDeltaAppendKnowsTheDatabasesVolatileFunctions(t *testing.T) {
+	onEachHome(t, func(f *fixture) {
+		f.exec(`CREATE TABLE src (id INTEGER)`, `INSERT INTO src VALUES (1)`)
+		for _, def := range [][2]string{{"noise", "x + random()"}, {"noisier", "2 * noise(x)"}, {"twice", "2 * x"}} {
+			if f.cfg.Home == nil {
+				f.exec("CREATE MACRO " + def[0] + "(x) AS " + def[1])
+			} else {
+				f.exec("CREATE FUNCTION " + def[0] + "(x INTEGER) RETURNS FLOAT8 LANGUAGE sql AS 'SELECT " + def[1] + "'")
+			}
+		}
+		m := deltaAppend("seen", `SELECT twice(id) AS id, noisier(id) AS r FROM src`)
+		if f.cfg.Home != nil {
+			m.Dialect = "postgres"
+		}
+		f.set(m)
+		f.apply(refresh)
+		f.exec(`INSERT INTO src VALUES (2)`)
+		f.apply(refresh)
+		if got := f.dump(`SELECT id::INTEGER FROM ` + f.viewOf("", "seen")); !slices.Equal(got, []string{"2", "4"}) {
+			f.Errorf("got %q", got)
+		}
+	})
+}

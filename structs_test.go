@@ -148,8 +148,19 @@ func TestInfinityStaysInfiniteThroughStructs(t *testing.T) {
 	}
 	r := newMapRig(t)
 	_, err := r.wh.Build(t.Context(), r.registry(
-		interlace.Model{Name: "numbers", SQL: `SELECT v::DATE AS day, v::TIMESTAMP AS "at" FROM (VALUES ('infinity'), ('-infinity')) t(v)`},
+		interlace.Model{Name: "numbers", SQL: `SELECT v::DATE AS day, v::TIMESTAMP_NS AS "at" FROM (VALUES ('infinity'), ('-infinity')) t(v)`},
 		interlace.Map(overNumbers, func(_ context.Context, row in) (out, error) { return out{row.Day, row.At, row.Day, row.At}, nil })))
 	r.ok(err)
 	r.want(`SELECT string_agg(concat_ws(' ', *COLUMNS(*)), '; ') FROM mapped`, "infinity infinity infinity infinity; -infinity -infinity -infinity -infinity")
+}
+
+func TestATimeThatDoesNotFitItsColumnIsRefused(t *testing.T) {
+	type row struct{ Day time.Time }
+	r := newMapRig(t)
+	_, err := r.wh.Build(t.Context(), r.registry(
+		interlace.Model{Name: "numbers", SQL: `SELECT DATE '300000-01-01' AS day`},
+		interlace.Map(overNumbers, func(_ context.Context, r row) (row, error) { return r, nil })))
+	if err == nil || !strings.Contains(err.Error(), "field Day: the year 300000 does not fit a timestamp") {
+		t.Errorf("got %v", err)
+	}
 }

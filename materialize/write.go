@@ -3,10 +3,11 @@ package materialize
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/multiset"
 	"github.com/interlace-go/interlace/internal/sqltree"
 )
 
@@ -153,16 +154,33 @@ func (b *Build) upsert(ctx context.Context, rows *Rows, key []string, compared [
 	return b.storeLookalikes(ctx, u, without(rows.Columns, key...))
 }
 
+// sampleRows is how many rows tell what share of a large batch has changed.
+const sampleRows = 1000
+
 // worthLogging narrows many rows to those that are new or differ, since a logged
 // upsert joins them four times. If those are many too, it ends the log instead.
 func (b *Build) worthLogging(ctx context.Context, u update, rows *Rows) (*Rows, error) {
 	if !b.logging() || b.LogLimit == 0 || rows.Count <= b.LogLimit {
 		return rows, nil
 	}
-	same := b.anyRow(b.targetAs("_old"), u.on+" AND NOT ("+u.when+")")
-	changed, err := b.derive(ctx, rows, "SELECT * FROM "+u.from+" AS _new WHERE NOT "+same+" LIMIT "+strconv.FormatInt(b.LogLimit+1, 10))
-	if err != nil || changed.Count <= b.LogLimit {
-		return changed, err
+	differing := " AS _new WHERE NOT " + b.anyRow(b.targetAs("_old"), u.on+" AND NOT ("+u.when+")")
+	var estimate int64
+	// Finding them all would cost as much as the upsert. A round step could fall in with a pattern in the data.
+	if step := rows.Count/sampleRows/30*30 + 1; step > 100 {
+		numbered := subquery("SELECT *, row_number() OVER () AS "+multiset.Order+" FROM "+u.from, "_all")
+		sample, err := b.Stage(ctx, fmt.Sprintf("SELECT * FROM %s WHERE %s %% %d = 0", numbered, multiset.Order, step))
+		if err == nil {
+			estimate, err = b.count(ctx, b.table(sample.Table)+differing)
+		}
+		if estimate *= step; err != nil {
+			return nil, err
+		}
+	}
+	if estimate <= 2*b.LogLimit {
+		changed, err := b.derive(ctx, rows, fmt.Sprint("SELECT * FROM ", u.from, differing, " LIMIT ", b.LogLimit+1))
+		if err != nil || changed.Count <= b.LogLimit {
+			return changed, err
+		}
 	}
 	b.ChangeLog = engine.Name{}
 	return rows, nil

@@ -131,9 +131,10 @@ func newRowWriter(b *array.RecordBuilder, fields []fieldWriter, row reflect.Valu
 	address, value := row.UnsafePointer(), row.Elem()
 	return func() error {
 		for n, add := range appenders {
-			if add != nil {
-				add(address)
-			} else if err := fields[n].writeFrom(b.Field(n), value); err != nil {
+			if add != nil && add(address) {
+				continue
+			}
+			if err := fields[n].writeFrom(b.Field(n), value); err != nil {
 				return err
 			}
 		}

@@ -3,12 +3,10 @@ package relation
 import (
 	"database/sql/driver"
 	"fmt"
-	"math"
 	"math/big"
 	"reflect"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -47,43 +45,6 @@ var kindWriters = map[reflect.Kind]writer{
 func as[T any](v reflect.Value) T {
 	value, _ := reflect.TypeAssert[T](v)
 	return value
-}
-
-// DuckDB's infinities are the extremes of each type. Those of a date lie beyond any timestamp.
-var (
-	lastTime  = time.UnixMicro(math.MaxInt64)
-	firstTime = time.UnixMicro(-math.MaxInt64)
-)
-
-func timestampOf(t time.Time) arrow.Timestamp {
-	switch seconds := t.Unix(); {
-	case seconds >= math.MaxInt64/1_000_000:
-		return math.MaxInt64
-	case seconds <= -math.MaxInt64/1_000_000:
-		return -math.MaxInt64
-	}
-	return arrow.Timestamp(t.UnixMicro())
-}
-
-func dateOf(t time.Time) arrow.Date32 {
-	switch {
-	case t.Equal(lastTime):
-		return math.MaxInt32
-	case t.Equal(firstTime):
-		return -math.MaxInt32
-	}
-	year, month, day := t.Date()
-	days := time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay
-	return arrow.Date32(max(min(days, math.MaxInt32), -math.MaxInt32))
-}
-
-func micros(v reflect.Value) arrow.Timestamp { return timestampOf(as[time.Time](v)) }
-
-// timeWriters is keyed by the tag's option.
-var timeWriters = map[string]writer{
-	"":          leaf(arrow.FixedWidthTypes.Timestamp_us, micros),
-	"timestamp": leaf(&arrow.TimestampType{Unit: arrow.Microsecond}, micros),
-	"date":      leaf(arrow.FixedWidthTypes.Date32, func(v reflect.Value) arrow.Date32 { return dateOf(as[time.Time](v)) }),
 }
 
 func bytesOf(v reflect.Value) []byte {

@@ -86,9 +86,9 @@ func newCopier(s slot, from arrow.DataType) copier {
 		return scatter(s, cloneStrings)
 	case s.typ == timeType && id == arrow.TIMESTAMP:
 		unit := from.(*arrow.TimestampType).Unit
-		return scatter(s, convert(func(v arrow.Timestamp) time.Time { return v.ToTime(unit) }))
+		return scatter(s, convert(func(v arrow.Timestamp) time.Time { return instant(v, unit) }))
 	case s.typ == timeType && id == arrow.DATE32:
-		return scatter(s, convert(func(v arrow.Date32) time.Time { return time.Unix(int64(v)*secondsPerDay, 0).UTC() }))
+		return scatter(s, convert(midnight))
 	case kind == reflect.Float32 && id == arrow.FLOAT32:
 		return scatter(s, widen[float32, float32])
 	case kind == reflect.Float64 && id == arrow.FLOAT32:
@@ -187,7 +187,8 @@ func cloneStrings(column arrow.Array, out []string) {
 
 // appender adds one field of a row to a builder that has room for it. It is
 // called as the row is yielded, because the model may then reuse what the row points to.
-type appender func(row unsafe.Pointer)
+// It reports false, and adds nothing, if the value does not fit.
+type appender func(row unsafe.Pointer) bool
 
 // newAppender returns nil for a field that needs reflection.
 func newAppender(s slot, b array.Builder) appender {
@@ -211,17 +212,29 @@ func newAppender(s slot, b array.Builder) appender {
 	case *array.StringBuilder:
 		return gather(s, b, b.Append)
 	case *array.TimestampBuilder:
-		return gather(s, b, func(t time.Time) { b.UnsafeAppend(timestampOf(t)) })
+		return func(row unsafe.Pointer) bool {
+			t := (*time.Time)(s.find(row))
+			if t == nil {
+				b.AppendNull()
+				return true
+			}
+			value, fits := timestampOf(*t)
+			if fits {
+				b.UnsafeAppend(value)
+			}
+			return fits
+		}
 	}
 	return nil
 }
 
 func gather[V any](s slot, b array.Builder, add func(V)) appender {
-	return func(row unsafe.Pointer) {
+	return func(row unsafe.Pointer) bool {
 		if at := s.find(row); at != nil {
 			add(*(*V)(at))
 		} else {
 			b.AppendNull()
 		}
+		return true
 	}
 }

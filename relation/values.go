@@ -101,9 +101,9 @@ func timeAt(arr arrow.Array, i int) any {
 	unit := func() arrow.TimeUnit { return arr.DataType().(arrow.TemporalWithUnit).TimeUnit() }
 	switch a := arr.(type) {
 	case *array.Timestamp:
-		return a.Value(i).ToTime(unit())
+		return instant(a.Value(i), unit())
 	case *array.Date32:
-		return time.Unix(int64(a.Value(i))*secondsPerDay, 0).UTC()
+		return midnight(a.Value(i))
 	case *array.Date64:
 		return a.Value(i).ToTime()
 	case *array.Time32:
@@ -119,8 +119,6 @@ func timeAt(arr arrow.Array, i int) any {
 	}
 	return nil
 }
-
-const secondsPerDay = 24 * 60 * 60
 
 func newLeafScanner(t reflect.Type) scanner {
 	custom := reflect.PointerTo(t).Implements(scannerType)

@@ -50,5 +50,5 @@ func (b *build) volatile(ctx context.Context) ([]string, error) {
 	if b.n.Query == nil {
 		return nil, nil
 	}
-	return b.r.Compiler.VolatileColumns(ctx, b.n, b.output)
+	return b.r.Compiler.VolatileColumns(ctx, b.m.Tx, b.n, b.output)
 }

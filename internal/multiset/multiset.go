@@ -36,6 +36,14 @@ func exact(c engine.Column) bool {
 	return slices.Contains([]engine.Kind{engine.KindBoolean, engine.KindInteger, engine.KindDate, engine.KindUUID, engine.KindTimestamp}, engine.ParseType(c.Type).Kind)
 }
 
+// Identity returns an expression that agrees for two values of a column only if they are identical.
+func Identity(d *engine.Dialect, c engine.Column) string {
+	if exact(c) {
+		return d.Quote(c.Name)
+	}
+	return d.Bytewise(d.Text(d.Quote(c.Name), c.Type))
+}
+
 // Match returns expressions that agree for two rows only if these columns are
 // identical. SQL's equality will not do: it follows collations, and some types have none.
 func Match(d *engine.Dialect, columns []engine.Column) []string {

@@ -1,6 +1,9 @@
 package sqltree
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // Varying is the text of a literal that [VolatileColumns] takes for a volatile value.
 // A call could not stand everywhere that a literal can, as in DATE '...'.
@@ -84,3 +87,16 @@ func (t taint) covers(name string) bool {
 	}
 	return t.names[name]
 }
+
+// MentionsVolatile reports whether a function's body, in any language, names a volatile
+// built-in function, or calls one for which volatile is true.
+func MentionsVolatile(body string, volatile func(function string) bool) bool {
+	for _, m := range mentioned.FindAllStringSubmatch(body, -1) {
+		if name, called := Fold(m[1]), m[2] != ""; (called || niladic[name]) && volatiles[name] || called && volatile(name) {
+			return true
+		}
+	}
+	return false
+}
+
+var mentioned = regexp.MustCompile(`([\pL\w]+)"?(\s*\()?`)
