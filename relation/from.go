@@ -97,7 +97,9 @@ func (m *meter) Reallocate(size int, b []byte) []byte {
 
 // reserve makes room for a batch, with as much text in each column as the last one had.
 func reserve(b *array.RecordBuilder, textBytes []int) {
-	b.Reserve(batchRows)
+	for _, column := range b.Fields() {
+		column.Resize(batchRows) // Reserve would double that
+	}
 	for i, n := range textBytes {
 		if n > 0 {
 			b.Field(i).(*array.StringBuilder).ReserveData(min(n, batchBytes/len(textBytes)))

@@ -103,6 +103,10 @@ func Open(ctx context.Context, cfg Config) (_ *Engine, err error) {
 	e.host.SetMaxIdleConns(0) // a new connection is cheap, and has nobody's USE or SET
 	// Only DuckDB's JSON errors give a position in bytes.
 	e.setup = setup + `; SET SESSION errors_as_json = true`
+	// Rows that DuckDB makes far ahead of their reader have left the processor's cache when they are read.
+	if e.shared.settings["streaming_buffer_size"]+e.shared.settings["max_streaming_buffer_size"] == "" {
+		e.setup += `; SET SESSION max_streaming_buffer_size = '1KB'`
+	}
 	e.pool = newPool(e.shared.connector, e.setup)
 	e.serializer.DB = e.pool
 	return e, e.with(ctx, func(c *conn) error { return e.shared.prepare(ctx, c, cfg) })

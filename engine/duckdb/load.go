@@ -62,7 +62,12 @@ type loader struct {
 	table, function, numbers string
 	// inserted, unless it is nil, gets the outcome of the INSERT that is running.
 	inserted chan error
+	// ballast is never touched. Go collects whenever its heap has doubled, which for a
+	// small one is every few batches, and a model over structs then takes a sixth longer.
+	ballast []byte
 }
+
+const ballastBytes = 16 << 20
 
 func (c *conn) load(ctx context.Context, table engine.Name, rows array.RecordReader) (n int64, err error) {
 	if rows == nil {
@@ -166,6 +171,7 @@ func (l *loader) rowNumbers(ctx context.Context, rows int) (string, error) {
 		return fmt.Sprintf("system.main.range(%d) AS numbers(n)", rows), nil
 	}
 	if l.numbers == "" {
+		l.ballast = make([]byte, ballastBytes)
 		l.numbers = dialect.Table(engine.Name{Catalog: "temp", Schema: "main", Table: "numbers_" + rand.Text()})
 		_, err := l.conn.exec(ctx, fmt.Sprintf("CREATE TEMP TABLE %s AS FROM system.main.range(%d) AS numbers(n)", l.numbers, chunk.WindowRows))
 		if err != nil {

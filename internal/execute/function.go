@@ -232,7 +232,11 @@ func (r *interruptible) Next() (more bool) {
 		return false
 	}
 	got, done := false, make(chan error, 1)
-	go func() { done <- guarded(func() error { got = r.RecordReader.Next(); return nil }) }()
+	go func() {
+		err := errAbandoned
+		defer func() { done <- err }()
+		err = model.Safely(func() error { got = r.RecordReader.Next(); return nil })
+	}()
 	select {
 	case r.err = <-done:
 		return got

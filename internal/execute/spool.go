@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"iter"
 	"os"
+	"slices"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -16,8 +18,7 @@ import (
 	"github.com/interlace-go/interlace/engine"
 )
 
-// spool is Arrow batches in a temporary file. Each is a stream of its own, since within
-// one the writer leaves out a dictionary that is only approximately equal to the last.
+// spool is Arrow batches in a temporary file.
 type spool struct {
 	file *os.File
 	size int64
@@ -33,17 +34,15 @@ func newSpool(ctx context.Context, rows array.RecordReader) (*spool, error) {
 	}
 	s := &spool{file: file, unlinked: os.Remove(file.Name()) == nil}
 	buffer, schema := bufio.NewWriterSize(file, 1<<20), rows.Schema()
-	write := func(batch arrow.RecordBatch) (err error) {
-		writer := ipc.NewWriter(buffer, ipc.WithSchema(schema))
-		if batch != nil {
-			err = writer.Write(batch)
+	writer, apart := ipc.NewWriter(buffer, ipc.WithSchema(schema)), hasDictionary(arrow.StructOf(schema.Fields()...))
+	for err == nil && rows.Next() {
+		// Within a stream, the writer leaves out a dictionary that is only approximately equal to the last.
+		if err = cmp.Or(writer.Write(rows.RecordBatch()), ctx.Err()); err == nil && apart {
+			err = writer.Close()
+			writer = ipc.NewWriter(buffer, ipc.WithSchema(schema))
 		}
-		return cmp.Or(err, writer.Close(), ctx.Err())
 	}
-	for err = write(nil); err == nil && rows.Next(); {
-		err = write(rows.RecordBatch())
-	}
-	if err = cmp.Or(rows.Err(), err, buffer.Flush()); err == nil {
+	if err = cmp.Or(rows.Err(), err, writer.Close(), buffer.Flush()); err == nil {
 		s.size, err = file.Seek(0, io.SeekCurrent)
 	}
 	if err != nil {
@@ -52,13 +51,60 @@ func newSpool(ctx context.Context, rows array.RecordReader) (*spool, error) {
 	return s, nil
 }
 
+func hasDictionary(t arrow.DataType) bool {
+	switch t := t.(type) {
+	case *arrow.DictionaryType:
+		return true
+	case arrow.ExtensionType:
+		return hasDictionary(t.StorageType())
+	case arrow.NestedType:
+		return slices.ContainsFunc(t.Fields(), func(f arrow.Field) bool { return hasDictionary(f.Type) })
+	}
+	return false
+}
+
+// spoolQuery writes each batch while the next ones are read.
 func spoolQuery(ctx context.Context, s engine.Session, query string) (*spool, error) {
 	rows, err := s.Read(ctx, query)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Release()
-	return newSpool(ctx, rows)
+	ahead := array.ReaderFromIter(rows.Schema(), readAhead(rows))
+	defer ahead.Release()
+	return newSpool(ctx, ahead)
+}
+
+// aheadBatches is how far a query may be read beyond what has been written.
+const aheadBatches = 4
+
+// readAhead reads on a goroutine of its own, which has ended when the sequence has.
+func readAhead(rows array.RecordReader) iter.Seq2[arrow.RecordBatch, error] {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		batches := make(chan arrow.RecordBatch, aheadBatches)
+		var stopped atomic.Bool
+		var err error
+		go func() {
+			defer close(batches)
+			err = guarded(func() error {
+				for !stopped.Load() && rows.Next() {
+					rows.RecordBatch().Retain()
+					batches <- rows.RecordBatch()
+				}
+				return rows.Err()
+			})
+		}()
+		for batch := range batches {
+			if stopped.Load() {
+				batch.Release()
+			} else if !yield(batch, nil) {
+				stopped.Store(true)
+			}
+		}
+		if err != nil && !stopped.Load() {
+			yield(nil, err)
+		}
+	}
 }
 
 // open returns the batches from the start. The caller releases the reader.

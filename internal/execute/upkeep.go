@@ -167,6 +167,7 @@ func (b *build) prove(ctx context.Context, inputs []*compile.Node) (err error) {
 	for _, up := range inputs {
 		table := r.tableOf(up)
 		u.tables[quotedName(table.Name)] = table.Columns
+		q.Small[quotedName(table.Name)] = table.Upkeep.Rows < maintain.DefaultFrom && !q.Translated
 		if q.Tables[quotedName(table.Name)], err = r.Types.WithCollations(ctx, b.m.Tx, table, up.Traits.Captures && !up.Traits.Overwrites); err != nil {
 			return err
 		}

@@ -28,6 +28,8 @@ type Query struct {
 	Tree *sqltree.Statement
 	// Tables has the columns of the inputs, by their quoted names. A type names its collation, if it has one.
 	Tables map[string][]engine.Column
+	// Small holds the inputs that have too few rows for a scan to skip any.
+	Small map[string]bool
 	// Output has the columns that may serve as keys. Those of Identity are preferred, since they tell rows apart.
 	Output   []engine.Column
 	Identity []string
@@ -42,7 +44,7 @@ type Query struct {
 // For returns the Query of a model, but for its tree and columns.
 func For(n *compile.Node) Query {
 	return Query{
-		Tables: map[string][]engine.Column{}, Identity: n.Traits.Key, KeepsOrder: n.Traits.Overwrites,
+		Tables: map[string][]engine.Column{}, Small: map[string]bool{}, Identity: n.Traits.Key, KeepsOrder: n.Traits.Overwrites,
 		Scalar: n.IsScalar, Translated: n.DB.Dialect().SQL != sqltree.DuckDB,
 	}
 }

@@ -192,5 +192,9 @@ func (p *Plan) cut(ref sqltree.TableRef, keys []touchedKey) string {
 	if conditions == nil {
 		return ""
 	}
-	return "(SELECT * FROM " + sqltree.DuckDB.Quote(ref.Name...) + " WHERE " + strings.Join(conditions, " AND ") + ")"
+	table, where := sqltree.DuckDB.Quote(ref.Name...), strings.Join(conditions, " AND ")
+	if p.query.Small[table] { // as a semi join, the cut can lead DuckDB to a far worse order for a query's many joins
+		where = "coalesce(" + where + ", FALSE)"
+	}
+	return "(SELECT * FROM " + table + " WHERE " + where + ")"
 }
