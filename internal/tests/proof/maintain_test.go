@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,9 +19,15 @@ import (
 	"github.com/interlace-go/interlace/materialize"
 )
 
-var rounds = flag.Int("rounds", 6, "how many rounds of changes to refresh after")
+var (
+	rounds    = flag.Int("rounds", 6, "how many rounds of changes to refresh the graph of all shapes after")
+	refreshes = flag.Int("refreshes", 100, "how many steps of changing, refreshing and comparing to take on small graphs")
+)
 
-const roundsPerGraph = 6
+const (
+	roundsPerGraph    = 6
+	refreshesPerGraph = 50
+)
 
 // covered are shapes that must be maintained. The portable ones come first.
 var covered = []string{
@@ -82,8 +89,10 @@ type shop struct {
 	twinned []string
 	// builds and followed count the refreshes that built a covered shape, and those that did so from changes.
 	builds, followed int
-	// compared counts the times that a table was compared after a refresh.
-	compared int
+	// steps counts the refreshes after which the tables were compared, and compared those tables.
+	steps, compared int
+	// stored are those of queryTables that it has.
+	stored []string
 }
 
 func (s *shop) must(err error) {
@@ -99,15 +108,12 @@ func (s *shop) exec(format string, args ...any) {
 	s.must(err)
 }
 
-func (s *shop) tables() []string {
-	if s.postgres {
-		return []string{"a", "b"}
-	}
-	return slices.Sorted(maps.Keys(queryTables))
-}
 
-func newShop(t *testing.T, seed uint64, home engine.Home) *shop {
-	s := &shop{T: t, g: &queries{Rand: rand.New(rand.NewPCG(seed, 1))}, reg: interlace.NewRegistry(), sql: map[string]string{}, postgres: home != nil}
+func newQueries(seed uint64) *queries { return &queries{Rand: rand.New(rand.NewPCG(seed, 1))} }
+
+// newShop has the stored tables, and the first of covered.
+func newShop(t *testing.T, seed uint64, home engine.Home, stored []string) *shop {
+	s := &shop{T: t, g: newQueries(seed), reg: interlace.NewRegistry(), sql: map[string]string{}, postgres: home != nil, stored: stored}
 	cfg := interlace.Config{Home: home, Logger: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))}
 	if home == nil {
 		cfg.Settings = map[string]string{"threads": "1"}
@@ -116,7 +122,7 @@ func newShop(t *testing.T, seed uint64, home engine.Home) *shop {
 	s.wh, err = interlace.Open(t.Context(), cfg)
 	s.must(err)
 	t.Cleanup(func() { s.must(s.wh.Close()) })
-	for i, name := range s.tables() {
+	for i, name := range s.stored {
 		types := queryTables[name]
 		s.exec("CREATE TABLE raw_%s (id INTEGER, k %s, d %s, s %s, v %s)", name, types[0], types[1], types[2], types[3])
 		for id := range 8 {
@@ -132,22 +138,71 @@ func newShop(t *testing.T, seed uint64, home engine.Home) *shop {
 	// This one comes last, and fails a refresh on request.
 	s.exec("CREATE TABLE faults (n INTEGER)")
 	s.must(s.reg.Register(interlace.Model{Name: "zz_guard", SQL: "SELECT n FROM faults, covered0", Checks: []check.Check{check.Expression("n IS NULL")}}))
-	for i, sql := range covered {
-		if i < portable || !s.postgres {
-			s.add(fmt.Sprint("covered", i), sql)
-		}
+	s.add("covered0", covered[0])
+	return s
+}
+
+// fullShop has every shape and strategy.
+func fullShop(t *testing.T, seed uint64, home engine.Home) *shop {
+	stored, shapes := slices.Sorted(maps.Keys(queryTables)), covered
+	if home != nil {
+		stored, shapes = stored[:2], covered[:portable]
 	}
-	s.addStrategies(seed)
-	for _, tenant := range []string{"ash", "elm", "oak"} {
-		s.must(s.reg.Namespace(tenant, interlace.Params{"tenant": tenant}).Register(
-			interlace.Model{Name: "own", SQL: "SELECT k, d, s, v FROM a WHERE s = $tenant"}))
-		s.sql[tenant+".own"] = "SELECT k, d, s, v FROM a WHERE s = '" + tenant + "'"
+	s := newShop(t, seed, home, stored)
+	for i, sql := range shapes {
+		s.add(fmt.Sprint("covered", i), sql)
 	}
+	for i := range strategies {
+		s.addStrategy(i, int(seed%1000)+i)
+	}
+	s.addTenants()
 	s.must(s.apply(interlace.PlanOptions{}))
 	if !s.postgres {
 		s.addRandom()
 	}
 	return s
+}
+
+var tableWord = regexp.MustCompile(`\b[abce]\b`)
+
+// smallShop has one shape, one strategy, the tenants or a random query, which turns with the seed, so that a step is cheap.
+func smallShop(t *testing.T, seed uint64) *shop {
+	turn, nth := seed%4, int(seed/4%1000)
+	sql := covered[1+nth%(len(covered)-1)]
+	if turn > 1 {
+		g := newQueries(seed)
+		g.models = []string{"covered0"}
+		for sql = "ASOF"; strings.Contains(sql, "ASOF"); {
+			sql = g.statement(1)
+		}
+	}
+	stored := slices.Compact(slices.Sorted(slices.Values(append(tableWord.FindAllString(sql, -1), "a"))))
+	if turn == 1 {
+		stored = []string{"a", "b"}
+	}
+	s := newShop(t, seed/4, nil, stored)
+	s.g = newQueries(seed)
+	s.g.models = []string{"covered0"}
+	switch i := nth % (len(strategies) + 1); {
+	case turn == 0:
+		s.add("covered1", sql)
+	case turn > 1:
+		s.add("random", sql)
+	case i < len(strategies):
+		s.addStrategy(i, nth/(len(strategies)+1))
+	default:
+		s.addTenants()
+	}
+	s.must(s.apply(interlace.PlanOptions{}))
+	return s
+}
+
+func (s *shop) addTenants() {
+	for _, tenant := range []string{"ash", "elm", "oak"} {
+		s.must(s.reg.Namespace(tenant, interlace.Params{"tenant": tenant}).Register(
+			interlace.Model{Name: "own", SQL: "SELECT k, d, s, v FROM a WHERE s = $tenant"}))
+		s.sql[tenant+".own"] = "SELECT k, d, s, v FROM a WHERE s = '" + tenant + "'"
+	}
 }
 
 func (s *shop) add(name, sql string) {
@@ -158,24 +213,22 @@ func (s *shop) add(name, sql string) {
 	}
 }
 
-// addStrategies gives each strategy a shape, which turns with the seed.
-func (s *shop) addStrategies(seed uint64) {
-	for i, strategy := range strategies {
-		shapes := keyedShapes[:2]
-		if strategy.anyColumn {
-			shapes = keyedShapes
-		}
-		if strategy.repeats {
-			shapes = slices.Concat(shapes, covered[1:3], covered[11:13])
-		}
-		m := interlace.Model{Name: fmt.Sprint("covered_by", i), SQL: shapes[(int(seed%1000)+i)%len(shapes)], Materialize: strategy.Materializer}
-		m.Delta = i == 0
-		twin := m
-		twin.Name += "_twin"
-		twin.Hooks = []interlace.Hook{{SQL: "SELECT 1"}}
-		s.must(s.reg.Register(m, twin))
-		s.twinned = append(s.twinned, m.Name)
+// addStrategy adds strategy i with one of the shapes that suit it.
+func (s *shop) addStrategy(i, shape int) {
+	strategy, shapes := strategies[i], keyedShapes[:2]
+	if strategy.anyColumn {
+		shapes = keyedShapes
 	}
+	if strategy.repeats {
+		shapes = slices.Concat(shapes, covered[1:3], covered[11:13])
+	}
+	m := interlace.Model{Name: fmt.Sprint("covered_by", i), SQL: shapes[shape%len(shapes)], Materialize: strategy.Materializer}
+	m.Delta = i == 0
+	twin := m
+	twin.Name += "_twin"
+	twin.Hooks = []interlace.Hook{{SQL: "SELECT 1"}}
+	s.must(s.reg.Register(m, twin))
+	s.twinned = append(s.twinned, m.Name)
 }
 
 // addRandom adds models that may read the earlier ones, while those are small.
@@ -220,7 +273,7 @@ func (s *shop) apply(opts interlace.PlanOptions) error {
 func (s *shop) rows(env, query string) []string {
 	s.Helper()
 	with := []string{"nothing_ AS (SELECT 1)"}
-	for _, name := range slices.Concat(s.tables(), s.g.models) {
+	for _, name := range slices.Concat(s.stored, s.g.models) {
 		if !slices.Contains(strings.Fields(strings.NewReplacer(")", " ", ",", " ").Replace(query)), name) {
 			continue
 		}
@@ -248,6 +301,7 @@ func (s *shop) view(env, model string) string {
 
 func (s *shop) compare(env string) {
 	s.Helper()
+	s.steps++
 	s.compared += len(s.twinned) + len(s.sql)
 	for _, name := range s.twinned {
 		whole := func(name string) []string {
@@ -273,7 +327,7 @@ func (s *shop) compare(env string) {
 // change inserts, updates and deletes rows of some of the tables.
 func (s *shop) change() {
 	for range 1 + s.g.IntN(4) {
-		table, id := s.g.one(s.tables()...), s.g.IntN(10)
+		table, id := s.g.one(s.stored...), s.g.IntN(10)
 		switch s.g.IntN(5) {
 		case 0:
 			s.exec("UPDATE raw_%s SET %s WHERE id = %d", table, s.g.one("k = v", "v = NULL", "s = 'elm'", "s = upper(s)", "d = '2024-03-01'"), id)
@@ -291,7 +345,7 @@ func (s *shop) round(n int) {
 	s.change()
 	switch n {
 	case 1: // changes pile up
-		s.must(s.apply(interlace.PlanOptions{Refresh: true, Select: []string{"stored_a", "stored_b"}}))
+		s.must(s.apply(interlace.PlanOptions{Refresh: true, Select: []string{"stored_a", "stored_" + s.stored[min(1, len(s.stored)-1)]}}))
 		s.change()
 	case 2:
 		s.exec("INSERT INTO faults VALUES (1)")
@@ -320,21 +374,43 @@ func (s *shop) round(n int) {
 	s.compare("")
 }
 
+func (s *shop) wantMostFollowed() {
+	s.Logf("%d of %d builds of covered shapes followed changes; %d tables were compared in %d steps", s.followed, s.builds, s.compared, s.steps)
+	if s.builds == 0 || s.followed*100 < s.builds*80 {
+		s.Error("too few")
+	}
+}
+
 // TestMaintainedTablesEqualTheirQueries refreshes graphs after random changes, from those
 // changes wherever that is proved right, however small the tables.
 func TestMaintainedTablesEqualTheirQueries(t *testing.T) {
 	run := func(t *testing.T, seed uint64, home engine.Home) {
-		s := newShop(t, seed, home)
+		s := fullShop(t, seed, home)
 		for n := range roundsPerGraph {
 			s.round(n)
 		}
-		t.Logf("%d of %d builds of covered shapes followed changes; %d tables were compared", s.followed, s.builds, s.compared)
-		if s.builds == 0 || s.followed*100 < s.builds*80 {
-			t.Error("too few")
-		}
+		s.wantMostFollowed()
 	}
 	for graph := range uint64(*rounds / roundsPerGraph) {
 		t.Run(fmt.Sprint("seed ", *seed+graph), func(t *testing.T) { run(t, *seed+graph, nil) })
 	}
 	t.Run("postgres", func(t *testing.T) { run(t, *seed, testserver.Postgres.Open(t).(engine.Home)) })
+}
+
+// TestSmallGraphsStayEqual does the same over longer histories. Most of its rounds are plain ones.
+func TestSmallGraphsStayEqual(t *testing.T) {
+	total := &shop{T: t}
+	for graph := range uint64(*refreshes / refreshesPerGraph) {
+		t.Run(fmt.Sprint("seed ", *seed+graph), func(t *testing.T) {
+			s := smallShop(t, *seed+graph)
+			for s.steps < refreshesPerGraph {
+				s.round(s.g.IntN(40))
+			}
+			total.steps += s.steps
+			total.compared += s.compared
+			total.builds += s.builds
+			total.followed += s.followed
+		})
+	}
+	total.wantMostFollowed()
 }
