@@ -3,6 +3,7 @@ package interlace_test
 import (
 	"context"
 	stdsql "database/sql"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -358,6 +359,20 @@ func TestDeltaAppendKnowsTheDatabasesVolatileFunctions(t *testing.T) {
 		f.apply(refresh)
 		if got := f.dump(`SELECT id::INTEGER FROM ` + f.viewOf("", "seen")); !slices.Equal(got, []string{"2", "4"}) {
 			f.Errorf("got %q", got)
+		}
+	})
+}
+
+func TestVerifyComparesFloatsOfEachWidth(t *testing.T) {
+	onEachHome(t, func(f *fixture) {
+		f.exec(`CREATE TABLE src (id INTEGER, r REAL, d FLOAT8)`, `INSERT INTO src VALUES (1, 1.5, 1e308)`)
+		f.set(mirrored("up", "src"), model{Name: "most", SQL: `SELECT id, max(r) AS r, max(d) AS d FROM up GROUP BY id`})
+		f.apply(refresh)
+		_, err := f.wh.Verify(f.Context(), f.reg, interlace.VerifyOptions{})
+		f.must(err)
+		f.exec("UPDATE " + f.tablesLike("most_%")[0] + " SET d = -d")
+		if _, err := f.wh.Verify(f.Context(), f.reg, interlace.VerifyOptions{}); !errors.Is(err, interlace.ErrUnequal) {
+			f.Errorf("got %v", err)
 		}
 	})
 }

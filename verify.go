@@ -32,7 +32,8 @@ type Verified struct {
 
 // Verify runs in full the query of each model that a refresh may maintain from
 // changes, and compares the result with the published table. It allows only for
-// the rounding of sums of floats, and writes nothing. For each table that
+// the rounding of sums of floats, to nine digits of the result, and writes nothing. A query
+// with several right answers, as from ties under LIMIT, may give another the second time. For each table that
 // differs, the error has a [ModelError] that wraps [ErrUnequal].
 func (w *Warehouse) Verify(ctx context.Context, reg *Registry, opts VerifyOptions) ([]Verified, error) {
 	p, err := plan.Open(ctx, w.core, reg.snapshot, plan.Options{PlanOptions: PlanOptions{Env: opts.Env}})
@@ -49,7 +50,7 @@ func (w *Warehouse) Verify(ctx context.Context, reg *Registry, opts VerifyOption
 	for i, v := range verdicts {
 		all[i] = Verified{Model: v.Node.Name, Differing: v.Differing, Pending: v.Pending}
 		if v.Differing > 0 {
-			errs = append(errs, v.Node.Fail(fmt.Errorf("%w: %d rows differ; a full refresh rebuilds it", ErrUnequal, v.Differing)))
+			errs = append(errs, v.Node.Fail(fmt.Errorf("%w: %d rows differ; unless the query has ties, estimates or float sums that cancel, rebuild it with a full refresh", ErrUnequal, v.Differing)))
 		}
 	}
 	return all, errors.Join(errs...)

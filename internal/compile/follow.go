@@ -95,6 +95,13 @@ func (n *Node) ReadsOrder() bool {
 	return slices.ContainsFunc(append(n.seenThrough(), n), (*Node).ownRowsReadOrder)
 }
 
+// Aggregates reports whether a SQL model, or a view that it reads, calls an aggregate.
+func (n *Node) Aggregates() bool {
+	return slices.ContainsFunc(append(n.seenThrough(), n), func(m *Node) bool {
+		return slices.ContainsFunc(m.Query.Summary.Functions, m.Query.Dialect.IsAggregate)
+	})
+}
+
 func (n *Node) ownRowsReadOrder() bool {
 	if n.Query == nil {
 		return n.RowInput() == nil

@@ -17,13 +17,15 @@ func (c *Compiler) VolatileColumns(ctx context.Context, s engine.Session, n *Nod
 	if err != nil {
 		return nil, err
 	}
-	volatile := func(function string) bool {
-		stable, known := n.Unit.macros.stable[function]
-		return known && !stable || defined[function]
+	volatile := func(schema, function string) bool {
+		if stable, ours := n.Unit.macros.stable[function]; ours {
+			return !stable
+		}
+		return defined.volatile(schema, function)
 	}
 	if len(n.Traits.Varying) == 0 && !slices.ContainsFunc(nodes, func(m *Node) bool {
 		s := m.Query.Summary
-		return s != nil && (s.Volatile != "" || slices.ContainsFunc(s.Functions, volatile))
+		return s != nil && (s.Volatile != "" || defined != nil || slices.ContainsFunc(s.Functions, func(f string) bool { return volatile("", f) }))
 	}) {
 		return nil, nil
 	}
@@ -55,18 +57,35 @@ func (c *Compiler) VolatileColumns(ctx context.Context, s engine.Session, n *Nod
 	return sqltree.VolatileColumns(output, volatile, trees...), nil
 }
 
-// functionBodies lists the name and text of each function that someone has defined in the database.
+// functionBodies lists the functions that a database has beside those that we know: the schema, the name,
+// whether a call needs no schema, whether it is volatile whatever its body, and its body.
 var functionBodies = map[sqltree.Dialect]string{
-	sqltree.DuckDB: "SELECT function_name, macro_definition FROM system.main.duckdb_functions() WHERE NOT internal AND macro_definition IS NOT NULL",
+	sqltree.DuckDB: `SELECT schema_name, function_name, in_search_path(database_name, schema_name), false, macro_definition
+		FROM system.main.duckdb_functions() WHERE NOT internal AND macro_definition IS NOT NULL`,
 	// VOLATILE is only the default there, so it counts just for a function whose body cannot be read.
-	sqltree.Postgres: `SELECT proname, CASE WHEN lanname NOT IN ('c', 'internal') THEN pg_get_functiondef(p.oid) WHEN provolatile = 'v' THEN 'random()' ELSE '' END
-		FROM pg_proc p JOIN pg_language l ON l.oid = prolang WHERE prokind = 'f' AND pronamespace <> 'pg_catalog'::regnamespace`,
+	sqltree.Postgres: `SELECT nspname, proname, pg_function_is_visible(p.oid), provolatile = 'v' AND lanname IN ('c', 'internal'),
+		CASE WHEN provolatile = 'i' THEN '' WHEN prosrc = '' THEN pg_get_functiondef(p.oid) ELSE prosrc END
+		FROM pg_proc p JOIN pg_language l ON l.oid = prolang JOIN pg_namespace n ON n.oid = pronamespace
+		WHERE prokind = 'f' AND (nspname <> 'pg_catalog' OR provolatile = 'v')`,
 }
 
-// definedVolatile returns the volatile ones among the database's own functions, if some models call any.
-func definedVolatile(ctx context.Context, s engine.Session, nodes []*Node) (map[string]bool, error) {
-	query := functionBodies[s.Dialect().SQL]
-	if query == "" || !slices.ContainsFunc(nodes, func(m *Node) bool {
+// functionName has no schema where a call needs none.
+type functionName struct{ schema, name string }
+
+// definedFunctions says of each of a database's own functions whether it is volatile.
+type definedFunctions map[functionName]bool
+
+func (d definedFunctions) volatile(schema, function string) bool {
+	if volatile, found := d[functionName{schema, function}]; found {
+		return volatile
+	}
+	return d[functionName{name: function}] // in DuckDB's x.f(), x is an argument
+}
+
+// definedVolatile returns nil unless some models call a function that only the database knows.
+func definedVolatile(ctx context.Context, s engine.Session, nodes []*Node) (definedFunctions, error) {
+	dialect := s.Dialect().SQL
+	if functionBodies[dialect] == "" || !slices.ContainsFunc(nodes, func(m *Node) bool {
 		return m.Query.Summary != nil && slices.ContainsFunc(m.Query.Summary.Functions, func(f string) bool {
 			_, ours := m.Unit.macros.stable[f]
 			return !ours && !m.Query.Dialect.IsBuiltin(f)
@@ -74,19 +93,28 @@ func definedVolatile(ctx context.Context, s engine.Session, nodes []*Node) (map[
 	}) {
 		return nil, nil
 	}
-	bodies, volatile := map[string]string{}, map[string]bool{}
-	var name, body string
-	err := store.Each(ctx, s, query, nil, []any{&name, &body}, func() error {
-		bodies[sqltree.Fold(name)] += body + "\n"
+	defined, bodies := definedFunctions{}, map[functionName][]string{}
+	var schema, name, body string
+	var visible, volatile bool
+	err := store.Each(ctx, s, functionBodies[dialect], nil, []any{&schema, &name, &visible, &volatile, &body}, func() error {
+		keys := []functionName{{sqltree.Fold(schema), sqltree.Fold(name)}}
+		if visible {
+			keys = append(keys, functionName{name: sqltree.Fold(name)})
+		}
+		for _, key := range keys {
+			defined[key] = defined[key] || volatile
+			bodies[key] = append(bodies[key], body)
+		}
 		return nil
 	})
-	for before := -1; before != len(volatile); {
-		before = len(volatile)
-		for name, body := range bodies {
-			if sqltree.MentionsVolatile(body, func(called string) bool { return volatile[called] }) {
-				volatile[name] = true
+	calls := func(body string) bool { return sqltree.CallsVolatile(dialect, body, defined.volatile) }
+	for spread := true; spread; {
+		spread = false
+		for key, overloads := range bodies {
+			if !defined[key] && slices.ContainsFunc(overloads, calls) {
+				defined[key], spread = true, true
 			}
 		}
 	}
-	return volatile, err
+	return defined, err
 }

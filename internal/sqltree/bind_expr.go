@@ -109,7 +109,7 @@ func (b *binder) call(c *Call, k *block) *value {
 	if c.Name == "alias" {
 		return b.fail("alias()")
 	}
-	if b.stmt.Dialect.isAggregate(c.Name) && c.Over == nil {
+	if b.stmt.Dialect.IsAggregate(c.Name) && c.Over == nil {
 		return b.aggregate(c, k)
 	}
 	v, known := b.apply(c, k)

@@ -113,7 +113,7 @@ func Groups(s *Statement) (found bool) {
 		case *TableFunc:
 			found = found || n.Query != nil && Groups(n.Query)
 		case *Call:
-			found = found || n.Over == nil && s.Dialect.isAggregate(n.Name)
+			found = found || n.Over == nil && s.Dialect.IsAggregate(n.Name)
 		}
 		return !found
 	}

@@ -18,8 +18,8 @@ var fileName = regexp.MustCompile(`(?i)://|\.(csv|tsv|parquet|json|jsonl|ndjson|
 // IsPath reports whether DuckDB reads a name in FROM as a path.
 func IsPath(name string) bool { return fileName.MatchString(name) }
 
-// isAggregate reports whether a call of the name, without OVER, is an aggregate's.
-func (d Dialect) isAggregate(name string) bool {
+// IsAggregate reports whether a call of the name, without OVER, is an aggregate's.
+func (d Dialect) IsAggregate(name string) bool {
 	return aggregates[name] || d == MySQL && mysqlAggregates[name]
 }
 

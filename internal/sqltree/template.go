@@ -300,10 +300,10 @@ func (t *template) receiver(i int) int {
 }
 
 func (t *template) noteAcross(c *Call, first int, sc *scope) {
-	if c.Over == nil && !t.dialect.isAggregate(c.Name) && !unnesting[c.Name] {
+	if c.Over == nil && !t.dialect.IsAggregate(c.Name) && !unnesting[c.Name] {
 		return
 	}
-	a := acrossRows{end: t.Index(c.End), aggregate: c.Over == nil && t.dialect.isAggregate(c.Name)}
+	a := acrossRows{end: t.Index(c.End), aggregate: c.Over == nil && t.dialect.IsAggregate(c.Name)}
 	if sources := sc.visible(); a.aggregate && c.Name == "count_star" && c.Filter == nil && len(sources) > 0 && t.dialect.isDuckDB() {
 		if alias := aliasOf(sources[0]); alias != "" {
 			a.anchored = "count(" + t.dialect.Quote(alias) + " IS NULL)"
