@@ -16,6 +16,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/interlace-go/interlace/engine"
+	"github.com/interlace-go/interlace/internal/model"
 )
 
 // spool is Arrow batches in a temporary file.
@@ -34,10 +35,10 @@ func newSpool(ctx context.Context, rows array.RecordReader) (*spool, error) {
 	}
 	s := &spool{file: file, unlinked: os.Remove(file.Name()) == nil}
 	buffer, schema := bufio.NewWriterSize(file, 1<<20), rows.Schema()
-	writer, apart := ipc.NewWriter(buffer, ipc.WithSchema(schema)), hasDictionary(arrow.StructOf(schema.Fields()...))
+	writer, apart := ipc.NewWriter(buffer, ipc.WithSchema(schema)), holds(arrow.StructOf(schema.Fields()...), arrow.DICTIONARY)
 	for err == nil && rows.Next() {
 		// Within a stream, the writer leaves out a dictionary that is only approximately equal to the last.
-		if err = cmp.Or(writer.Write(rows.RecordBatch()), ctx.Err()); err == nil && apart {
+		if err = cmp.Or(writeBatch(writer, schema, rows.RecordBatch()), ctx.Err()); err == nil && apart {
 			err = writer.Close()
 			writer = ipc.NewWriter(buffer, ipc.WithSchema(schema))
 		}
@@ -51,14 +52,40 @@ func newSpool(ctx context.Context, rows array.RecordReader) (*spool, error) {
 	return s, nil
 }
 
-func hasDictionary(t arrow.DataType) bool {
+// writeBatch takes what a load takes: any batch with the schema's names and types, sliced or not.
+func writeBatch(w *ipc.Writer, schema *arrow.Schema, batch arrow.RecordBatch) error {
+	alike := func(a, b arrow.Field) bool { return a.Name == b.Name && arrow.TypeEqual(a.Type, b.Type) }
+	if batch == nil || !slices.EqualFunc(schema.Fields(), batch.Schema().Fields(), alike) {
+		return w.Write(batch) // which refuses it
+	}
+	return model.Safely(func() error {
+		columns := slices.Clone(batch.Columns())
+		for i, column := range columns {
+			if needsNoOffset(column.DataType()) {
+				data := unslice(column.Data(), 0, column.Len())
+				defer data.Release()
+				columns[i] = array.MakeFromData(data)
+				defer columns[i].Release()
+			}
+		}
+		batch := array.NewRecordBatch(schema, columns, batch.NumRows())
+		defer batch.Release()
+		return w.Write(batch)
+	})
+}
+
+// holds reports whether t is or contains one of the types.
+func holds(t arrow.DataType, types ...arrow.Type) bool {
+	if slices.Contains(types, t.ID()) {
+		return true
+	}
 	switch t := t.(type) {
 	case *arrow.DictionaryType:
-		return true
+		return holds(t.ValueType, types...)
 	case arrow.ExtensionType:
-		return hasDictionary(t.StorageType())
+		return holds(t.StorageType(), types...)
 	case arrow.NestedType:
-		return slices.ContainsFunc(t.Fields(), func(f arrow.Field) bool { return hasDictionary(f.Type) })
+		return slices.ContainsFunc(t.Fields(), func(f arrow.Field) bool { return holds(f.Type, types...) })
 	}
 	return false
 }
