@@ -106,7 +106,11 @@ func (r *run) callFunc(ctx context.Context, t *task, previous *state.Table, s en
 		return nil, err
 	}
 	rows = &interruptible{RecordReader: rows, ctx: ctx, log: t.log, schema: rows.Schema()}
-	defer func() { err = errors.Join(release(call, rows), err) }()
+	defer func() {
+		if failed := release(call, rows); !errors.Is(err, failed) {
+			err = errors.Join(failed, err)
+		}
+	}()
 	if err := consume(rows); err != nil {
 		return nil, err
 	}

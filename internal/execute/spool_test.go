@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -25,11 +26,15 @@ func wantSpooled(t *testing.T, schema *arrow.Schema, batches ...arrow.RecordBatc
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer s.remove()
+	defer func() {
+		if err := s.remove(); err != nil {
+			t.Error(err)
+		}
+	}()
 	err = s.read(func(got array.RecordReader) error {
 		for i, want := range batches {
 			if !got.Next() {
-				return fmt.Errorf("no batch %d: %v", i, got.Err())
+				return errors.Join(fmt.Errorf("no batch %d", i), got.Err())
 			}
 			if column := got.RecordBatch().Column(0); !array.Equal(column, want.Column(0)) {
 				return fmt.Errorf("batch %d is %v, want %v", i, column, want.Column(0))

@@ -22,24 +22,11 @@ func unslice(d arrow.ArrayData, from, to int) arrow.ArrayData {
 		return part
 	}
 	defer part.Release()
-	if extension, ok := t.(arrow.ExtensionType); ok {
-		t = extension.StorageType()
-	}
 	from, to, n := part.Offset(), part.Offset()+part.Len(), part.Len()
 	buffers, children := slices.Clone(d.Buffers()), slices.Clone(d.Children())
 	spans := slices.Repeat([]extent{{from, to}}, len(children))
 	switch t := t.(type) {
-	case *arrow.DictionaryType:
-		values := unslice(d.Dictionary(), 0, d.Dictionary().Len())
-		defer values.Release()
-		return array.NewDataWithDictionary(t, n, buffers, part.NullN(), from, values.(*array.Data))
-	case *arrow.RunEndEncodedType:
-		runs := array.NewRunEndEncodedData(part)
-		defer runs.Release()
-		ends := runs.LogicalRunEndsArray(memory.DefaultAllocator)
-		defer ends.Release()
-		first := runs.GetPhysicalOffset()
-		children[0], spans[0], spans[1] = ends.Data(), extent{0, ends.Len()}, extent{first, first + ends.Len()}
+	case *arrow.StructType:
 	case *arrow.FixedSizeListType:
 		spans[0] = extent{from * int(t.Len()), to * int(t.Len())}
 	case *arrow.ListType, *arrow.MapType:
@@ -62,6 +49,9 @@ func unslice(d arrow.ArrayData, from, to int) arrow.ArrayData {
 			offsets[i] -= int32(spans[t.ChildIDs()[code]].from)
 		}
 		buffers[1], buffers[2] = bufferOf(codes), bufferOf(offsets)
+	default: // the writer takes it or refuses it
+		part.Retain()
+		return part
 	}
 	if len(buffers) > 0 && buffers[0] != nil && buffers[0].Len() > 0 {
 		valid := make([]byte, bitutil.BytesForBits(int64(n)))

@@ -108,7 +108,6 @@ func (s *shop) exec(format string, args ...any) {
 	s.must(err)
 }
 
-
 func newQueries(seed uint64) *queries { return &queries{Rand: rand.New(rand.NewPCG(seed, 1))} }
 
 // newShop has the stored tables, and the first of covered.
