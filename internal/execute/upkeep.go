@@ -235,12 +235,8 @@ func readFollowed(st *state.State) map[string]int64 {
 				followed[f.Input] += max(f.Read, buildRows)
 			}
 		}
-	}
-	for _, scope := range st.Scopes {
-		for _, t := range scope.Tables {
-			if t.Kind == state.KindCopy && t.Upkeep.Read > 0 {
-				followed[t.Key] += t.Upkeep.Read
-			}
+		for _, t := range scope.Copies {
+			followed[t.Key] += t.Upkeep.Read
 		}
 	}
 	return followed

@@ -18,7 +18,7 @@ import (
 func (p *Plan) addConsumers(ctx context.Context, selected *Selection) {
 	p.foreseen = map[*compile.Node]state.Upkeep{}
 	for n := range p.Graph.Nodes() {
-		weighed := p.State.Scope(n.Unit.Key).Weighed && p.Upkeep(n).Read > 0
+		weighed := p.weighed(n)
 		foreseen := !weighed && (n.Delta || p.willBeWeighed(n))
 		if !foreseen && n.Push == nil && !weighed || n.Broken || p.ChecksOnly || p.leftAlone[n.Unit] || !selected.Has(n) && !p.hasStep(n) {
 			continue
@@ -36,6 +36,14 @@ func (p *Plan) addConsumers(ctx context.Context, selected *Selection) {
 			p.Pushers = append(p.Pushers, n)
 		}
 	}
+}
+
+// weighed reports whether the model's table reads enough rows to follow changes.
+func (p *Plan) weighed(n *compile.Node) bool {
+	if s := p.steps[n]; s != nil && s.settled != nil {
+		return s.settled.weighed
+	}
+	return p.State.Scope(n.Unit.Key).Weighed && p.Upkeep(n).Read > 0
 }
 
 // willBeWeighed reports whether the plan builds a new definition over inputs that are large already.

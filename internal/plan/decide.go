@@ -95,8 +95,11 @@ func (p *Plan) predict(ctx context.Context) error {
 	for _, s := range p.Steps {
 		n := s.Node
 		s.Builds = (s.Action == Rebuild || s.Scratch) && !n.Is(materialize.OutputNone) && !n.Gated(p.Env)
+		if !s.Builds {
+			continue
+		}
 		scope := p.State.Scope(n.Unit.Key)
-		if !s.Builds || n.Broken || !n.Is(materialize.OutputTable) || len(scope.ByModel[n.Key]) == 0 {
+		if n.Broken || !n.Is(materialize.OutputTable) || len(scope.ByModel[n.Key]) == 0 {
 			continue
 		}
 		var d Decision

@@ -86,6 +86,9 @@ func (p *Plan) guardDestinations() {
 }
 
 func (p *Plan) guardOwner(s *Step) error {
+	if s.settled != nil {
+		return nil
+	}
 	n := s.Node
 	if s.Old != nil && s.Old.Project != p.Project && s.Old.Fingerprint != n.Fingerprint {
 		return fmt.Errorf("%w: the project %q publishes a model of this name, and this is project %q; rename the model, or open the warehouse as that project",

@@ -170,7 +170,9 @@ type Step struct {
 
 	// orphan is the table whose history it continues, if that is not Table.
 	orphan *state.Table
-	once   sync.Once
+	// settled is set if an earlier plan has looked its records up.
+	settled *settledModel
+	once    sync.Once
 	// restarted is true if the change comes from a model that discards its history.
 	restarted bool
 	delta     delta
@@ -242,6 +244,13 @@ func Make(ctx context.Context, w Warehouse, snapshot func() model.Snapshot, opts
 	p.opensToQueries = sync.OnceValue(func() bool {
 		return slices.ContainsFunc(p.Graph.Units[0].Nodes, func(n *compile.Node) bool { return n.TenantKey != "" || n.Shared })
 	})
+	if p.refreshesAll() {
+		count := 0
+		for _, u := range p.Graph.Units {
+			count += len(u.Nodes)
+		}
+		p.Steps, p.steps = make([]*Step, 0, count), make(map[*compile.Node]*Step, count)
+	}
 	p.findSuperseded(selected)
 	p.addRemovals(selected)
 	p.addSteps(selected)
@@ -263,6 +272,7 @@ func Make(ctx context.Context, w Warehouse, snapshot func() model.Snapshot, opts
 		return nil, err
 	}
 	p.addUnits(selected)
+	p.keepSettled()
 	return p, p.predict(ctx)
 }
 

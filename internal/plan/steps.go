@@ -28,14 +28,22 @@ func (p *Plan) Outdated(n *compile.Node) bool {
 func (p *Plan) addSteps(selected *Selection) {
 	needed := p.ancestors(selected)
 	pulled := p.pulledFeeds(selected, needed)
-	for n := range p.Graph.Nodes() {
-		s := p.stepFor(n, selected.Has(n), needed[n])
-		if pulled[model.FeedOf(n.Materialize)] && !p.leftAlone[n.Unit] {
-			s = cmp.Or(p.stepFor(n, true, true), p.newStep(n, true))
-			s.Refresh = true
+	rootRebuilds := false
+	for _, u := range p.Graph.Units {
+		if known := p.settledOf(u); known != nil && !rootRebuilds {
+			p.addSettled(known)
+			continue
 		}
-		if s != nil {
-			p.Steps, p.steps[n] = append(p.Steps, s), s
+		for _, n := range u.Nodes {
+			s := p.stepFor(n, selected.Has(n), needed[n])
+			if pulled[model.FeedOf(n.Materialize)] && !p.leftAlone[n.Unit] {
+				s = cmp.Or(p.stepFor(n, true, true), p.newStep(n, true))
+				s.Refresh = true
+			}
+			if s != nil {
+				p.Steps, p.steps[n] = append(p.Steps, s), s
+				rootRebuilds = rootRebuilds || n.Namespace == "" && (s.Action == Rebuild || s.BelowRebuild)
+			}
 		}
 	}
 	// A check can be broken by a change to the model that it reads, or by its removal.
@@ -165,7 +173,7 @@ func (p *Plan) ancestors(selected *Selection) map[*compile.Node]bool {
 // the namespaces that it holds and the selection covers whole.
 func (p *Plan) addRemovals(selected *Selection) {
 	for _, u := range p.Graph.Units {
-		if !u.Whole || !selected.covers(u) || p.ChecksOnly || p.leftAlone[u] {
+		if !u.Whole || !selected.covers(u) || p.ChecksOnly || p.leftAlone[u] || p.settledOf(u) != nil {
 			continue
 		}
 		for key, e := range p.State.Scope(u.Key).Envs[p.Env] {

@@ -13,6 +13,8 @@ type Following struct {
 	// Pushers are the entries whose changes are pushed, and Logged the tables that have a log.
 	Pushers []*Entry
 	Logged  []*Table
+	// Copies are those on other engines that follow their table's changes.
+	Copies []*Table
 	// Weighed is true if any table reads enough rows to follow changes.
 	Weighed bool
 }
@@ -35,6 +37,9 @@ func (s *Scope) indexFollowing() {
 	for _, t := range s.Tables {
 		if _, logged := t.Companions[ChangeLog]; logged {
 			s.Logged = append(s.Logged, t)
+		}
+		if t.Kind == KindCopy && t.Upkeep.Read > 0 {
+			s.Copies = append(s.Copies, t)
 		}
 		s.Weighed = s.Weighed || t.Upkeep.Read > 0
 	}

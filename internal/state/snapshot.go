@@ -35,8 +35,8 @@ type Scope struct {
 	revisions []*Revision
 	Tenants   []*Tenant
 	Following
-	// Memo is for the executor to keep what it has worked out from these very records.
-	Memo atomic.Value
+	// Memo and Settled are for the executor and the planner to keep what they have worked out from these very records.
+	Memo, Settled atomic.Value
 
 	digest  digest
 	records map[int64]*record // by stamp
