@@ -134,7 +134,8 @@ func route(ctx context.Context, wh *interlace.Warehouse, way string, tenants int
 		err = f.refresh(ctx, "first", 0, n, 0, 1+3*tenants)
 	}
 	built := map[string]int{"maintained": 4, "full": 1 + 3*tenants}[way]
-	for round := 0; round < *rounds && err == nil; round++ {
+	// A round is short, and the first one reads every record.
+	for round := 0; round < 5**rounds && err == nil; round++ {
 		err = f.refresh(ctx, fmt.Sprint(tenants), n+20*round, n+20*round+20, 1, built)
 	}
 	return err

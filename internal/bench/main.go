@@ -1,7 +1,7 @@
 // Bench measures what Interlace adds to the database's own time. Every figure
 // is a ratio of two measurements from the same run.
 //
-//	go run ./internal/bench [-scale 0.1] [-only models,refresh,tenants,growth,arrow,merge,pinned,disk,marts,routing,seeds,follow,endure]
+//	go run ./internal/bench [-scale 0.1] [-only models,refresh,tenants,growth,arrow,merge,pinned,disk,marts,compared,tpch,tpcds,routing,seeds,follow,endure]
 package main
 
 import (
