@@ -29,10 +29,10 @@ func passThrough(ctx context.Context, dir string) error {
 			for round := 0; n == rows && round < *rounds && err == nil; round++ {
 				err = steps(
 					func() error {
-						return s.time("sql", execute(ctx, wh.DB(), fmt.Sprintf("CREATE TABLE copy%d AS FROM input", round)))
+						return s.timeWarm("sql", execute(ctx, wh.DB(), fmt.Sprintf("CREATE TABLE copy%d AS FROM input", round)))
 					},
-					func() error { return s.time("arrow", func() error { return through(ctx, wh, asArrow) }) },
-					func() error { return s.time("structs", func() error { return through(ctx, wh, asStructs) }) },
+					func() error { return s.timeWarm("arrow", func() error { return through(ctx, wh, asArrow) }) },
+					func() error { return s.timeWarm("structs", func() error { return through(ctx, wh, asStructs) }) },
 					func() error { return throughInUnit(ctx, wh, s) })
 			}
 			return err
@@ -93,7 +93,7 @@ func throughInUnit(ctx context.Context, wh *interlace.Warehouse, s samples) erro
 		},
 		func() error { return apply(ctx, wh, reg, interlace.PlanOptions{}, 2) },
 		func() error {
-			return s.time("unit", func() error { return apply(ctx, wh, reg, interlace.PlanOptions{Refresh: true}, 2) })
+			return s.timeWarm("unit", func() error { return apply(ctx, wh, reg, interlace.PlanOptions{Refresh: true}, 2) })
 		})
 }
 

@@ -41,6 +41,9 @@ func (f feed) refresh(ctx context.Context, name string, from, to, salt, wantBuil
 	if _, err := f.wh.DB().ExecContext(ctx, "CREATE OR REPLACE TABLE batch AS "+fmt.Sprintf(f.rows, from, to, salt)); err != nil {
 		return err
 	}
+	if to-from > 100_000 {
+		warmMemory()
+	}
 	return f.s.cpu(name+f.way, func() error {
 		executor := interlace.NewExecutor(f.wh, interlace.ExecutorOptions{MaintainFrom: ways[f.way]})
 		res, err := executor.Build(ctx, f.reg, interlace.PlanOptions{Refresh: true})
@@ -73,7 +76,8 @@ var fiveMarts = []interlace.Model{
 // marts times five marts over a merged table, when a few rows change and when all do.
 func marts(ctx context.Context, _ string) error {
 	n, s := scaled(5_000_000), samples{}
-	for way := range ways {
+	for turn := range 2 * *rounds {
+		way := []string{"maintained", "full"}[turn%2]
 		err := withWarehouse(ctx, interlace.Config{}, func(wh *interlace.Warehouse) error {
 			f := feed{wh, interlace.NewRegistry(), way, martRows, s}
 			err := f.reg.Register(append([]interlace.Model{mergedOrders}, fiveMarts...)...)
@@ -84,7 +88,13 @@ func marts(ctx context.Context, _ string) error {
 				end := n + 500*round
 				err = f.refresh(ctx, "few", end-500, end+500, round+1, 6)
 			}
-			return steps(func() error { return err }, func() error { return f.verify(ctx) }, func() error { return f.refresh(ctx, "all", 0, n, -1, 6) })
+			if err == nil && turn == 0 {
+				err = f.verify(ctx)
+			}
+			if err != nil {
+				return err
+			}
+			return f.refresh(ctx, "all", 0, n, -1, 6)
 		})
 		if err != nil {
 			return err

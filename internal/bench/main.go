@@ -12,6 +12,7 @@ import (
 	"log"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"runtime/pprof"
 	"slices"
 	"strings"
@@ -107,6 +108,21 @@ func (s samples) time(name string, f func() error) error {
 	}
 	s[name] = append(s[name], time.Since(start))
 	return nil
+}
+
+// warmMemory touches and frees more memory than a measurement needs. On a virtual machine, a page that the
+// host has taken back can cost ten times as much to touch, which would favour whatever runs after a large free.
+func warmMemory() {
+	pages := make([]byte, scaled(1<<30))
+	for i := 0; i < len(pages); i += os.Getpagesize() {
+		pages[i] = 1
+	}
+	debug.FreeOSMemory()
+}
+
+func (s samples) timeWarm(name string, f func() error) error {
+	warmMemory()
+	return s.time(name, f)
 }
 
 func (s samples) median(name string) time.Duration {
