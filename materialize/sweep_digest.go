@@ -41,6 +41,8 @@ type comparison struct {
 	nulls   bool
 	// oldestSame is the first position in a window that has not changed, and newest the last of all.
 	oldestSame, newest int64
+	// retimed is true if the oldest window has the rows that it had, though some at other times.
+	retimed bool
 }
 
 func shortHash(parts ...any) string {
@@ -52,7 +54,7 @@ func shortHash(parts ...any) string {
 // leaves out the windows that are new and lie in skip.
 func (s *sweep) compare(ctx context.Context, f *feed, was seen, skip interval.Set) (c comparison, is seen, err error) {
 	columns := f.digested()
-	is = seen{Version: f.Version, Definition: f.Definition, Columns: shortHash(each(columns, func(c engine.Column) string { return c.Name + " " + c.Type })), Probe: was.Probe}
+	is = seen{Version: f.Version, Definition: f.Definition, Columns: shortHash(each(columns, func(c engine.Column) string { return c.Name + " " + c.Type })), Probe: was.Probe, Untimed: was.Untimed}
 	is.Place = shortHash(s.grid.Months, s.grid.Length, s.proved, f.raw.Name, f.at.Name)
 	if is == was && f.Version != "" {
 		return c, is, nil
@@ -69,7 +71,8 @@ func (s *sweep) compare(ctx context.Context, f *feed, was seen, skip interval.Se
 	c.unknown = is.Place != was.Place || s.b.QueryChanged && (is.Definition != was.Definition || f == s.output)
 	if c.unknown {
 		s.replaceDigests(f, nil, now)
-		return c, is, nil
+		is.Untimed, err = s.untimed(ctx, f, now)
+		return c, is, err
 	}
 	if now.Count == 0 && f.Kind != InputKept { // it says nothing of where its rows will start
 		return c, was, nil
@@ -91,11 +94,39 @@ func (s *sweep) compare(ctx context.Context, f *feed, was seen, skip interval.Se
 	if c, err = s.readChanges(ctx, now, gone, came, skip); err != nil {
 		return c, is, err
 	}
+	if len(c.changes) > 0 && c.changes[0].window.Start <= c.oldestSame {
+		if is.Untimed, err = s.untimed(ctx, f, now); err != nil {
+			return c, is, err
+		}
+		// A feed of its last few rows may give the same values again, but then all of it moves on.
+		oldest := c.changes[0]
+		c.retimed = is.Untimed != "" && is.Untimed == was.Untimed && (oldest.is.last <= oldest.was.last || c.oldestSame != interval.Max)
+	}
 	if !slices.Contains(same, "_sum") {
 		gone, came = nil, now
 	}
 	s.replaceDigests(f, gone, came)
 	return c, is, nil
+}
+
+// untimed digests the rows of a feed's oldest window without their times, to tell a corrected time
+// from a row that has dropped off. It takes unread columns too, since those may be what names a row.
+func (s *sweep) untimed(ctx context.Context, f *feed, digests *Rows) (string, error) {
+	columns := slices.DeleteFunc(without(f.columns, f.at.Name, f.raw.Name), func(c engine.Column) bool {
+		return isTime(s.b.dialect().ParseType(c.Type))
+	})
+	if f.Kind == InputKept || len(columns) == 0 {
+		return "", nil
+	}
+	var first sql.NullInt64
+	if err := s.b.scan(ctx, "SELECT min(_at) FROM "+s.b.table(digests.Table), &first); err != nil || !first.Valid {
+		return "", err
+	}
+	window := s.grid.Window(first.Int64)
+	var rows int64
+	var sum sql.NullString
+	err := s.b.scan(ctx, "SELECT count(*), "+s.b.dialect().Checksum(columns)+" FROM "+f.from+" WHERE "+f.within(f.at, window), &rows, &sum)
+	return shortHash(window.Start, rows, sum.String), err
 }
 
 // digested returns the columns whose changes count, in an order that the source cannot change.
@@ -187,6 +218,9 @@ func (s *sweep) readChanges(ctx context.Context, now, gone, came *Rows, skip int
 
 // lost returns where rows have dropped off the old end of a feed.
 func (c comparison) lost() interval.Set {
+	if c.retimed {
+		return nil
+	}
 	var lost []interval.Interval
 	sure := false
 	for _, change := range c.changes {

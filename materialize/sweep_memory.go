@@ -44,6 +44,8 @@ type seen struct {
 	Place   string `json:"place,omitempty"`
 	Columns string `json:"columns,omitempty"`
 	Probe   string `json:"probe,omitempty"`
+	// Untimed is the digest of its oldest window's rows, without their times.
+	Untimed string `json:"untimed,omitempty"`
 }
 
 const stateWindows = "windows"

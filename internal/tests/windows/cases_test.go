@@ -58,6 +58,52 @@ func TestLateRowForAForgottenWindowIsReported(t *testing.T) {
 	w.rows(`FROM m`, "0|1", "24|20", "48|30")
 }
 
+func TestOldestRowGivenALaterTimeIsNotForgotten(t *testing.T) {
+	const totals = `SELECT ts::DATE AS ts, sum(amount) AS n FROM replaced GROUP BY 1`
+	queries := map[string]string{
+		"plain": `FROM replaced`, "totals": totals, "unproved": totals + ` QUALIFY count(*) OVER () > 0`,
+		"counts": `SELECT ts::DATE AS ts, count(*) AS n FROM replaced GROUP BY 1`, "file": `FROM ` + fromFile,
+	}
+	for name, facts := range map[string][]fact{
+		"in the only window":  {{1, 5, 0, 10}, {2, 12, 0, 5}},
+		"alone in its window": {{1, 5, 0, 10}, {2, 30, 0, 5}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := onDuckDB(t)
+			w.set(replaced)
+			for name, sql := range queries {
+				w.set(model{Name: name, SQL: sql, Materialize: daily(nil)}, model{Name: name + "_windowed", SQL: sql, Materialize: materialize.Windowed{Column: "ts"}})
+			}
+			w.step(facts...)
+			for id := 3; id < 5; id++ {
+				facts[0].hour++
+				w.step(facts...)
+				facts = append(facts, fact{id, 10 + id, 0, 100})
+				w.step(facts...)
+				for name, sql := range queries {
+					w.rows(`FROM `+name, w.lines(sql)...)
+					w.rows(`FROM `+name+`_windowed`, w.lines(sql)...)
+				}
+			}
+		})
+	}
+}
+
+func TestRowThatTakesTheOldestOnesPlaceIsNoCorrection(t *testing.T) {
+	w := onDuckDB(t)
+	w.set(replaced, model{Name: "late", SQL: `SELECT ts, amount FROM replaced`, Materialize: daily(nil)})
+	w.step(fact{1, 5, 0, 10}, fact{2, 12, 0, 10})
+	w.step(fact{3, 6, 0, 10}, fact{2, 12, 0, 10})
+	w.rows(`SELECT ts FROM late`, "5", "6", "12")
+
+	// A feed of the latest reading alone, which happens to repeat.
+	w = onDuckDB(t)
+	w.set(replaced, model{Name: "readings", SQL: `FROM replaced`, Materialize: daily(nil)})
+	w.step(fact{1, 5, 0, 10})
+	w.step(fact{1, 6, 0, 10})
+	w.rows(`SELECT ts FROM readings`, "5", "6")
+}
+
 func TestWindowThatARowHasLeftEmptyIsReported(t *testing.T) {
 	const totals = `SELECT ts::DATE AS ts, sum(amount) AS n FROM replaced GROUP BY 1`
 	w := onDuckDB(t)
