@@ -3,7 +3,9 @@ package proof
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,10 +36,12 @@ func maintainTPC(t *testing.T, generate string, scale float64, queries string) (
 			interlace.Model{Name: name, SQL: "SELECT * EXCLUDE (id) FROM stored_" + name, Materialize: materialize.View{}}))
 	}
 	all := texts(t, wh, "SELECT query FROM "+queries+"() ORDER BY query_nr")
+	models := map[string]string{}
 	for i, sql := range all {
-		s.must(s.reg.Register(
-			interlace.Model{Name: fmt.Sprint("ordered", i+1), SQL: sql},
-			interlace.Model{Name: fmt.Sprint("q", i+1), SQL: finalOrder.ReplaceAllString(sql, "")}))
+		models[fmt.Sprint("ordered", i+1)], models[fmt.Sprint("q", i+1)] = sql, finalOrder.ReplaceAllString(sql, "")
+	}
+	for name, sql := range models {
+		s.must(s.reg.Register(interlace.Model{Name: name, SQL: sql}))
 	}
 	executor := interlace.NewExecutor(wh, interlace.ExecutorOptions{MaintainFrom: 1})
 	inFull := map[string]string{}
@@ -53,10 +57,7 @@ func maintainTPC(t *testing.T, generate string, scale float64, queries string) (
 					t.Errorf("%s: %s", m.Model, m.Reason)
 				}
 			}
-			verified, err := wh.Verify(t.Context(), s.reg, interlace.VerifyOptions{})
-			if s.must(err); len(verified) != 2*len(all) || strings.Contains(fmt.Sprint(verified), "true") {
-				t.Fatalf("not all were compared: %v", verified)
-			}
+			s.wantEqual(models)
 		}
 		for _, name := range tables {
 			// One row goes, one comes, and one takes the values of its neighbour but for its own key.
@@ -73,6 +74,28 @@ func maintainTPC(t *testing.T, generate string, scale float64, queries string) (
 	}
 	t.Logf("%d of %d were maintained", len(all)-len(inFull), len(all))
 	return len(all) - len(inFull)
+}
+
+// wantEqual compares each model with its query: by Verify, which allows for float sums, or else exactly.
+func (s *shop) wantEqual(models map[string]string) {
+	verified, err := s.wh.Verify(s.Context(), s.reg, interlace.VerifyOptions{})
+	s.must(err)
+	left := maps.Clone(models)
+	for _, v := range verified {
+		if v.Pending {
+			s.Errorf("%s is behind its inputs", v.Model)
+		}
+		delete(left, v.Model)
+	}
+	rows := func(query string) []string {
+		return texts(s.T, s.wh, "SELECT whole_row::TEXT FROM ("+strings.TrimRight(query, "; \n")+") AS whole_row ORDER BY 1")
+	}
+	for name, sql := range left {
+		if got, want := rows("FROM "+name), rows(sql); !slices.Equal(got, want) {
+			s.Errorf("%s is not its query\ngot  %q\nwant %q", name, got, want)
+		}
+	}
+	s.Logf("Verify left out %v", slices.Sorted(maps.Keys(left)))
 }
 
 func TestTPCHIsMaintained(t *testing.T) {
