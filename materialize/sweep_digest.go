@@ -111,6 +111,7 @@ func (s *sweep) compare(ctx context.Context, f *feed, was seen, skip interval.Se
 
 // untimed digests the rows of a feed's oldest window without their times, to tell a corrected time
 // from a row that has dropped off. It takes unread columns too, since those may be what names a row.
+// It is empty if those columns do not tell the rows apart.
 func (s *sweep) untimed(ctx context.Context, f *feed, digests *Rows) (string, error) {
 	columns := slices.DeleteFunc(without(f.columns, f.at.Name, f.raw.Name), func(c engine.Column) bool {
 		return isTime(s.b.dialect().ParseType(c.Type))
@@ -123,10 +124,14 @@ func (s *sweep) untimed(ctx context.Context, f *feed, digests *Rows) (string, er
 		return "", err
 	}
 	window := s.grid.Window(first.Int64)
-	var rows int64
+	var rows, distinct int64
 	var sum sql.NullString
-	err := s.b.scan(ctx, "SELECT count(*), "+s.b.dialect().Checksum(columns)+" FROM "+f.from+" WHERE "+f.within(f.at, window), &rows, &sum)
-	return shortHash(window.Start, rows, sum.String), err
+	d := s.b.dialect()
+	query := fmt.Sprintf("SELECT count(*), count(DISTINCT %s), %s FROM %s WHERE %s", d.RowHash(columns), d.Checksum(columns), f.from, f.within(f.at, window))
+	if err := s.b.scan(ctx, query, &rows, &distinct, &sum); err != nil || distinct < rows {
+		return "", err
+	}
+	return shortHash(window.Start, rows, sum.String), nil
 }
 
 // digested returns the columns whose changes count, in an order that the source cannot change.

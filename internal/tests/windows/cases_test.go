@@ -96,6 +96,13 @@ func TestRowThatTakesTheOldestOnesPlaceIsNoCorrection(t *testing.T) {
 	w.step(fact{3, 6, 0, 10}, fact{2, 12, 0, 10})
 	w.rows(`SELECT ts FROM late`, "5", "6", "12")
 
+	// Rows that repeat each other's values have nothing to know them by.
+	w = onDuckDB(t)
+	w.set(model{Name: "bare", SQL: `SELECT ts, amount FROM raw`}, model{Name: "alike", SQL: `FROM bare`, Materialize: daily(nil)})
+	w.step(fact{1, 5, 0, 10}, fact{2, 12, 0, 10})
+	w.step(fact{3, 6, 0, 10}, fact{2, 12, 0, 10})
+	w.rows(`SELECT ts FROM alike`, "5", "6", "12")
+
 	// A feed of the latest reading alone, which happens to repeat.
 	w = onDuckDB(t)
 	w.set(replaced, model{Name: "readings", SQL: `FROM replaced`, Materialize: daily(nil)})
